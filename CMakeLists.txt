@@ -44,10 +44,13 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
                     -Wno-missing-field-initializers -Werror)
 include_directories(${PROJECT_SOURCE_DIR})
 
-# reckon_library(NAME SOURCES file... USES target...) declares the static library reckon_NAME.
+# reckon_library(NAME SOURCES pattern... [EXCEPT file...] USES target...) declares the static
+# library reckon_NAME.
 function(reckon_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
-  add_library(reckon_${name} STATIC ${arg_SOURCES})
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;EXCEPT;USES")
+  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${arg_SOURCES})
+  list(REMOVE_ITEM sources "" ${arg_EXCEPT})
+  add_library(reckon_${name} STATIC ${sources})
   target_link_libraries(reckon_${name} PUBLIC ${arg_USES})
 endfunction()
 

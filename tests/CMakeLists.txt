@@ -3,7 +3,7 @@ find_package(rapidcheck CONFIG REQUIRED)
 
 reckon_library(fakes SOURCES support/fake_side.cc support/in_memory.cc USES reckon_compare)
 
-reckon_library(sim SOURCES sim/scenario.cc sim/stage.cc sim/world.cc USES reckon_fakes)
+reckon_library(sim SOURCES sim/*.cc EXCEPT sim/main.cc sim/sim_test.cc USES reckon_fakes)
 add_executable(sim sim/main.cc)
 target_link_libraries(sim PRIVATE reckon_sim)
 

@@ -1,11 +1,10 @@
 #include "client/repair/applier.h"
 
-#include <absl/time/clock.h>
-
 #include <map>
 #include <thread>
 
 #include "client/repair/statements.h"
+#include "common/base/clock.h"
 #include "common/base/signals.h"
 #include "common/compare/pipeline.h"
 #include "common/replica/row_catcher.h"
@@ -152,9 +151,9 @@ absl::StatusOr<bool> Applier::Transact(const Batch& batch) {
 absl::StatusOr<bool> Applier::AskWitness(std::span<const Change* const> changes) {
   absl::Duration& last_time = witness_times_[changes.front()->table];
   const auto ask = [&](const std::stop_token& stop) {
-    const absl::Time start = absl::Now();
+    const absl::Time start = SteadyNow();
     auto outdated = witness_.FindOutdated(changes, stop);
-    last_time = absl::Now() - start;
+    last_time = SteadyNow() - start;
     return outdated;
   };
   std::stop_source impatience;
@@ -182,10 +181,10 @@ absl::StatusOr<bool> Applier::AskWitness(std::span<const Change* const> changes)
 absl::StatusOr<bool> Applier::Write(const Batch& batch) {
   const Statements statements = BoundStatements(writer_, batch);
   RETURN_IF_ERROR(Run(writer_.Opening(NeedsOf(*batch.front()))));
-  const absl::Time start = absl::Now();
+  const absl::Time start = SteadyNow();
   std::vector<uint64_t> rows;
   const absl::Status ran = writer_.Run(statements.sql, rows);
-  const absl::Duration took = absl::Now() - start;
+  const absl::Duration took = SteadyNow() - start;
   if (took > kMaxWriteTime) batch_units_ = std::max<size_t>(batch.size() / 2, 1);
   if (took < kMaxWriteTime / 2 && batch.size() == batch_units_)
     batch_units_ = std::min(2 * batch_units_, kMaxBatchUnits);

@@ -7,6 +7,7 @@
 #include "client/repair/script.h"
 #include "client/repair/table_repair.h"
 #include "client/repair/undo_log.h"
+#include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/base/workers.h"
 #include "common/source/open.h"
@@ -105,9 +106,9 @@ class Repair final : private Witness {
     Applier applier(context_.writer, *this, context_.databases.pool(), context_.progress,
                     context_.stop);
     for (int round = 1; !changes.empty(); ++round) {
-      const absl::Time start = absl::Now();
+      const absl::Time start = SteadyNow();
       const absl::Status applied = applier.Apply(Order(changes));
-      notes_.writing_time += absl::Now() - start;
+      notes_.writing_time += SteadyNow() - start;
       RETURN_IF_ERROR(applied);
       InParallel(tables_.size(), jobs_, [&](size_t i) { tables_[i].CompareAgain(); });
       if (round == kMaxRounds) break;

@@ -32,6 +32,7 @@ enum class Reason {
   kNoState,
   kBoundaryGone,
   kReplicaBehind,
+  kLagUnknown,
   kUnsettled,
   kScanInterrupted,
   kLeaseExpired,

@@ -1,6 +1,5 @@
 #include "common/compare/patience.h"
 
-#include <absl/time/clock.h>
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -9,6 +8,7 @@
 #include <csignal>
 #include <vector>
 
+#include "common/base/clock.h"
 #include "common/base/signals.h"
 #include "common/base/status.h"
 
@@ -47,7 +47,7 @@ absl::StatusOr<pid_t> Spawn(std::vector<std::string> arguments) {
 }  // namespace
 
 Clock Clock::Real(const std::stop_token& stop) {
-  return {absl::Now, [stop](absl::Duration duration) {
+  return {SteadyNow, [stop](absl::Duration duration) {
             return Sleep(duration, stop) ? absl::OkStatus() : Cancelled();
           }};
 }

@@ -1,11 +1,11 @@
 #include "common/protocol/exchange.h"
 
 #include <absl/cleanup/cleanup.h>
-#include <absl/time/clock.h>
 
 #include <algorithm>
 #include <utility>
 
+#include "common/base/clock.h"
 #include "common/base/units.h"
 #include "common/protocol/detail_step.h"
 #include "common/protocol/header.h"
@@ -31,7 +31,7 @@ absl::Status CheckDistinctDaemons(const SidePair& sides) {
 
 absl::Status Exchange::Open(Side::ProgressVisitor on_progress) {
   NoteStep(Step::kHeader);
-  const absl::Time start = absl::Now();
+  const absl::Time start = SteadyNow();
   RETURN_IF_ERROR(ExchangeHeaders());
   // The sides scan at once but are heard in turn. Until then, the target counts as equally large.
   ASSIGN_OR_RETURN(source_root_,
@@ -42,7 +42,7 @@ absl::Status Exchange::Open(Side::ProgressVisitor on_progress) {
       target_root_, AwaitRoot(sides_.target, sides_.source, [&](uint64_t rows, uint64_t estimate) {
         on_progress(source_root_.rows + rows, estimate == 0 ? 0 : source_root_.rows + estimate);
       }));
-  sides_.effort.set_build_seconds(absl::ToDoubleSeconds(absl::Now() - start));
+  sides_.effort.set_build_seconds(absl::ToDoubleSeconds(SteadyNow() - start));
   sides_.effort.set_merkle_nodes(1);
   Charge(NameOf(Step::kHeader));
   return absl::OkStatus();

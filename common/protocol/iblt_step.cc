@@ -1,11 +1,10 @@
 #include "common/protocol/iblt_step.h"
 
-#include <absl/time/clock.h>
-
 #include <algorithm>
 #include <cmath>
 #include <span>
 
+#include "common/base/clock.h"
 #include "common/protocol/limits.h"
 
 namespace reckon {
@@ -59,9 +58,9 @@ Digest DigestOf(const SetDifference& difference) {
 
 // Adds what the part holds to `found`, if it decodes.
 void TryDecode(Part& part, SetDifference& found, v1::Effort& effort) {
-  const absl::Time start = absl::Now();
+  const absl::Time start = SteadyNow();
   const std::optional<SetDifference> difference = Decode(part.cells);
-  effort.set_decode_seconds(effort.decode_seconds() + absl::ToDoubleSeconds(absl::Now() - start));
+  effort.set_decode_seconds(effort.decode_seconds() + absl::ToDoubleSeconds(SteadyNow() - start));
   effort.set_iblt_decodes(effort.iblt_decodes() + 1);
   if (!difference) return effort.set_iblt_failures(effort.iblt_failures() + 1);
   // Cells that missed a write decode cleanly, and wrongly. Only the digests show it.

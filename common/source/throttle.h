@@ -1,10 +1,9 @@
 #pragma once
 
-#include <absl/time/clock.h>
-
 #include <algorithm>
 #include <stop_token>
 
+#include "common/base/clock.h"
 #include "common/base/signals.h"
 #include "common/base/status.h"
 #include "common/source/database.h"
@@ -24,14 +23,14 @@ class Throttle {
   absl::Status Pay(uint64_t rows) {
     if (rate_ == 0) return absl::OkStatus();
     // Time in which nothing was read does not build up credit.
-    due_ = std::max(due_, absl::Now() - absl::Seconds(1)) + absl::Seconds(rows) / rate_;
-    return Sleep(due_ - absl::Now(), stop_) ? absl::OkStatus() : Cancelled();
+    due_ = std::max(due_, SteadyNow() - absl::Seconds(1)) + absl::Seconds(rows) / rate_;
+    return Sleep(due_ - SteadyNow(), stop_) ? absl::OkStatus() : Cancelled();
   }
 
  private:
   uint64_t rate_;
   std::stop_token stop_;
-  absl::Time due_ = absl::Now();
+  absl::Time due_ = SteadyNow();
 };
 
 }  // namespace reckon

@@ -1,5 +1,6 @@
 #include "common/source/postgres/postgres_database.h"
 
+#include "common/base/clock.h"
 #include "common/source/postgres/position.h"
 #include "common/source/postgres/sliced_scan.h"
 
@@ -44,10 +45,10 @@ class PostgresDatabase final : public Database {
   absl::StatusOr<bool> Drain(const TableName& name, absl::Duration patience,
                              const std::stop_token& stop) override {
     const auto list = [&](Connection& connection) { return ListWriters(connection, name); };
-    const absl::Time start = absl::Now();
+    const absl::Time start = SteadyNow();
     ASSIGN_OR_RETURN(std::vector<std::string> waited_for, sessions_.Run(stop, list));
     while (!waited_for.empty()) {
-      const absl::Duration waited = absl::Now() - start;
+      const absl::Duration waited = SteadyNow() - start;
       if (waited >= patience) return false;
       if (!Sleep(std::clamp(waited / 2, absl::Milliseconds(1), absl::Milliseconds(100)), stop))
         return Cancelled();

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "common/base/clock.h"
 #include "common/base/text.h"
 
 namespace reckon::postgres {
@@ -69,7 +70,7 @@ absl::Status ScanInSlices(Sessions& sessions, const TableName& name, const Layou
   std::string start;
   uint64_t rows = kFirstSliceRows;
   do {
-    const absl::Time began = absl::Now();
+    const absl::Time began = SteadyNow();
     rows = std::min(rows, throttle.burst());
     ASSIGN_OR_RETURN(Slice slice, sessions.Run(stop, [&](Connection& connection) {
       absl::StatusOr<Slice> read =
@@ -77,7 +78,7 @@ absl::Status ScanInSlices(Sessions& sessions, const TableName& name, const Layou
       if (!read.ok()) rows = rows / 4 + 1;
       return read;
     }));
-    const bool small = absl::Now() - began < kSliceTime && slice.bytes < kSliceBytes;
+    const bool small = SteadyNow() - began < kSliceTime && slice.bytes < kSliceBytes;
     rows = small ? 2 * rows : rows * 3 / 4 + 1;
     if (!decoder || slice.formats != decoder->formats()) {
       if (decoder) RETURN_IF_ERROR(decoder->Finish());

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 
+#include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/base/workers.h"
@@ -210,7 +211,7 @@ class SlicedScan {
       sqlite3_bind_value(select.get(), i + 1, start[i].get());
 
     const Widths widths(table_, layout_);
-    const absl::Time end = absl::Now() + kSliceTime;
+    const absl::Time end = SteadyNow() + kSliceTime;
     uint64_t rows = 0;
     const absl::Status read = connection_.ForEachRow(select, [&] {
       AppendRow(select.get(), widths, rows_);
@@ -219,7 +220,7 @@ class SlicedScan {
       // An order that took a sort would take another for each slice.
       if (order.empty() || sqlite3_stmt_status(select.get(), SQLITE_STMTSTATUS_SORT, 0) > 0)
         return throttle_.Pay(std::exchange(rows, 0));
-      if (rows < throttle_.burst() && absl::Now() < end) return absl::OkStatus();
+      if (rows < throttle_.burst() && SteadyNow() < end) return absl::OkStatus();
       for (int i = 0; i < std::ssize(order); ++i)
         last_.emplace_back(sqlite3_value_dup(sqlite3_column_value(select.get(), widths.row + i)),
                            sqlite3_value_free);
