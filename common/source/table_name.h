@@ -9,6 +9,9 @@
 
 namespace reckon {
 
+// How a file keeps delimiters and line ends inside its cells.
+enum class Escape { kUnknown, kQuote, kBackslash };
+
 // What the user says about how a table is to be read.
 struct Reading {
   // SQL: a condition on its rows, and a query that takes its place.
@@ -17,6 +20,13 @@ struct Reading {
 
   // Of a file. Its header is the first line that holds these columns.
   std::vector<std::string> header_columns;
+  // The other side's columns, if that is a database. These are names even if they look like data.
+  std::vector<std::string> known_columns;
+  // The columns of a file that has no header.
+  std::vector<std::string> columns;
+  // Zero to find it in the file.
+  char delimiter = 0;
+  Escape escape = Escape::kUnknown;
   // For one without a byte-order mark. Empty for UTF-8.
   std::string encoding;
   // A cell without quotes that holds this is NULL.
