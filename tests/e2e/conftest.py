@@ -2,11 +2,21 @@ import itertools
 from contextlib import ExitStack, closing
 
 import pytest
+from e2e.selection import for_other_servers, mark_by_server
 from harness.daemons import Fleet
 from harness.databases import PostgresServer, Sqlite
-from harness.mysql import Mysql, MysqlServer
-from harness.programs import wait_for
+from harness.mysql import MysqlServer
+from harness.mysql_topology import GTIDS, MysqlPool, chain
 from harness.replication import SlowLink, await_copy, subscribe
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """Runs before pytest's own selection, so that `-m` sees the marks."""
+    mark_by_server(items)
+    left_out = for_other_servers(items)
+    config.hook.pytest_deselected(items=left_out)
+    items[:] = [item for item in items if item not in left_out]
 
 
 @pytest.fixture(scope="session")
@@ -86,19 +96,37 @@ def engine(request):
 
 
 @pytest.fixture
-def mysql_replica(stack):
-    """Makes a primary from a script, and a replica that has caught up."""
+def own_mysql(stack):
+    """Starts a MariaDB or MySQL server for this test alone."""
+    return lambda *options, **named: stack.enter_context(MysqlServer(*options, **named))
 
-    def make(script):
-        primary = stack.enter_context(MysqlServer("--log-bin=log", on_loopback=True))
-        replica = stack.enter_context(MysqlServer())
-        replica.replicate(primary)
-        source = primary.create()
-        source.run(f"{script}; create database ready")
-        wait_for(lambda: replica.admin.run("show databases like 'ready'"))
-        return source, Mysql(replica, source.name)
+
+@pytest.fixture(scope="session")
+def mysql_pool():
+    with closing(MysqlPool()) as pool:
+        yield pool
+
+
+@pytest.fixture
+def mysql_chain(mysql_pool, stack):
+    """Makes a database from a script, on servers that each replicate the one before."""
+
+    def make(script, length=2, gtids=True):
+        servers = stack.enter_context(mysql_pool.lend(length, gtids))
+        return chain(servers, script, gtids)
 
     return make
+
+
+@pytest.fixture
+def mysql_replica(own_mysql):
+    """Makes a primary from a script, and a replica that has caught up, by GTIDs.
+
+    The servers are this test's alone, so it may change any of their settings.
+    """
+    return lambda script: chain(
+        [own_mysql("--log-bin=log", *GTIDS, on_loopback=True), own_mysql(*GTIDS)], script
+    )
 
 
 @pytest.fixture(params=["sqlite-sqlite", "postgres-postgres", "postgres-sqlite", "sqlite-postgres"])

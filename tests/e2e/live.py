@@ -1,11 +1,12 @@
 """A table, and the kinds of writes that fool simpler comparisons."""
 
+from harness import postgres_topology
+
+FLUSH = postgres_topology.FLUSH
 SCHEMA = "create table t(id int primary key, v text)"
 ROWS = "insert into t select i, 'steady-' || i from generate_series(1, 3000) i"
 DRIFT = "update t set v = 'x' where id = 2001; delete from t where id = 2002; insert into t values (9999, '')"
 DRIFTED = [("changed", "2001"), ("missing", "2002"), ("extra", "9999")]
-# An idle server leaves the end of its log unflushed for up to 20 s, and replicas wait for that.
-FLUSH = "select lo_unlink(lo_create(0))"
 
 
 def busy(draw):

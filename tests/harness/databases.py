@@ -2,16 +2,20 @@
 
 import itertools
 import os
+import re
+import secrets
 import shutil
 import signal
 import sqlite3
 import subprocess
+import sys
 import tempfile
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import psycopg2
+from harness import data_folders
 
 Rows = list[tuple[Any, ...]]
 _numbers = itertools.count(1)
@@ -92,8 +96,18 @@ class Postgres:
             heap.write(file.read_bytes().replace(old, new))
 
 
+DEBIAN_POSTGRES = max(Path("/usr/lib/postgresql").glob("*/bin"))
+POSTGRES = Path(os.environ.get("PG_BIN", DEBIAN_POSTGRES))
+
+
+def postgres_version(programs: Path = POSTGRES) -> int:
+    """The major version of the server in this folder."""
+    said = subprocess.check_output([programs / "postgres", "--version"], text=True)
+    return int(re.findall(r"\d+", said)[0])
+
+
 class PostgresServer:
-    """PG_BIN names the folder of the server's programs; the default is Debian's newest."""
+    """`programs` is the folder of the server's programs: PG_BIN, or else Debian's newest."""
 
     SETTINGS = """
         listen_addresses = ''
@@ -109,9 +123,13 @@ class PostgresServer:
         ignore_checksum_failure = on
     """
 
-    def __init__(self, settings: str = "", standby_of: "PostgresServer | None" = None) -> None:
-        newest = max(Path("/usr/lib/postgresql").glob("*/bin"))
-        self.programs = Path(os.environ.get("PG_BIN", newest))
+    def __init__(
+        self,
+        settings: str = "",
+        standby_of: "PostgresServer | None" = None,
+        programs: Path = POSTGRES,
+    ) -> None:
+        self.programs: Path = standby_of.programs if standby_of else programs
         # The server refuses to run as root.
         self.owner = "postgres" if os.geteuid() == 0 else None
         self.home = Path(tempfile.mkdtemp(prefix="reckon-pg-"))
@@ -121,7 +139,8 @@ class PostgresServer:
         if standby_of:
             self.call("pg_basebackup", "-R", "-N", "-cfast", "-Upostgres", f"-h{standby_of.home}")
         else:
-            self.call("initdb", "-N", "-EUTF8", "--locale=C.UTF-8", "-Upostgres")
+            data_folders.fill(self.data, self.programs / "postgres", self._initialise)
+            self._renew_system_identifier()
         (self.data / "pg_hba.conf").write_text(
             "local all guarded scram-sha-256\nlocal all all trust\nlocal replication all trust\n"
         )
@@ -137,6 +156,19 @@ class PostgresServer:
         if (self.data / "postmaster.pid").exists():
             self.stop()
         shutil.rmtree(self.home)
+
+    def _initialise(self) -> None:
+        self.call("initdb", "-N", "-EUTF8", "--locale=C.UTF-8", "-Upostgres")
+
+    def _renew_system_identifier(self) -> None:
+        """Servers that share an identifier would pass for a primary and its standby.
+
+        It is the first field of the control file. pg_resetwal then mends that file's checksum, and
+        starts a log that bears the new identifier.
+        """
+        with (self.data / "global/pg_control").open("r+b") as control:
+            control.write(secrets.randbits(63).to_bytes(8, sys.byteorder))
+        self.call("pg_resetwal", "--force")
 
     def call(self, program: str, *arguments: str) -> None:
         command = [str(self.programs / program), "-D", str(self.data), *arguments]

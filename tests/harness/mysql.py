@@ -10,9 +10,12 @@ from pathlib import Path
 from typing import Any
 
 import pymysql
+from harness import data_folders
 from harness.databases import Rows
 from harness.programs import free_port, wait_for
 
+MARIADB = Path("/usr/sbin/mariadbd")
+MYSQLD = Path(os.environ.get("MYSQLD", MARIADB))
 _numbers = itertools.count(1)
 
 
@@ -57,30 +60,42 @@ class Mysql:
 
 
 class MysqlServer:
-    """It listens on a unix socket, and with `on_loopback` on a port too."""
+    """It listens on a unix socket, and with `on_loopback` on a port too.
 
-    def __init__(self, *options: str, on_loopback: bool = False) -> None:
-        self.is_mariadb = "MYSQLD" not in os.environ
-        program = os.environ.get("MYSQLD", "/usr/sbin/mariadbd")
+    Apart from sizes and syncing it has its own defaults. So MySQL has a binary log and no GTIDs, and
+    MariaDB has no binary log. In an option, `{port}` stands for its port.
+    """
+
+    # These make a server cheap to start and to leave idle. Each engine ignores the other's.
+    SMALL = [
+        "--innodb-buffer-pool-size=32M",
+        "--innodb-flush-log-at-trx-commit=0",
+        "--innodb-flush-method=nosync",
+        "--innodb-doublewrite=0",
+        "--innodb-use-native-aio=0",
+        "--sync-binlog=0",
+        "--loose-innodb-log-writer-threads=off",
+        "--loose-performance-schema-digests-size=200",
+        "--loose-performance-schema-error-size=0",
+        "--loose-performance-schema-events-statements-history-long-size=100",
+        "--loose-mysqlx=off",
+    ]
+
+    def __init__(self, *options: str, on_loopback: bool = False, program: Path = MYSQLD) -> None:
+        self.is_mariadb = program == MARIADB
         self.home = Path(tempfile.mkdtemp(prefix="reckon-my-"))
         self.socket = self.home / "socket"
-        self.port = free_port() if on_loopback else 0
         common = [
             "--no-defaults",
             f"--datadir={self.home}/data",
             f"--tmpdir={self.home}",
-            "--innodb-flush-log-at-trx-commit=0",
+            "--innodb-log-file-size=16M" if self.is_mariadb else "--innodb-redo-log-capacity=16M",
+            *self.SMALL,
             *(["--user=root"] if os.geteuid() == 0 else []),
         ]
-        install = ["mariadb-install-db", *common, "--auth-root-authentication-method=normal"]
-        own = ["--skip-test-db"] if self.is_mariadb else ["--initialize-insecure"]
-        subprocess.run(
-            [*(install if self.is_mariadb else [program, *common]), *own],
-            check=True,
-            capture_output=True,
-        )
+        data_folders.fill(self.home / "data", program, lambda: self._initialise(program, common))
+        self.port = free_port() if on_loopback else 0
         network = ["--bind-address=127.0.0.1", f"--port={self.port}"]
-        gtid = ["--mysqlx=off", "--gtid-mode=on", "--enforce-gtid-consistency=on"]
         self.process = subprocess.Popen(
             [
                 program,
@@ -89,10 +104,8 @@ class MysqlServer:
                 f"--log-error={self.home}/log",
                 f"--server-id={next(_numbers)}",
                 "--character-set-server=utf8mb4",
-                "--sync-binlog=0",
                 *(network if on_loopback else ["--skip-networking"]),
-                *([] if self.is_mariadb else gtid),
-                *options,
+                *(option.replace("{port}", str(self.port)) for option in options),
             ],
             stderr=subprocess.DEVNULL,
         )
@@ -107,6 +120,15 @@ class MysqlServer:
         self.process.wait()
         shutil.rmtree(self.home)
 
+    def _initialise(self, program: Path, options: list[str]) -> None:
+        command = [str(program), *options, "--initialize-insecure", "--skip-log-bin"]
+        if self.is_mariadb:
+            root = "--auth-root-authentication-method=normal"
+            command = ["mariadb-install-db", *options, root, "--skip-test-db"]
+        subprocess.run(command, check=True, capture_output=True)
+        # Without this file, each copy of the folder makes up a server UUID of its own.
+        (self.home / "data/auto.cnf").unlink(missing_ok=True)
+
     def _is_up(self) -> bool:
         assert self.process.poll() is None, (self.home / "log").read_text()
         with suppress(pymysql.OperationalError):
@@ -118,16 +140,48 @@ class MysqlServer:
         self.admin.run(f"create database {name}")
         return Mysql(self, name)
 
-    def replicate(self, primary: "MysqlServer", delay: int = 0) -> None:
-        """The primary listens on loopback, and has a binary log."""
-        primary.admin.run(
-            """set sql_log_bin = 0; create user if not exists feed@'127.0.0.1';
+    def unlogged(self, script: str) -> None:
+        """Runs a script that no replica of this server gets."""
+        self.admin.run(f"set sql_log_bin = 0; {script}")
+
+    def log_position(self) -> tuple[str, int]:
+        """The file and offset at which its binary log ends."""
+        status = self.admin.run(f"show {'master' if self.is_mariadb else 'binary log'} status")
+        return status[0][0], status[0][1]
+
+    def replica_status(self) -> dict[str, Any]:
+        """Empty unless it is a replica. The fields have MySQL's names, on MariaDB too."""
+        with closing(self.admin.connect()) as connection:
+            cursor = connection.cursor(pymysql.cursors.DictCursor)
+            cursor.execute("show replica status")
+            fields = (cursor.fetchone() or {}).items()
+        return {k.replace("Master", "Source").replace("Slave", "Replica"): v for k, v in fields}
+
+    def replicate(self, primary: "MysqlServer", delay: int = 0, gtids: bool = True) -> None:
+        """The primary listens on loopback, and has a binary log.
+
+        With GTIDs, which MySQL must have turned on, it gets all that it lacks. Without, it gets what
+        the primary logs from now on.
+        """
+        primary.unlogged(
+            """create user if not exists feed@'127.0.0.1';
             grant replication slave on *.* to feed@'127.0.0.1'"""
         )
-        verb, by_gtid = ("master", "use_gtid = slave_pos")
-        if not self.is_mariadb:
-            verb, by_gtid = ("source", "auto_position = 1")
-        settings = ["host = '127.0.0.1'", f"port = {primary.port}", "user = 'feed'", by_gtid]
-        listed = ", ".join(f"{verb}_{each}" for each in [*settings, f"delay = {delay}"])
-        kind = "master" if self.is_mariadb else "replication source"
-        self.admin.run(f"stop replica; change {kind} to {listed}; start replica")
+        if gtids:
+            start = ["use_gtid = slave_pos" if self.is_mariadb else "auto_position = 1"]
+        else:
+            file, offset = primary.log_position()
+            by_file = "use_gtid = no" if self.is_mariadb else "auto_position = 0"
+            start = [by_file, f"log_file = '{file}'", f"log_pos = {offset}"]
+        address = ["host = '127.0.0.1'", f"port = {primary.port}", "user = 'feed'"]
+        self._change_source(*address, *start, f"delay = {delay}")
+
+    def delay(self, seconds: int) -> None:
+        """Makes this replica apply each transaction so long after its commit."""
+        self._change_source(f"delay = {seconds}")
+
+    def _change_source(self, *settings: str) -> None:
+        prefix, name = ("master", "master") if self.is_mariadb else ("source", "replication source")
+        listed = ", ".join(f"{prefix}_{each}" for each in settings)
+        self.admin.run(f"stop replica; change {name} to {listed}; start replica")
+        wait_for(lambda: bool(self.replica_status()["Replica_IO_Running"] == "Yes"))

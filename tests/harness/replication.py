@@ -73,14 +73,28 @@ def _in_background(work: Callable[[], None]) -> None:
 
 
 def subscribe(
-    source: Postgres, target: Postgres, via: Path | None = None, copy: bool = True
+    source: Postgres,
+    target: Postgres,
+    via: Path | None = None,
+    copy: bool = True,
+    *,
+    name: str = "feed",
+    tables: str = "all tables",
+    options: str = "",
+    sender_settings: str = "",
 ) -> None:
-    """Replicates every table, under the name `feed`."""
-    source.run("create publication feed for all tables")
+    """The publication, the subscription and its slot all get this name.
+
+    `options` are the subscription's, and `sender_settings` are for the session that sends to it, as
+    `-cNAME=VALUE`.
+    """
+    address = f"host={via or source.server.home} dbname={source.name} user=postgres"
+    if sender_settings:
+        address += f" options={sender_settings}"
+    source.run(f"create publication {name} for {tables}")
     target.run(
-        f"""create subscription feed
-        connection 'host={via or source.server.home} dbname={source.name} user=postgres'
-        publication feed with (copy_data = {copy})"""
+        f"""create subscription {name} connection '{address}'
+        publication {name} with (copy_data = {copy} {options and ','} {options})"""
     )
 
 
