@@ -7,7 +7,9 @@
 
 #include "common/compare/pipeline.h"
 #include "common/index/page_pool.h"
+#include "common/row/hasher.h"
 #include "common/source/database.h"
+#include "common/source/role.h"
 #include "reckon/v1/admin.pb.h"
 
 namespace reckon {
@@ -50,8 +52,5 @@ struct DiffOptions {
   uint64_t memory_bytes = kDefaultMemoryBytes;
   uint64_t jobs = 4;
 };
-
-// "source" or "target".
-inline std::string NameOf(Role role) { return role == kSource ? "source" : "target"; }
 
 }  // namespace reckon

@@ -29,11 +29,15 @@ using Meanwhile = absl::FunctionRef<absl::Status()>;
 // How a comparison waits for writes that are on their way.
 struct Patience {
   absl::Duration timeout = kDefaultTimeout;
-  // Where no replication is visible. By default kDefaultSettle, or nothing if no side is written
-  // to.
+  // Stands in for a position. By default it is kDefaultSettle where no replication feeds the sides,
+  // and nothing if no side is written to either. Where the lag is unknown there is no default.
   std::optional<absl::Duration> settle;
   // A shell command that ends once the target has all that the source had when it began.
   std::string wait_command;
+  // TABLE.COLUMN: a value that keeps growing on the source, and that the pipeline carries.
+  std::string heartbeat;
+  // The user vouches for the default settling time, even where the lag is unknown.
+  bool assume_drained = false;
 
   bool operator==(const Patience&) const = default;
 };

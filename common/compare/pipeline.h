@@ -6,12 +6,9 @@
 #include "common/compare/link.h"
 #include "common/compare/patience.h"
 #include "common/protocol/side.h"
+#include "common/source/role.h"
 
 namespace reckon {
-
-// Indexes whatever there is one of for each side.
-enum Role : size_t { kSource, kTarget };
-inline Role Other(Role role) { return role == kSource ? kTarget : kSource; }
 
 // What is known of how writes travel between two sides. They must outlive it. Not thread-safe.
 class Pipeline {

@@ -43,6 +43,8 @@ struct DatasetConfig {
   // As in Patience, for comparisons that this node runs.
   std::optional<absl::Duration> settle;
   std::string wait_command;
+  // As in Patience. Peers that run a comparison read it too.
+  std::string heartbeat;
   // Of a comparison that names none. Empty for this node.
   std::string source;
   // Between the starts of periodic jobs.

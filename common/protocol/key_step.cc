@@ -11,7 +11,9 @@ namespace {
 
 using Entries = std::vector<KeyedElement>;
 
-Suspect::Sighting SightingOf(const KeyedElement& entry) { return {entry.copies, entry.stored_key}; }
+Suspect::Sighting SightingOf(const KeyedElement& entry) {
+  return {entry.copies, entry.stored_key, entry.element.fingerprint};
+}
 
 // An index never holds a key twice, so a repeat spans two shards.
 absl::Status CheckDistinct(const Entries& entries, const Schema& schema, std::string_view role) {
@@ -28,15 +30,15 @@ absl::Status PairByKey(const Entries& source, const Entries& target, SuspectVisi
   for (const KeyedElement& entry : source) {
     const auto match = std::ranges::find(target, entry.key, &KeyedElement::key);
     if (match == target.end()) {
-      RETURN_IF_ERROR(visit({entry.key, SightingOf(entry), {}, entry.element.token}));
+      RETURN_IF_ERROR(visit({entry.key, SightingOf(entry), {}, entry.element.token, true}));
     } else if (match->element != entry.element) {
       RETURN_IF_ERROR(
-          visit({entry.key, SightingOf(entry), SightingOf(*match), entry.element.token}));
+          visit({entry.key, SightingOf(entry), SightingOf(*match), entry.element.token, true}));
     }
   }
   for (const KeyedElement& entry : target) {
     if (std::ranges::find(source, entry.key, &KeyedElement::key) != source.end()) continue;
-    RETURN_IF_ERROR(visit({entry.key, {}, SightingOf(entry), entry.element.token}));
+    RETURN_IF_ERROR(visit({entry.key, {}, SightingOf(entry), entry.element.token, true}));
   }
   return absl::OkStatus();
 }

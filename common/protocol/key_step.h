@@ -18,12 +18,15 @@ struct Suspect {
     // Zero if the side lacks the row.
     uint64_t copies = 0;
     std::string_view stored_key;
+    Fingerprint fingerprint;
   };
 
   std::string_view key;
   Sighting source;
   Sighting target;
   Token token = 0;
+  // False for a row that the caller named, and that no snapshot has shown to differ.
+  bool from_snapshots = false;
 };
 
 using SuspectVisitor = absl::FunctionRef<absl::Status(const Suspect&)>;

@@ -36,6 +36,9 @@ inline constexpr size_t kMaxWantedRows = 250'000;
 inline constexpr size_t kMaxWantedBytes = 32 << 20;
 inline constexpr absl::Duration kMaxDrain = absl::Seconds(10);
 
+// Each poll of a heartbeat reads all of its rows, and they fit one frame.
+inline constexpr size_t kMaxHeartbeatRows = 10'000;
+
 // With more, all of a snapshot counts as inexact.
 inline constexpr size_t kMaxInexactTokens = 50'000;
 

@@ -58,7 +58,7 @@ struct CurrentRow {
   Fingerprint fingerprint;
   // The canonical row, or nothing where values are not shared.
   std::string_view values;
-  // Changes with each write to the row, where the database has such a thing.
+  // Changes with each write to the row. Zero where the database has no such thing.
   uint64_t version = 0;
   // A transaction that was open before the read, and still is, may have written it.
   bool unsteady = false;
@@ -113,6 +113,8 @@ struct Host {
   Call<std::unique_ptr<Replica>> open;
   // Works even if the table is missing.
   Call<v1::Position> locate;
+  // Reads the dataset's heartbeat. The table plays no part.
+  Call<v1::Heartbeat> read_heartbeat;
 };
 
 }  // namespace reckon

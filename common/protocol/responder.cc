@@ -27,7 +27,8 @@ absl::Status Responder::Answer(const v1::ExchangeRequest& request) {
 }
 
 absl::Status Responder::Dispatch(const v1::ExchangeRequest& request) {
-  if (request.has_open() != (snapshot_ == nullptr) && !request.has_position()) {
+  if (request.has_open() != (snapshot_ == nullptr) && !request.has_position() &&
+      !request.has_heartbeat()) {
     return Fail(Reason::kProtocolError, "an exchange has one Open, as its first request");
   }
   if (request.ByteSizeLong() > kMaxFrameBytes)
@@ -36,6 +37,8 @@ absl::Status Responder::Dispatch(const v1::ExchangeRequest& request) {
   switch (request.request_case()) {
     case v1::ExchangeRequest::kPosition:
       return EmitPosition(request.position());
+    case v1::ExchangeRequest::kHeartbeat:
+      return EmitHeartbeat(request.heartbeat());
     case v1::ExchangeRequest::kAlign: {
       ASSIGN_OR_RETURN(snapshot_, replica_->Align(request.align().offset(), ProgressEmitter()));
       return EmitRoot();
@@ -113,6 +116,14 @@ absl::Status Responder::EmitPosition(const v1::GetPosition& request) {
   ASSIGN_OR_RETURN(*frame.mutable_position(),
                    replica_ != nullptr ? replica_->Locate()
                                        : host_.locate(request.dataset(), request.table(), stop_));
+  return emit_(std::move(frame));
+}
+
+absl::Status Responder::EmitHeartbeat(const v1::GetHeartbeat& request) {
+  if (!host_.read_heartbeat) return Fail(Reason::kBadInput, "it has no heartbeat");
+  v1::ExchangeResponse frame;
+  frame.set_last(true);
+  ASSIGN_OR_RETURN(*frame.mutable_heartbeat(), host_.read_heartbeat(request.dataset(), "", stop_));
   return emit_(std::move(frame));
 }
 

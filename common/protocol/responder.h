@@ -32,6 +32,7 @@ class Responder {
   absl::Status Open(const v1::Open& open);
   absl::Status EmitRoot();
   absl::Status EmitPosition(const v1::GetPosition& request);
+  absl::Status EmitHeartbeat(const v1::GetHeartbeat& request);
   ScanObserver ProgressEmitter();
 
   // Each of these writes its answer to data_.

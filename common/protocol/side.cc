@@ -161,6 +161,16 @@ absl::StatusOr<std::vector<v1::Position>> Side::ReadPositions() {
   return positions;
 }
 
+absl::StatusOr<std::vector<v1::Heartbeat>> Side::ReadHeartbeats() {
+  std::vector<v1::Heartbeat> heartbeats;
+  for (Shard& shard : shards_) {
+    ASSIGN_OR_RETURN(const v1::ExchangeResponse frame, shard.Receive());
+    if (!frame.has_heartbeat()) return shard.Blame("did not send its heartbeat");
+    heartbeats.push_back(frame.heartbeat());
+  }
+  return heartbeats;
+}
+
 uint64_t Side::metered_bytes() const {
   uint64_t bytes = 0;
   for (const Shard& shard : shards_) bytes += shard.metered_bytes();

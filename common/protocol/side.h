@@ -82,6 +82,7 @@ class Side {
 
   // One for each shard.
   absl::StatusOr<std::vector<v1::Position>> ReadPositions();
+  absl::StatusOr<std::vector<v1::Heartbeat>> ReadHeartbeats();
 
   std::span<Shard> shards() { return shards_; }
   // One for each shard, once they have been read.

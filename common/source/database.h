@@ -70,6 +70,11 @@ class Database {
   // Everything that can be read as a table, less the system's own.
   virtual absl::StatusOr<std::vector<TableName>> ListTables(const std::stop_token& stop) = 0;
 
+  // Fails if there may be tables that ListTables() does not show to this user.
+  virtual absl::Status CheckAllTablesShow(const std::stop_token& /*stop*/) {
+    return absl::OkStatus();
+  }
+
   virtual absl::StatusOr<TableInfo> Describe(const TableName& table,
                                              const std::stop_token& stop) = 0;
 
@@ -93,6 +98,10 @@ class Database {
                                      const std::stop_token& /*stop*/) {
     return true;
   }
+
+  // For an engine that shows no writers but can show what they have written: while this is on,
+  // Scan() and Lookup() read what is not committed yet. Any other engine returns false.
+  virtual bool SeeUncommitted(bool /*on*/) { return false; }
 
   // The table need not exist.
   virtual absl::StatusOr<v1::Position> Locate(const TableName& table,

@@ -53,6 +53,9 @@ struct TableName {
   // Takes the place of its label.
   std::string alias;
   Reading reading;
+  // An unlogged table is not replicated, so on a standby it has no rows to read.
+  bool is_unlogged = false;
+  bool is_on_standby = false;
 
   std::string qualified() const { return schema + "." + name; }
   // The name in reports, by which it pairs with the other side's table.

@@ -43,6 +43,10 @@ class Dataset {
   virtual absl::StatusOr<v1::Position> Locate(const std::string& table,
                                               const std::stop_token& stop) = 0;
 
+  virtual absl::StatusOr<v1::Heartbeat> ReadHeartbeat(const std::stop_token& /*stop*/) {
+    return Fail(Reason::kBadInput, "a pushed dataset has no heartbeat");
+  }
+
   // Scans each table now, and tells `sink` how that went.
   virtual absl::Status Refresh(RefreshSink sink, const std::stop_token& stop) = 0;
 
