@@ -1,12 +1,15 @@
 import itertools
+import json
 from contextlib import ExitStack, closing
 
 import pytest
 from e2e.selection import for_other_servers, mark_by_server
+from harness.chains import MysqlChain, SubscriberChain
 from harness.daemons import Fleet
 from harness.databases import PostgresServer, Sqlite
 from harness.mysql import MysqlServer
 from harness.mysql_topology import GTIDS, MysqlPool, chain
+from harness.programs import diff
 from harness.replication import SlowLink, await_copy, subscribe
 
 
@@ -108,12 +111,17 @@ def mysql_pool():
 
 
 @pytest.fixture
-def mysql_chain(mysql_pool, stack):
+def mysql_servers(mysql_pool, stack):
+    """Lends empty servers that have a binary log. `MysqlPool` says what may be done to them."""
+    return lambda count, gtids=True: stack.enter_context(mysql_pool.lend(count, gtids))
+
+
+@pytest.fixture
+def mysql_chain(mysql_servers):
     """Makes a database from a script, on servers that each replicate the one before."""
 
-    def make(script, length=2, gtids=True):
-        servers = stack.enter_context(mysql_pool.lend(length, gtids))
-        return chain(servers, script, gtids)
+    def make(script, length=2, gtids=True, parallel=False):
+        return MysqlChain(mysql_servers(length, gtids), script, gtids, parallel)
 
     return make
 
@@ -187,3 +195,41 @@ def physical(own_server):
         return primary.admin, own_server(settings, standby_of=primary).admin
 
     return make
+
+
+@pytest.fixture
+def subscriber_chain(own_server, stack):
+    """Makes a database from a script, on servers that each subscribe to the one before."""
+
+    def make(script, length=2):
+        databases = [own_server().admin for _ in range(length)]
+        return stack.enter_context(closing(SubscriberChain(databases, script)))
+
+    return make
+
+
+@pytest.fixture(params=["postgres", "mysql-gtids", "mysql-offsets"])
+def replicated(request, subscriber_chain):
+    """Makes a chain from a script, with each kind of replication whose replicas can be written."""
+    if request.param == "postgres":
+        return subscriber_chain
+    make = request.getfixturevalue("mysql_chain")
+    return lambda script, length=2: make(script, length, gtids=request.param == "mysql-gtids")
+
+
+@pytest.fixture(params=["diff", "daemons"])
+def compare(request, daemons):
+    """Compares the table `t`, directly and through two daemons.
+
+    `settings` are those that `diff` takes as options, and a daemon from its config.
+    """
+
+    def directly(source, target, *options, **settings):
+        named = (f"--{name.replace('_', '-')}={value}" for name, value in settings.items())
+        return diff(source, target, "--table=t", *options, *named)
+
+    def through_daemons(source, target, *options, **settings):
+        lines = "".join(f"{name} = {json.dumps(value)}\n" for name, value in settings.items())
+        return daemons(source, target, f'table = "t"\n{lines}')[0].reconcile(*options)
+
+    return directly if request.param == "diff" else through_daemons

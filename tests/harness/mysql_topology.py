@@ -36,7 +36,7 @@ def catch_up(*servers: MysqlServer) -> None:
             status = replica.replica_status()
             return (status["Relay_Source_Log_File"], status["Exec_Source_Log_Pos"]) >= end
 
-        wait_for(has_applied)
+        wait_for(has_applied, pause=0.05)
 
 
 def replication_error(replica: MysqlServer) -> str:
@@ -56,12 +56,14 @@ def switch_over(old: MysqlServer, new: MysqlServer, gtids: bool = True) -> None:
     old.replicate(new, gtids=gtids)
 
 
-def apply_in_parallel(replica: MysqlServer, in_order: bool = True) -> None:
-    """Unless `in_order`, MySQL commits in any order. MariaDB keeps the order within a domain."""
-    settings = f"replica_parallel_workers = 4, replica_preserve_commit_order = {in_order}"
-    if replica.is_mariadb:
-        settings = "slave_parallel_threads = 4"
-    replica.admin.run(f"stop replica; set global {settings}; start replica")
+def apply_in_parallel(server: MysqlServer) -> None:
+    """For when it next starts to replicate.
+
+    MySQL, which has four workers by default, then lets them commit in any order. MariaDB gets four
+    workers, which keep the order.
+    """
+    mariadb, mysql = "slave_parallel_threads = 4", "replica_preserve_commit_order = off"
+    server.admin.run(f"set global {mariadb if server.is_mariadb else mysql}")
 
 
 @contextmanager
@@ -119,7 +121,9 @@ def limited_user(database: Mysql, rights: str = "select") -> str:
 class MysqlPool:
     """Lends servers and takes them back, since one is far quicker to reset than to start.
 
-    A borrower may use all of this file on them, and `read_only`. Other settings are not reset.
+    A borrower may use all of this file on them, `read_only` and `gtid_domain_id`.
+    Other settings are not reset.
+    Several threads may borrow at once.
     """
 
     def __init__(self, program: Path = MYSQLD) -> None:
@@ -133,7 +137,7 @@ class MysqlPool:
     @contextmanager
     def lend(self, count: int, gtids: bool) -> Iterator[list[MysqlServer]]:
         """Servers that have no database, no history and no source."""
-        servers = [self.idle.pop() if self.idle else self._start() for _ in range(count)]
+        servers = [self._take() for _ in range(count)]
         for server in servers:
             _set_gtid_mode(server, gtids)
         try:
@@ -145,7 +149,9 @@ class MysqlPool:
                 _reset(server)
             self.idle += servers
 
-    def _start(self) -> MysqlServer:
+    def _take(self) -> MysqlServer:
+        with suppress(IndexError):
+            return self.idle.pop()
         server = MysqlServer(*RELAY, on_loopback=True, program=self.program)
         return self.started.enter_context(server)
 
@@ -161,7 +167,9 @@ def _reset(server: MysqlServer) -> None:
     for (name,) in server.admin.run("show databases like 'db%'"):
         server.admin.run(f"drop database {name}")
     if server.is_mariadb:
-        server.admin.run("reset master; set global gtid_slave_pos = '', slave_parallel_threads = 0")
+        server.admin.run(
+            "reset master; set global gtid_slave_pos = '', slave_parallel_threads = 0, gtid_domain_id = 0"
+        )
     else:
         server.admin.run(
             "reset binary logs and gtids; set global replica_preserve_commit_order = 1"

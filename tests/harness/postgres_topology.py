@@ -3,14 +3,12 @@
 The databases of a cascade or of a two-way pair must be on different servers.
 """
 
-import itertools
 import uuid
-from collections.abc import Sequence
 from pathlib import Path
 
 from harness.databases import Postgres, PostgresServer, postgres_version
 from harness.programs import wait_for
-from harness.replication import await_copy, subscribe
+from harness.replication import subscribe
 
 # An idle server leaves the end of its log unflushed for up to 20 s, and replicas wait for that.
 FLUSH = "select lo_unlink(lo_create(0))"
@@ -20,12 +18,11 @@ def link(
     source: Postgres,
     target: Postgres,
     via: Path | None = None,
-    copy: bool = True,
     tables: str = "all tables",
     parallel: bool = False,
     local_only: bool = False,
 ) -> None:
-    """Subscribes under a name that no other slot has, and waits until changes flow.
+    """Subscribes without copying rows, under a name that no other slot has, and waits for the link.
 
     With `parallel`, PostgreSQL 16 and later hand every transaction to a parallel worker. With
     `local_only`, which needs 16 too, the source does not pass on what was replicated to it.
@@ -39,28 +36,19 @@ def link(
         source,
         target,
         via,
-        copy,
+        copy=False,
         name=name,
         tables=tables,
         options=", ".join(options),
         sender_settings=sender,
     )
     wait_for(lambda: source.run(FLUSH) and _workers(target))
-    await_copy(target)
-
-
-def cascade(databases: Sequence[Postgres], schema: str, rows: str = "select") -> None:
-    """Gives the same rows to each, and subscribes each to the one before."""
-    for database in databases:
-        database.run(f"{schema}; {rows}")
-    for source, target in itertools.pairwise(databases):
-        link(source, target, copy=False)
 
 
 def two_way(first: Postgres, second: Postgres) -> None:
     """Each gets the other's own writes from now on. It needs PostgreSQL 16."""
-    link(first, second, copy=False, local_only=True)
-    link(second, first, copy=False, local_only=True)
+    link(first, second, local_only=True)
+    link(second, first, local_only=True)
 
 
 def _subscriptions(subscriber: Postgres) -> list[str]:
@@ -86,12 +74,6 @@ def pause(subscriber: Postgres) -> None:
     wait_for(lambda: not _workers(subscriber))
 
 
-def resume(subscriber: Postgres) -> None:
-    for name in _subscriptions(subscriber):
-        subscriber.run(f"alter subscription {name} enable")
-    wait_for(lambda: _workers(subscriber))
-
-
 def unsubscribe(subscriber: Postgres) -> None:
     for name in _subscriptions(subscriber):
         subscriber.run(f"drop subscription {name}")
@@ -109,7 +91,7 @@ def apply_errors(subscriber: Postgres) -> int:
 
 def switch_over(old: PostgresServer, new: PostgresServer) -> None:
     """Promotes the standby `new`, and makes its primary `old` a standby of it."""
-    wait_for(lambda: new.admin.run("select from pg_stat_wal_receiver where status = 'streaming'"))
+    wait_for(lambda: new.admin.run("select 1 from pg_stat_wal_receiver where status = 'streaming'"))
     old.admin.run(f"alter system set primary_conninfo = 'host={new.home} user=postgres'")
     # A clean stop sends the standby the whole log, so the two histories do not fork.
     old.stop("fast")
@@ -124,9 +106,10 @@ def limited_user(database: Postgres, rights: str = "select") -> str:
     A standby has the role once it has replayed its primary's.
     """
     name = f"limited_{database.name}"
-    if not database.value("select pg_is_in_recovery()"):
+    exists = f"select 1 from pg_roles where rolname = '{name}'"
+    if not database.run(exists) and not database.value("select pg_is_in_recovery()"):
         database.run(
             f"create role {name} login; grant {rights} on all tables in schema public to {name}"
         )
-    wait_for(lambda: database.run(f"select from pg_roles where rolname = '{name}'"))
+    wait_for(lambda: database.run(exists))
     return database.url(name)

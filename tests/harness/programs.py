@@ -82,11 +82,11 @@ def repair(source: object, target: object, *options: object) -> Report:
     return reckon("repair", source, target, "--format", "jsonl", *options)
 
 
-def wait_for(condition: Callable[[], T], seconds: float = 60) -> T:
+def wait_for(condition: Callable[[], T], seconds: float = 60, pause: float = 0.01) -> T:
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.01)
+        time.sleep(pause)
     return result
 
 
