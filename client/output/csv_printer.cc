@@ -27,6 +27,16 @@ std::string ValueCell(const v1::Value& value) {
              : TextCell(value.text());
 }
 
+// The cells of the source and the target. Backslashes are left as they are, unless that would make
+// an escape on one side look like the same characters on the other.
+std::string DifferenceCells(v1::Value source, v1::Value target) {
+  if (ValueCell(source) == ValueCell(target)) {
+    for (v1::Value* value : {&source, &target})
+      absl::StrReplaceAll({{"\\", "\\\\"}}, value->mutable_text());
+  }
+  return ValueCell(source) + ',' + ValueCell(target);
+}
+
 }  // namespace
 
 CsvPrinter::CsvPrinter() { WriteOutput("table,peer,change,key,copies,column,source,target\n"); }
@@ -38,8 +48,8 @@ void CsvPrinter::Print(const v1::Rows& rows) {
                     ChangeText(row), TextCell(KeyText(row)), std::max<uint64_t>(row.copies(), 1));
     if (row.columns().empty()) WriteOutput(start + ",,,\n");
     for (const v1::ColumnDifference& column : row.columns()) {
-      WriteOutput(fmt::format("{},{},{},{}\n", start, TextCell(column.column()),
-                              ValueCell(column.source()), ValueCell(column.target())));
+      WriteOutput(fmt::format("{},{},{}\n", start, TextCell(column.column()),
+                              DifferenceCells(column.source(), column.target())));
     }
   }
 }

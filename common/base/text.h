@@ -16,7 +16,7 @@ bool IsUtf8(std::string_view text);
 // Replaces each byte that is not part of valid UTF-8 with \xNN.
 std::string ValidUtf8(std::string_view text);
 
-// Also escapes whatever a terminal would act on or hide: controls, bidirectional marks and such.
+// Also escapes what a terminal would act on or disguise: controls, odd spaces, text outside of NFC.
 std::string Inert(std::string_view text);
 
 // Writes what Inert() would escape as \uXXXX, which JSON and PostgreSQL read back.

@@ -4,6 +4,7 @@ import os
 import pty
 import subprocess
 
+import pytest
 from harness.programs import BIN, diff, reckon
 
 TABLE = "create table t(id int primary key, note text, price real); insert into t values "
@@ -48,3 +49,31 @@ def test_output_that_cannot_be_written_is_an_error(sqlite):
             [BIN / "reckon", "diff", copy, copy], stdout=full, stderr=subprocess.PIPE
         )
     assert done.returncode == 2 and b"No space" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "plain, twin, shown",
+    [
+        ("a b", "a\u00a0b", r"a\u{a0}b"),
+        ("a b", "a\u2009b", r"a\u{2009}b"),
+        ("ab", "a\u200bb", r"a\u{200b}b"),
+        ("ab", "a\ufe0fb", r"a\u{fe0f}b"),
+        ("Zoë", "Zoe\u0308", r"Zoe\u{308}"),
+        ("Å", "\u212b", r"\u{212b}"),
+        ("한", "\u1112\u1161\u11ab", r"\u{1112}\u{1161}\u{11ab}"),
+        ("हिन्दी ไม้ Việt", "हिन्दी ไม้\u3000Việt", r"हिन्दी ไม้\u{3000}Việt"),
+    ],
+)
+def test_values_and_keys_that_look_alike_are_printed_apart(csv, plain, twin, shown):
+    files = (csv(f"k,v\nrow,{text}\n{text},x\n") for text in (plain, twin))
+    command = "diff", *files, "--key=k"
+    for output in "text", "csv":
+        printed = reckon(*command, "--format", output).stdout.replace("\\\\", "\\")
+        assert (printed.count(f'"{plain}"'), printed.count(f'"{shown}"')) == (2, 2), printed
+
+
+def test_an_escape_in_csv_is_told_from_the_same_characters(csv):
+    report = reckon(
+        "diff", csv('k,v\n1,"a\nb"\n'), csv("k,v\n1,a\\nb\n"), "--key=k", "--format=csv"
+    )
+    assert report.stdout.endswith(r'"a\nb","a\\nb"' + "\n")
