@@ -1,7 +1,10 @@
 #include "client/diff/command_line.h"
 
+#include <absl/strings/str_split.h>
+
 #include "client/diff/cut_off.h"
 #include "common/base/units.h"
+#include "common/source/csv/options.h"
 
 namespace reckon {
 namespace {
@@ -29,18 +32,26 @@ absl::StatusOr<std::pair<std::string, Type>> ParseColumnType(std::string_view te
   return Fail(Reason::kBadInput, "the types are {}", AllTypeNames());
 }
 
+absl::StatusOr<std::string> ParseText(std::string_view text) { return std::string(text); }
+
+absl::StatusOr<std::vector<std::string>> ParseNames(std::string_view text) {
+  std::vector<std::string> names = absl::StrSplit(std::string(text), ',');
+  for (std::string& name : names) absl::StripAsciiWhitespace(&name);
+  return names;
+}
+
 // --NAME sets both sides, and --source-NAME and --target-NAME one.
-void AddForSides(CLI::App& command, const std::string& name, std::string Reading::*field,
+template <typename T>
+void AddForSides(CLI::App& command, const std::string& name,
+                 absl::StatusOr<T> (*parse)(std::string_view), T Reading::*field,
                  TableSettings& settings, const std::string& value_name, const std::string& help) {
-  const auto set_both = [&settings, field](const std::string& text) {
-    for (Reading& reading : settings.readings) reading.*field = text;
+  const auto set_both = [&settings, field](const T& value) {
+    for (Reading& reading : settings.readings) reading.*field = value;
   };
-  command.add_option_function<std::string>("--" + name, set_both, help)->type_name(value_name);
+  AddParsed(command, "--" + name, parse, set_both, value_name, help);
   for (const Role role : {kSource, kTarget}) {
-    command
-        .add_option("--" + NameOf(role) + "-" + name, settings.readings[role].*field,
-                    "The same, for one side")
-        ->type_name(value_name);
+    AddParsed(command, "--" + NameOf(role) + "-" + name, parse,
+              Into(settings.readings[role].*field), value_name, "The same, for one side");
   }
 }
 
@@ -85,12 +96,20 @@ void AddSelectionOptions(CLI::App& command, bool urls_required, DiffOptions& opt
               "Only the tables of this PostgreSQL schema");
   TableSettings& settings = options.settings;
   AddRuleOptions(command, settings.rules);
-  AddForSides(command, "filter", &Reading::filter, settings, "SQL", "A condition on the rows");
-  AddForSides(command, "query", &Reading::query, settings, "SQL", "A SELECT, in place of a table");
-  AddForSides(command, "encoding", &Reading::encoding, settings, "NAME",
+  AddForSides(command, "filter", ParseText, &Reading::filter, settings, "SQL",
+              "A condition on the rows");
+  AddForSides(command, "query", ParseText, &Reading::query, settings, "SQL",
+              "A SELECT, in place of a table");
+  AddForSides(command, "encoding", ParseText, &Reading::encoding, settings, "NAME",
               "Of a file with no byte-order mark. Default: UTF-8");
-  AddForSides(command, "null", &Reading::null_text, settings, "TEXT",
+  AddForSides(command, "null", ParseText, &Reading::null_text, settings, "TEXT",
               "How a file spells NULL. Default: an empty cell");
+  AddForSides(command, "columns", ParseNames, &Reading::columns, settings, "A,B,C",
+              "The columns of a file that has no header");
+  AddForSides(command, "delimiter", ParseDelimiter, &Reading::delimiter, settings, "C",
+              "Of a file. Default: comma, semicolon or tab");
+  AddForSides(command, "escape", ParseEscape, &Reading::escape, settings, "backslash|quote",
+              "A file is escaped as by COPY and mysql, or quoted as CSV is");
 }
 
 void AddDiffOptions(CLI::App& command, DiffOptions& options) {

@@ -120,7 +120,14 @@ DatabasePair::Plans DatabasePair::Plan(const TableTask& task) {
     Rules known = rules;
     if (known.key.empty() && infos[first].ok())
       known.key = AgreeOnRules(infos[first]->schema, {}, rules).key;
-    if (tables[role].ok()) tables[role]->reading.header_columns = HeaderColumns(known);
+    if (tables[role].ok()) {
+      Reading& reading = tables[role]->reading;
+      reading.header_columns = HeaderColumns(known);
+      if (infos[first].ok() && !reading.against_file) {
+        for (const Column& column : infos[first]->schema.columns)
+          reading.known_columns.push_back(column.name);
+      }
+    }
     infos[role] = Describe(role, tables[role]);
   }
   if (infos[kSource].ok() && infos[kTarget].ok()) {

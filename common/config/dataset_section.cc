@@ -1,5 +1,6 @@
 #include "common/config/dataset_section.h"
 
+#include "common/source/csv/options.h"
 #include "common/source/open.h"
 #include "common/source/password_file.h"
 
@@ -55,9 +56,9 @@ void ReadScanned(Section& section, DatasetConfig& dataset) {
 }  // namespace
 
 std::set<std::string_view> WithRuleKeys(std::set<std::string_view> keys) {
-  keys.insert({"key", "exclude", "types", "rename", "filter", "encoding", "null",
-               "timestamp_precision", "number_scale", "truncate", "zone", "trim_spaces",
-               "empty_as_null", "date_order", "decimal_mark"});
+  keys.insert({"key", "exclude", "types", "rename", "filter", "encoding", "null", "columns",
+               "delimiter", "escape", "timestamp_precision", "number_scale", "truncate", "zone",
+               "trim_spaces", "empty_as_null", "date_order", "decimal_mark"});
   return keys;
 }
 
@@ -74,6 +75,11 @@ void ReadRules(Section& section, Rules& rules, Reading& reading) {
                                   {"null", &reading.null_text}}) {
     if (section.Has(key)) *text = section.Text(key);
   }
+  section.Parse("delimiter", reading.delimiter, ParseDelimiter);
+  section.Parse("escape", reading.escape, ParseEscape);
+  // A pushed dataset has a key of this name too, which gives each column its type.
+  if (section.Has("columns") && section.Text("url") != kPushUrl)
+    reading.columns = section.List("columns");
   ValueRules& values = rules.values;
   section.Digits("timestamp_precision", kMaxTimestampPrecision, values.timestamp_precision);
   section.Digits("number_scale", kMaxNumberScale, values.number_scale);

@@ -4,6 +4,7 @@
 #include <absl/time/civil_time.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 namespace reckon {
@@ -21,6 +22,14 @@ class Scanner {
     if (!rest_.starts_with(literal)) return false;
     rest_.remove_prefix(literal.size());
     return true;
+  }
+
+  // Returns how many characters it passed.
+  template <typename Predicate>
+  size_t SkipWhile(Predicate holds) {
+    const size_t count = std::ranges::find_if_not(rest_, holds) - rest_.begin();
+    rest_.remove_prefix(count);
+    return count;
   }
 
   void Expect(std::string_view literal) { Require(Skip(literal)); }
@@ -86,7 +95,7 @@ int64_t ScanMinutesOnward(Scanner& in) {
   int64_t micros = 0;
   if (in.Skip(":")) {
     micros = in.Digits(2, 2) * kMicrosPerSecond;
-    if (in.Skip(".")) {
+    if (in.Skip(".") || in.Skip(",")) {
       in.Require(in.AtDigit());
       for (int64_t unit = kMicrosPerSecond / 10; unit > 0; unit /= 10) {
         micros += unit * in.Digits(0, 1);
@@ -107,18 +116,28 @@ int64_t ScanTime(Scanner& in) {
   return micros;
 }
 
+// What follows the time of a timestamp. An abbreviation such as CST names several zones, and
+// programs disagree on the sign in UTC+1, so neither is read.
 int64_t ScanOffset(Scanner& in) {
-  if (in.Skip("Z") || in.Skip(" UTC")) return 0;
   const bool spaced = in.Skip(" ");
-  const int sign = in.Sign();
-  if (sign == 0) {
+  int64_t offset = 0;
+  if (const int sign = in.Sign(); sign != 0) {
+    const int64_t hours = in.Digits(1, 2);
+    in.Require(hours < 24);
+    offset = sign *
+             (hours * kMicrosPerHour + (in.Skip(":") || in.AtDigit() ? ScanMinutesOnward(in) : 0));
+    // Go names the zone after its offset, which is what counts.
+    if (in.Skip(" ")) in.Require(in.SkipWhile(absl::ascii_isupper) >= 3);
+  } else if (!in.Skip("Z") && !in.Skip("UTC") && !in.Skip("GMT")) {
     in.Require(!spaced);
     return 0;
   }
-  const int64_t hours = in.Digits(2, 2);
-  in.Require(hours < 24);
-  return sign *
-         (hours * kMicrosPerHour + (in.Skip(":") || in.AtDigit() ? ScanMinutesOnward(in) : 0));
+  // So does Java, as in +01:00[Europe/Paris].
+  if (in.Skip("[")) {
+    in.SkipWhile([](char c) { return c != ']'; });
+    in.Expect("]");
+  }
+  return offset;
 }
 
 }  // namespace
@@ -152,7 +171,7 @@ std::optional<int64_t> ParseTimestamp(std::string_view text) {
 }
 
 bool NamesZone(std::string_view text) {
-  return text.find_first_of("ZU+-", text.find(':')) != std::string_view::npos;
+  return text.find_first_of("ZUG+-", text.find(':')) != std::string_view::npos;
 }
 
 std::optional<Interval> ParseInterval(std::string_view text) {

@@ -15,7 +15,7 @@ namespace reckon {
 std::optional<int64_t> ParseDate(std::string_view text);
 // 09:30, 09:30:15 or 09:30:15.25.
 std::optional<int64_t> ParseTime(std::string_view text);
-// A date, then perhaps T or a space and a time, then perhaps Z or an offset. UTC by default.
+// A date, then perhaps T or a space and a time, then perhaps Z, UTC, GMT or an offset.
 std::optional<int64_t> ParseTimestamp(std::string_view text);
 // Of text that ParseTimestamp() reads.
 bool NamesZone(std::string_view text);

@@ -78,10 +78,10 @@ Seeds PgoutputSeeds() {
 }
 
 // Appends each record's cells, and says whether the text was well-formed.
-bool ReadRecords(std::string_view text, char delimiter, std::vector<std::string>& out) {
+bool ReadRecords(std::string_view text, csv::Dialect dialect, std::vector<std::string>& out) {
   std::vector<csv::Cell> cells;
   std::string scratch;
-  for (csv::RecordReader reader(text, delimiter); !reader.done();) {
+  for (csv::RecordReader reader(text, dialect); !reader.done();) {
     const size_t before = reader.offset();
     if (!reader.Read(cells).ok()) return false;
     Require(reader.offset() > before, "a record takes up some text");
@@ -99,30 +99,32 @@ void RunCsv(std::string_view input) {
   const size_t step = 1 + in.Fixed<uint8_t>() % 32;
   const std::string_view text = in.rest();
   const std::vector<std::string> wanted(step % 2, "id");
-  const absl::StatusOr<csv::Header> header = csv::FindHeader(text, wanted);
+  const Reading reading{.header_columns = wanted,
+                        .escape = step % 5 == 0 ? Escape::kBackslash : Escape::kUnknown,
+                        .against_file = step % 3 == 0};
+  const absl::StatusOr<csv::Header> header = csv::FindHeader(text, reading);
   Require(!header.ok() || (header->end <= text.size() && !header->schema.columns.empty()),
           "a header lies within the text, and has columns");
-  const char delimiter = header.ok() ? header->delimiter : ',';
+  const csv::Dialect dialect = header.ok() ? header->dialect : csv::Dialect();
 
   std::vector<std::string> in_chunks;
   uint64_t lines = 0;
   bool well_formed = true;
   for (size_t start = 0, end = step; well_formed && start < text.size(); end += step) {
     std::string_view chunk = text.substr(start, end - start);
-    if (end < text.size()) chunk = chunk.substr(0, csv::WholeRecordBytes(chunk, delimiter));
-    well_formed = ReadRecords(chunk, delimiter, in_chunks);
+    if (end < text.size()) chunk = chunk.substr(0, csv::WholeRecordBytes(chunk, dialect));
+    well_formed = ReadRecords(chunk, dialect, in_chunks);
     lines += csv::CountLineEnds(chunk);
     start += chunk.size();
   }
   std::vector<std::string> at_once;
-  Require(ReadRecords(text, delimiter, at_once) == well_formed && at_once == in_chunks,
+  Require(ReadRecords(text, dialect, at_once) == well_formed && at_once == in_chunks,
           "chunks hold the same records as the whole");
   Require(!well_formed || lines == csv::CountLineEnds(text), "chunks hold the same lines");
 
   if (!header.ok()) return;
   const absl::StatusOr<Layout> layout = Layout::Make(header->schema, {.key = wanted});
   if (!layout.ok()) return;
-  const Reading reading{.against_file = step % 3 == 0};
   const auto rows =
       csv::RowParser(*header, *layout, reading, nullptr).Parse(text.substr(header->end), 1);
   for (size_t i = 0; rows.ok() && i < rows->size(); ++i)
@@ -132,7 +134,8 @@ void RunCsv(std::string_view input) {
 
 Seeds CsvSeeds() {
   return {"\2id,name\n1,\"a \"\"b\"\"\n,c\"\n2,5\" disk\n",
-          "\5Title\r\n\r\n\"id\" ; \"n\";\r\n1;\"x\r\ny\"  ;\r\n", "\4id\tv\r1\t\"\"\r2\t\"\r\""};
+          "\5Title\r\n\r\n\"id\" ; \"n\";\r\n1;\"x\r\ny\"  ;\r\n", "\4id\tv\r1\t\"\"\r2\t\"\r\"",
+          "\4id\tv\n1\t\\N\n2\ta\\\\\\\nb\\t\n"};
 }
 
 // Each parser only reads the text: nothing here opens a file or a connection.

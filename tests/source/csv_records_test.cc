@@ -47,13 +47,13 @@ RC_GTEST_PROP(CsvRecords, ReadBackAsWritten, (uint64_t seed)) {
       text += &cell == &record.back() ? line_end : ",";
     }
   }
-  RC_ASSERT(WholeRecordBytes(text + "\"open" + line_end, ',') == text.size());
+  RC_ASSERT(WholeRecordBytes(text + "\"open" + line_end, Dialect()) == text.size());
   if (*rc::gen::arbitrary<bool>()) text.resize(text.size() - line_end.size());
 
   std::vector<Record> read;
   std::vector<Cell> cells;
   std::string scratch;
-  for (RecordReader reader(text, ','); !reader.done();) {
+  for (RecordReader reader(text, Dialect()); !reader.done();) {
     Must(reader.Read(cells));
     Record& record = read.emplace_back();
     for (const Cell cell : cells) record.emplace_back(Content(cell, "", scratch));
@@ -64,9 +64,9 @@ RC_GTEST_PROP(CsvRecords, ReadBackAsWritten, (uint64_t seed)) {
 TEST(CsvRecords, OnlySpacesMayFollowAClosingQuote) {
   std::vector<Cell> cells;
   for (const char* text : {R"("a"  ,b)", R"("a" )", "\"a\" \r\n"})
-    EXPECT_TRUE(RecordReader(text, ',').Read(cells).ok()) << text;
+    EXPECT_TRUE(RecordReader(text, Dialect()).Read(cells).ok()) << text;
   for (const char* text : {R"("a"b,c)", R"("a" b)", R"("a" "b")", R"("a" ")"}) {
-    EXPECT_THAT(Outcome(RecordReader(text, ',').Read(cells)),
+    EXPECT_THAT(Outcome(RecordReader(text, Dialect()).Read(cells)),
                 HasSubstr("text follows a closing quote"));
   }
 }

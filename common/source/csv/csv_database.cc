@@ -36,7 +36,7 @@ struct OpenFile {
       return AtLine(1 + CountLineEnds(text), read.status());
     const size_t lines_end = text.find_last_of("\r\n");
     RETURN_IF_ERROR(CheckEncoding(std::string_view(text).substr(0, lines_end), 1));
-    ASSIGN_OR_RETURN(Header header, FindHeader(text, reading.header_columns));
+    ASSIGN_OR_RETURN(Header header, FindHeader(text, reading));
     const uint64_t line = 1 + CountLineEnds(std::string_view(text).substr(0, header.end));
     text.erase(0, header.end);
     return OpenFile{std::move(file), std::move(header), std::move(text), line};
@@ -99,7 +99,7 @@ class CsvDatabase final : public Database {
                     const std::stop_token& stop) const {
     ASSIGN_OR_RETURN(OpenFile open, OpenFile::Open(path_, table.reading));
     RETURN_IF_ERROR(CheckUnchanged(layout, open.header.schema));
-    const RowParser parser(open.header, layout, table.reading, only);
+    RowParser parser(open.header, layout, table.reading, only);
     Throttle throttle(pace, stop);
     Workers workers;
     for (bool more = true; more;) {
@@ -112,7 +112,7 @@ class CsvDatabase final : public Database {
         more = *read;
       }
       const size_t whole =
-          more ? WholeRecordBytes(open.text, open.header.delimiter) : open.text.size();
+          more ? WholeRecordBytes(open.text, open.header.dialect) : open.text.size();
       if (open.text.size() - whole > kMaxRecordBytes) {
         return AtLine(open.line, Fail(Reason::kLimitExceeded,
                                       "a row is longer than 256 MiB, or a quote is never closed"));
@@ -128,7 +128,8 @@ class CsvDatabase final : public Database {
       open.line += lines;
       RETURN_IF_ERROR(throttle.Pay(lines));
     }
-    return workers.Finish();
+    RETURN_IF_ERROR(workers.Finish());
+    return parser.Finish();
   }
 
   std::string path_;

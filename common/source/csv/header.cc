@@ -8,13 +8,18 @@
 
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/source/csv/records.h"
+#include "common/source/csv/first_line.h"
 
 namespace reckon::csv {
 namespace {
 
 constexpr int kMaxTitleLines = 100;
 constexpr size_t kMaxColumns = 20'000;
+// So many records are looked at to judge the first line.
+constexpr size_t kSampleLines = 20;
+
+constexpr std::string_view kNoHeaderAdvice =
+    "if the file has no header, name its columns with --columns a,b,c (columns in a config)";
 
 std::string NameIn(Cell cell) {
   std::string scratch;
@@ -27,20 +32,61 @@ std::string NameIn(Cell cell) {
              : name;
 }
 
+Line NamesIn(std::span<const Cell> cells) {
+  Line names;
+  std::ranges::transform(cells, std::back_inserter(names), NameIn);
+  return names;
+}
+
+// Those that the file may have. The first is the one for a file of one column.
+std::vector<Dialect> Dialects(std::string_view text, const Reading& reading) {
+  const bool backslashes = reading.escape == Escape::kBackslash;
+  const bool crlf = backslashes && text.substr(0, text.find('\n')).ends_with('\r');
+  std::string delimiters = backslashes ? "\t,;" : ",;\t";
+  if (reading.delimiter != 0) delimiters = reading.delimiter;
+  std::vector<Dialect> dialects;
+  for (const char delimiter : delimiters) dialects.push_back({delimiter, backslashes, crlf});
+  return dialects;
+}
+
+std::string DelimitersText(const Reading& reading) {
+  if (reading.delimiter != 0) return "between " + Quoted({&reading.delimiter, 1});
+  return "between commas, semicolons or tabs (or else give --delimiter)";
+}
+
+// The first few records that are not empty, as far as they are well-formed.
+std::vector<Line> Sample(std::string_view text, Dialect dialect) {
+  std::vector<Line> lines;
+  std::vector<Cell> cells;
+  for (RecordReader reader(text, dialect);
+       lines.size() < kSampleLines && !reader.done() && reader.Read(cells).ok();) {
+    if (cells.size() > 1 || !cells[0].text.empty()) lines.push_back(NamesIn(cells));
+  }
+  return lines;
+}
+
+Header HeaderOf(Dialect dialect, const Line& names) {
+  Header header{.dialect = dialect};
+  for (const std::string& name : names) {
+    header.columns.push_back(name.empty() ? std::nullopt
+                                          : std::optional(header.schema.columns.size()));
+    if (!name.empty()) header.schema.columns.push_back({name});
+  }
+  for (Column& column : header.schema.columns) column.may_group_by_point = dialect.delimiter == ';';
+  return header;
+}
+
 // The line at `start` as a header, under the best delimiter. It may have no columns.
-Header ReadLine(std::string_view text, size_t start, std::span<const std::string> wanted) {
+Header ReadLine(std::string_view text, size_t start, std::span<const Dialect> dialects,
+                std::span<const std::string> wanted) {
   Header best;
   std::vector<Cell> cells;
-  for (const char delimiter : {',', ';', '\t'}) {
-    RecordReader reader(text.substr(start), delimiter);
+  for (const Dialect dialect : dialects) {
+    RecordReader reader(text.substr(start), dialect);
     if (!reader.Read(cells).ok() || cells.size() > kMaxColumns) continue;
-    Header header{.delimiter = delimiter, .end = start + reader.offset()};
-    for (const Cell cell : cells) {
-      std::string name = NameIn(cell);
-      header.columns.push_back(name.empty() ? std::nullopt
-                                            : std::optional(header.schema.columns.size()));
-      if (!name.empty()) header.schema.columns.push_back({std::move(name)});
-    }
+    Header header = HeaderOf(dialect, NamesIn(cells));
+    header.has_quotes = std::ranges::any_of(cells, &Cell::quoted);
+    header.end = start + reader.offset();
     const bool holds_all = std::ranges::all_of(
         wanted, [&](const std::string& name) { return header.schema.Find(name).has_value(); });
     const auto size = [](const Header& each) {
@@ -56,42 +102,123 @@ size_t NextLine(std::string_view text, size_t start) {
   return std::min(text.find_first_not_of("\r\n", text.find_first_of("\r\n", start)), text.size());
 }
 
-absl::StatusOr<Header> Finish(Header header, std::string_view text) {
-  for (Column& column : header.schema.columns) column.may_group_by_point = header.delimiter == ';';
-  const std::string_view read = text.substr(0, header.end);
-  header.line_end = read.ends_with("\r\n") ? "\r\n" : read.ends_with('\r') ? "\r" : "";
-  std::vector<std::string> names = header.schema.MatchNames();
+// Of the line that `text` ends with. It is empty for LF, which needs no replacing.
+std::string LineEndOf(std::string_view text) {
+  if (text.ends_with("\r\n")) return "\r\n";
+  return text.ends_with('\r') ? "\r" : "";
+}
+
+std::optional<std::string> RepeatedName(const Schema& schema) {
+  std::vector<std::string> names = schema.MatchNames();
   std::ranges::sort(names);
   const auto repeated = std::ranges::adjacent_find(names);
-  if (repeated == names.end()) return header;
-  return Fail(Reason::kBadInput, "line {}: the header has {} twice",
-              std::max<uint64_t>(CountLineEnds(read), 1), Quoted(*repeated));
+  return repeated == names.end() ? std::nullopt : std::optional(*repeated);
+}
+
+// A row that was taken for the header would go uncompared, since names pair in any case and order.
+bool MayBeData(const Header& header, std::string_view text, const Reading& reading) {
+  const std::vector<Line> below = Sample(text.substr(header.end), header.dialect);
+  Line first;
+  for (const std::optional<size_t> column : header.columns)
+    first.push_back(column ? header.schema.columns[*column].name : "");
+  const auto is_among = [&](size_t place, std::span<const std::string> names) {
+    return std::ranges::count(names, FoldCase(first[place]), FoldCase) > 0;
+  };
+  bool has_data = false;
+  for (size_t place = 0; place < first.size(); ++place) {
+    // The name of a key column marks the header, unless it is such as "1".
+    if (is_among(place, reading.header_columns) && !LooksLikeData(first, place, {})) return false;
+    has_data =
+        has_data || (LooksLikeData(first, place, below) && !is_among(place, reading.known_columns));
+  }
+  return has_data;
+}
+
+absl::StatusOr<Header> Finish(Header header, std::string_view text, const Reading& reading) {
+  const std::string_view read = text.substr(0, header.end);
+  header.line_end = LineEndOf(read);
+  const uint64_t line = std::max<uint64_t>(CountLineEnds(read), 1);
+  if (MayBeData(header, text, reading)) {
+    return Fail(Reason::kAmbiguousValue,
+                "line {} looks like data and not like a header; {}; if that line is the header, "
+                "name one of its columns with --key",
+                line, kNoHeaderAdvice);
+  }
+  if (const std::optional<std::string> name = RepeatedName(header.schema))
+    return Fail(Reason::kBadInput, "line {}: the header has {} twice", line, Quoted(*name));
+  return header;
+}
+
+// The dialect under which the most of the first records have `width` cells, and nothing after them.
+absl::StatusOr<Dialect> FindDialect(std::string_view text, size_t width, const Reading& reading) {
+  const std::vector<Dialect> dialects = Dialects(text, reading);
+  if (width == 1 || dialects.size() == 1 || text.find_first_not_of("\r\n") == std::string::npos)
+    return dialects.front();
+  const auto fits = [width](const Line& line) {
+    return line.size() >= width &&
+           std::ranges::all_of(std::span(line).subspan(width), &std::string::empty);
+  };
+  std::vector<ptrdiff_t> fitting(dialects.size());
+  std::ranges::transform(dialects, fitting.begin(), [&](Dialect dialect) {
+    return std::ranges::count_if(Sample(text, dialect), fits);
+  });
+  const auto most = std::ranges::max_element(fitting);
+  if (*most == 0) {
+    return Fail(Reason::kBadInput, "--columns names {} columns, and its lines have not as many {}",
+                width, DelimitersText(reading));
+  }
+  if (std::ranges::count(fitting, *most) == 1) return dialects[most - fitting.begin()];
+  return Fail(Reason::kAmbiguousValue,
+              "more than one delimiter gives its lines {} cells; say which with --delimiter "
+              "(delimiter in a config)",
+              width);
+}
+
+absl::StatusOr<Header> StatedHeader(std::string_view text, const Reading& reading) {
+  ASSIGN_OR_RETURN(const Dialect dialect, FindDialect(text, reading.columns.size(), reading));
+  Header header = HeaderOf(dialect, reading.columns);
+  if (header.schema.columns.size() < reading.columns.size())
+    return Fail(Reason::kBadInput, "--columns has an empty name");
+  if (const std::optional<std::string> name = RepeatedName(header.schema))
+    return Fail(Reason::kBadInput, "--columns has {} twice", Quoted(*name));
+  const Header first = ReadLine(text, 0, {&dialect, 1}, {});
+  if (std::ranges::is_permutation(first.schema.MatchNames(), header.schema.MatchNames())) {
+    return Fail(Reason::kBadInput,
+                "line 1 is a header, and --columns is for a file that has none; for the other side "
+                "alone there are --source-columns and --target-columns");
+  }
+  header.line_end = LineEndOf(text.substr(0, first.end));
+  return header;
 }
 
 }  // namespace
 
-absl::StatusOr<Header> FindHeader(std::string_view text, std::span<const std::string> wanted) {
+absl::StatusOr<Header> FindHeader(std::string_view text, const Reading& reading) {
+  if (!reading.columns.empty()) return StatedHeader(text, reading);
+  const std::vector<std::string>& wanted = reading.header_columns;
+  const std::vector<Dialect> dialects = Dialects(text, reading);
   size_t start = 0;
   for (int lines = 0; lines < kMaxTitleLines && start < text.size();
        ++lines, start = NextLine(text, start)) {
-    Header header = ReadLine(text, start, wanted);
+    Header header = ReadLine(text, start, dialects, wanted);
     if (header.schema.columns.empty()) continue;
-    if (header.schema.columns.size() > 1) return Finish(std::move(header), text);
+    if (header.schema.columns.size() > 1) return Finish(std::move(header), text, reading);
     // A title looks the same as a header of one column.
     const size_t next = NextLine(text, start);
-    const size_t next_width = ReadLine(text, next, wanted).schema.columns.size();
+    const size_t next_width = ReadLine(text, next, dialects, wanted).schema.columns.size();
     if (next_width > 1 && !wanted.empty()) continue;
-    if (next_width > 1 && next_width == ReadLine(text, NextLine(text, next), {}).columns.size()) {
+    if (next_width > 1 &&
+        next_width == ReadLine(text, NextLine(text, next), dialects, {}).columns.size()) {
       return Fail(Reason::kAmbiguousValue,
                   "line {} looks like a title; give --key, whose columns tell the header from it",
                   1 + CountLineEnds(text.substr(0, start)));
     }
-    return Finish(std::move(header), text);
+    return Finish(std::move(header), text, reading);
   }
-  if (wanted.empty()) return Fail(Reason::kBadInput, "it has no header");
-  return Fail(Reason::kBadInput,
-              "none of its first {} lines is a header with {}, between commas, semicolons or tabs",
-              kMaxTitleLines, Quoted(fmt::format("{}", fmt::join(wanted, ", "))));
+  if (wanted.empty()) return Fail(Reason::kBadInput, "it is empty; {}", kNoHeaderAdvice);
+  return Fail(Reason::kBadInput, "none of its first {} lines is a header with {}, {}; {}",
+              kMaxTitleLines, Quoted(fmt::format("{}", fmt::join(wanted, ", "))),
+              DelimitersText(reading), kNoHeaderAdvice);
 }
 
 }  // namespace reckon::csv

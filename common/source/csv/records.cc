@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/base/status.h"
+#include "common/source/csv/escapes.h"
 
 namespace reckon::csv {
 namespace {
@@ -48,9 +49,53 @@ size_t LastRecordEnd(std::string_view text, char delimiter, size_t from) {
   }
 }
 
+// As WholeRecordBytes(), with backslashes. An LF is escaped if an odd number of them come before
+// it.
+size_t LastEscapedRecordEnd(std::string_view text) {
+  for (size_t end = text.rfind('\n'); end != kNone; end = text.rfind('\n')) {
+    text = text.substr(0, end);
+    if ((end - (text.find_last_not_of('\\') + 1)) % 2 == 0) return end + 1;
+  }
+  return 0;
+}
+
+std::array<char, 4> MarksOf(Dialect dialect) {
+  if (dialect.backslashes) return {dialect.delimiter, '\\', '\n', '\n'};
+  return {dialect.delimiter, '"', '\n', '\r'};
+}
+
 }  // namespace
 
+RecordReader::RecordReader(std::string_view text, Dialect dialect)
+    : text_(text), dialect_(dialect), found_(FindMarks(text, MarksOf(dialect))) {}
+
+absl::Status RecordReader::ReadEscaped(std::vector<Cell>& cells) {
+  const auto at = [this](size_t place) { return place < text_.size() ? text_[place] : '\n'; };
+  cells.clear();
+  size_t end = 0;
+  for (size_t start = offset_;; start = end + 1) {
+    Cell& cell = cells.emplace_back();
+    for (end = marks_.Next(); at(end) == '\\'; end = marks_.Next()) {
+      cell.is_literal = false;
+      if (end + 1 < text_.size() && std::ranges::count(MarksOf(dialect_), at(end + 1)) > 0)
+        marks_.Next();
+    }
+    cell.text = text_.substr(start, end - start);
+    const bool is_last = at(end) != dialect_.delimiter;
+    if (is_last && dialect_.crlf && cell.text.ends_with('\r')) cell.text.remove_suffix(1);
+    if (!cell.is_literal && !IsWellEscaped(cell.text)) {
+      return Fail(Reason::kBadInput,
+                  "a backslash begins no escape of COPY or mysql; if it is part of the value, give "
+                  "--escape quote");
+    }
+    if (is_last) break;
+  }
+  offset_ = std::min(end + 1, text_.size());
+  return absl::OkStatus();
+}
+
 absl::Status RecordReader::Read(std::vector<Cell>& cells) {
+  if (dialect_.backslashes) return ReadEscaped(cells);
   const std::string_view text = text_;
   const auto at = [text](size_t place) { return place < text.size() ? text[place] : '\n'; };
   // A copy can stay in registers.
@@ -75,7 +120,7 @@ absl::Status RecordReader::Read(std::vector<Cell>& cells) {
       while (at(end) == '"') end = marks.Next();
       cell.text = {text.data() + start, end - start};
     }
-    if (at(end) != delimiter_) break;
+    if (at(end) != dialect_.delimiter) break;
   }
   if (at(end) == '\r' && at(end + 1) == '\n') end = marks.Next();
   marks_ = marks;
@@ -83,13 +128,14 @@ absl::Status RecordReader::Read(std::vector<Cell>& cells) {
   return absl::OkStatus();
 }
 
-size_t WholeRecordBytes(std::string_view text, char delimiter) {
+size_t WholeRecordBytes(std::string_view text, Dialect dialect) {
+  if (dialect.backslashes) return LastEscapedRecordEnd(text);
   // Its LF may be yet to come.
   if (text.ends_with('\r')) text.remove_suffix(1);
   // The last line end is usually near the end.
   const size_t tail = text.size() - text.size() / 16;
-  const size_t whole = LastRecordEnd(text, delimiter, tail);
-  return whole > 0 || tail == 0 ? whole : LastRecordEnd(text, delimiter, 0);
+  const size_t whole = LastRecordEnd(text, dialect.delimiter, tail);
+  return whole > 0 || tail == 0 ? whole : LastRecordEnd(text, dialect.delimiter, 0);
 }
 
 uint64_t CountLineEnds(std::string_view text) {
@@ -112,6 +158,10 @@ uint64_t CountLineEnds(std::string_view text) {
 
 std::string_view Content(const Cell& cell, std::string_view line_end, std::string& scratch) {
   if (cell.is_literal) return cell.text;
+  if (!cell.quoted) {
+    Unescape(cell.text, scratch);
+    return scratch;
+  }
   scratch = cell.text;
   absl::StrReplaceAll({{"\"\"", "\""}, {{line_end.data(), line_end.size()}, "\n"}}, &scratch);
   return scratch;

@@ -1,5 +1,8 @@
-// The grammar of a CSV file. A quote opens a field only at its start, and is otherwise just a
-// character. A line ends in LF, CR or both. No I/O.
+// The grammar of a delimited file, in its two dialects. No I/O.
+//
+// In CSV, a quote opens a field only at its start, and is otherwise just a character. A line ends
+// in LF, CR or both. With backslashes, a quote is always just a character, and so is CR, which
+// mysql does not escape; a backslash takes the meaning from a delimiter or LF that follows it.
 #pragma once
 
 #include <absl/status/status.h>
@@ -12,18 +15,24 @@
 
 namespace reckon::csv {
 
+struct Dialect {
+  char delimiter = ',';
+  bool backslashes = false;
+  // Only with backslashes: a CR before LF is part of the line end.
+  bool crlf = false;
+};
+
 struct Cell {
   // Within any quotes. A quote in it is still doubled.
   std::string_view text;
   bool quoted = false;
-  // It holds no doubled quote and no CR.
+  // Its text is its content. It is not with an escape, a doubled quote, or a CR within quotes.
   bool is_literal = true;
 };
 
 class RecordReader {
  public:
-  RecordReader(std::string_view text, char delimiter)
-      : text_(text), delimiter_(delimiter), found_(FindMarks(text, {delimiter, '"', '\n', '\r'})) {}
+  RecordReader(std::string_view text, Dialect dialect);
   RecordReader(const RecordReader&) = delete;
 
   // Takes one record and its line end. Not to be called after the last, or after a failure.
@@ -34,20 +43,22 @@ class RecordReader {
   bool done() const { return offset_ == text_.size(); }
 
  private:
+  absl::Status ReadEscaped(std::vector<Cell>& cells);
+
   std::string_view text_;
-  char delimiter_;
+  Dialect dialect_;
   std::vector<uint64_t> found_;
   MarkCursor marks_{found_};
   size_t offset_ = 0;
 };
 
 // The length of the whole records at the start of `text`, of which more is to come.
-size_t WholeRecordBytes(std::string_view text, char delimiter);
+size_t WholeRecordBytes(std::string_view text, Dialect dialect);
 
 uint64_t CountLineEnds(std::string_view text);
 
-// The cell's content, in `scratch` if need be. Each `line_end` in it becomes LF, unless that is
-// empty.
+// The cell's content, in `scratch` if need be. Within quotes, each `line_end` becomes LF, unless
+// that is empty.
 std::string_view Content(const Cell& cell, std::string_view line_end, std::string& scratch);
 
 }  // namespace reckon::csv

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <absl/container/flat_hash_set.h>
+#include <absl/synchronization/mutex.h>
 
 #include "common/base/bytes_hash.h"
+#include "common/source/csv/escape_clues.h"
 #include "common/source/csv/header.h"
 #include "common/source/csv/records.h"
+#include "common/source/csv/spelling_clues.h"
 #include "common/source/database.h"
 
 namespace reckon::csv {
@@ -22,9 +25,20 @@ class RowParser {
  public:
   RowParser(const Header& header, const Layout& layout, const Reading& reading, const KeySet* only);
 
-  absl::StatusOr<RowBatch> Parse(std::string_view records, uint64_t first_line) const;
+  absl::StatusOr<RowBatch> Parse(std::string_view records, uint64_t first_line);
+  // Once every record has been parsed: fails if the file as a whole has a second reading, which
+  // makes the rows that it gave worthless.
+  absl::Status Finish() const;
 
  private:
+  struct Clues {
+    EscapeClues escapes;
+    SpellingClues spellings;
+  };
+
+  // Fails for a cell of a file with backslashes that has two readings even so.
+  absl::Status CheckEscaped(std::span<const Cell> cells) const;
+  bool IsNull(const Cell& cell) const;
   bool IsBlank(std::span<const Cell> cells) const;
   absl::Status CheckShape(std::span<const Cell> cells) const;
   void WriteCell(const Cell& cell, std::string& scratch, ByteWriter& out) const;
@@ -40,6 +54,10 @@ class RowParser {
   std::vector<size_t> verbatim_;
   std::vector<size_t> unnamed_;
   size_t width_ = 0;
+  // Each part of the file starts from a copy of the first, and is merged into the second.
+  const Clues no_clues_;
+  mutable absl::Mutex mutex_;
+  Clues clues_ ABSL_GUARDED_BY(mutex_) = no_clues_;
 };
 
 }  // namespace reckon::csv

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <span>
+
+#include "common/source/csv/header.h"
+#include "common/source/csv/sighting.h"
+
+namespace reckon::csv {
+
+// Text between tabs comes in two dialects. A spreadsheet quotes its cells and leaves NULL empty,
+// while COPY and mysql escape with backslashes, and spell NULL as \N or NULL. This finds the cells
+// that would be misread if the file were of another dialect than it is read in. The reading must
+// outlive it. Not thread-safe.
+class EscapeClues {
+ public:
+  EscapeClues(const Header& header, const Reading& reading);
+
+  // Takes each record.
+  void Note(std::span<const Cell> cells, LineNumber line) {
+    if (is_open_) NoteEach(cells, line);
+  }
+  // Also takes the records that a repair would write, where even a slight doubt counts.
+  void NoteWritten(std::span<const Cell> cells, std::span<const size_t> places, LineNumber line);
+  // Takes those of another part of the file.
+  void Merge(const EscapeClues& other);
+
+  // Once the whole file has been noted: fails if it has two readings.
+  absl::Status Check() const;
+  // Adds the way out to the failure of a record that the other dialect might read.
+  absl::Status Advise(const absl::Status& failure) const;
+
+ private:
+  void NoteEach(std::span<const Cell> cells, LineNumber line);
+
+  const Reading* reading_;
+  bool has_tabs_;
+  // The user has not said which dialect it is, and nothing so far has ruled out backslashes.
+  bool is_open_;
+  Sighting backslash_;
+  Sighting quotes_;
+  Sighting null_;
+};
+
+}  // namespace reckon::csv

@@ -1,0 +1,20 @@
+// The words for a file's settings, on the command line and in a config.
+#pragma once
+
+#include <string_view>
+
+#include "common/source/table_name.h"
+
+namespace reckon {
+
+// "backslash" or "quote".
+absl::StatusOr<Escape> ParseEscape(std::string_view text);
+
+// One punctuation mark, or a tab, which may also be spelled `tab` or `\t`.
+absl::StatusOr<char> ParseDelimiter(std::string_view text);
+
+// The settings that decide how a file is cut into cells, as words that are equal
+// for equal settings. There are none for the defaults.
+std::vector<std::string> DialectSettings(const Reading& reading);
+
+}  // namespace reckon
