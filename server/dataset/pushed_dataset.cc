@@ -52,6 +52,16 @@ absl::StatusOr<v1::IngestResponse> AnswerLate(const Epoch& latest, const v1::Mar
               latest.head().mark().watermark(), late.watermark());
 }
 
+absl::Status RefuseUnlessStored(const UnreadKey& unread, const Epoch& epoch, const Hasher& hasher) {
+  bool is_stored = false;
+  RETURN_IF_ERROR(
+      epoch.Find(std::array{hasher.TokenOf(unread.key)}, [&](std::span<const Entry> entries) {
+        is_stored = is_stored || std::ranges::count(entries, unread.key, &Entry::key) > 0;
+        return absl::OkStatus();
+      }));
+  return is_stored ? absl::OkStatus() : unread.refusal;
+}
+
 }  // namespace
 
 class PushedDataset::PushedReplica final : public Replica {
@@ -193,6 +203,7 @@ absl::StatusOr<EpochPtr> PushedDataset::Replace(BucketSorter& entries, v1::Mark 
 }
 
 absl::StatusOr<v1::IngestResponse> PushedDataset::ApplyBatch(std::vector<Change> changes,
+                                                             std::span<const UnreadKey> unread_keys,
                                                              uint64_t watermark,
                                                              std::optional<uint64_t> after,
                                                              const std::stop_token& stop) {
@@ -214,6 +225,8 @@ absl::StatusOr<v1::IngestResponse> PushedDataset::ApplyBatch(std::vector<Change>
                 "the batch for watermark {} follows {}, but the dataset is at {}", watermark,
                 *after, epoch.head().mark().watermark());
   }
+  for (const UnreadKey& unread : unread_keys)
+    RETURN_IF_ERROR(RefuseUnlessStored(unread, epoch, identity_.hasher));
   ASSIGN_OR_RETURN(const EpochPtr next, CommitBatch(epoch, std::move(changes), std::move(mark)));
   RETURN_IF_ERROR(state_.Publish(next));
   return Answer(v1::IngestResponse::OUTCOME_APPLIED, *next);

@@ -7,6 +7,13 @@
 
 namespace reckon {
 
+// The key of a delete, which did not read as its columns' types. Release 0.1.0 stored such keys as
+// text, so the delete is refused only if there is no such row.
+struct UnreadKey {
+  std::string key;
+  absl::Status refusal;
+};
+
 // One table that a producer feeds. It cannot be scanned, so only a new snapshot ever replaces it.
 class PushedDataset final : public Dataset {
  public:
@@ -22,8 +29,9 @@ class PushedDataset final : public Dataset {
   void Describe(v1::DatasetStatus& status) override;
 
   // `after` is the watermark that the batch must follow, if the producer says so.
-  absl::StatusOr<v1::IngestResponse> ApplyBatch(std::vector<Change> changes, uint64_t watermark,
-                                                std::optional<uint64_t> after,
+  absl::StatusOr<v1::IngestResponse> ApplyBatch(std::vector<Change> changes,
+                                                std::span<const UnreadKey> unread_keys,
+                                                uint64_t watermark, std::optional<uint64_t> after,
                                                 const std::stop_token& stop);
   // `digest` is that of the entries.
   absl::StatusOr<v1::IngestResponse> ApplySnapshot(BucketSorter& entries, const Digest& digest,

@@ -14,13 +14,15 @@ absl::Status IncomingBatch::Add(const v1::IngestRequest& request) {
   records_.Clear();
   for (const v1::RowChange& change : request.changes()) {
     ++received_;
-    if (const absl::Status added = Add(change); !added.ok()) {
-      return Within(change.line() > 0 ? fmt::format("line {}", change.line())
-                                      : fmt::format("change {} of a batch", received_),
-                    added);
-    }
+    if (const absl::Status added = Add(change); !added.ok()) return Blame(change, added);
   }
   return snapshot_ ? snapshot_->Add(records_.view()) : absl::OkStatus();
+}
+
+absl::Status IncomingBatch::Blame(const v1::RowChange& change, const absl::Status& failure) const {
+  return Within(change.line() > 0 ? fmt::format("line {}", change.line())
+                                  : fmt::format("change {} of a batch", received_),
+                failure);
 }
 
 absl::Status IncomingBatch::Add(const v1::RowChange& change) {
@@ -53,6 +55,8 @@ absl::Status IncomingBatch::Add(const v1::RowChange& change) {
         "a batch holds at most {} changes and {} bytes of keys; split it, or send a snapshot",
         kMaxBatchChanges, kMaxBatchKeyBytes);
   }
+  if (const absl::Status typed = removes ? reader_.CheckTypes(key) : absl::OkStatus(); !typed.ok())
+    unread_keys_.push_back({std::string(key), Blame(change, typed)});
   changes_.push_back({element, std::string(key), removes});
   return absl::OkStatus();
 }
@@ -60,7 +64,7 @@ absl::Status IncomingBatch::Add(const v1::RowChange& change) {
 absl::StatusOr<v1::IngestResponse> IncomingBatch::Commit(const v1::IngestRequest& last,
                                                          const std::stop_token& stop) {
   if (snapshot_) return dataset_.ApplySnapshot(*snapshot_, digest_, last.watermark(), stop);
-  return dataset_.ApplyBatch(std::move(changes_), last.watermark(),
+  return dataset_.ApplyBatch(std::move(changes_), unread_keys_, last.watermark(),
                              last.has_after() ? std::optional(last.after()) : std::nullopt, stop);
 }
 

@@ -23,6 +23,8 @@ class IncomingBatch {
 
  private:
   absl::Status Add(const v1::RowChange& change);
+  // Names the change that was received last.
+  absl::Status Blame(const v1::RowChange& change, const absl::Status& failure) const;
 
   PushedDataset& dataset_;
   JsonRowReader reader_;
@@ -30,6 +32,7 @@ class IncomingBatch {
 
   // Of a batch.
   std::vector<Change> changes_;
+  std::vector<UnreadKey> unread_keys_;
   size_t key_bytes_ = 0;
 
   // Of a snapshot.

@@ -1,5 +1,7 @@
 #include "server/ingest/json_row.h"
 
+#include <algorithm>
+
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/row/json.h"
@@ -11,6 +13,18 @@ namespace reckon {
 namespace {
 
 using JsonKind = JsonPart::Kind;
+
+// Whether a value, or an element of it, was left as text for want of a reading as the type. JSON
+// that is too deep or large is text on every side.
+bool IsUnread(Type type, Value value) {
+  if (value.tag == Tag::kText)
+    return type.array || (type.kind != Kind::kText && type.kind != Kind::kJson);
+  if (value.tag != Tag::kArray) return false;
+  ByteReader payload(value.payload);
+  payload.Varint();
+  return std::ranges::any_of(SplitValues(payload.rest()),
+                             [type](Value element) { return IsUnread({type.kind}, element); });
+}
 
 absl::Status WritePart(Type type, const JsonPart& part, int depth, ByteWriter& out);
 
@@ -58,7 +72,21 @@ JsonRowReader::JsonRowReader(const Schema& schema, const Rules& rules)
 }
 
 absl::StatusOr<std::string_view> JsonRowReader::ReadRow(std::string_view json) {
-  return Read(json, columns_.size());
+  ASSIGN_OR_RETURN(const std::string_view row, Read(json, columns_.size()));
+  RETURN_IF_ERROR(CheckTypes(row));
+  return row;
+}
+
+absl::Status JsonRowReader::CheckTypes(std::string_view values) const {
+  ByteReader in(values);
+  for (auto column = columns_.begin(); !in.empty(); ++column) {
+    if (IsUnread(column->type, ReadValue(in))) {
+      return Fail(Reason::kBadInput,
+                  "column {}: it is declared as {}, and the value does not read as one",
+                  Quoted(column->name), NameOf(column->type));
+    }
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::string_view> JsonRowReader::ReadKey(std::string_view json) {

@@ -22,7 +22,11 @@ class JsonRowReader {
   // Each result is valid until the next call. A row has every column and nothing unknown, since a
   // member that went unread could hide a difference.
   absl::StatusOr<std::string_view> ReadRow(std::string_view json);
+  // A value that does not read as its column's type stays text here, while ReadRow() refuses it.
   absl::StatusOr<std::string_view> ReadKey(std::string_view json);
+
+  // Fails if a value of a canonical row or key did not read as its column's type.
+  absl::Status CheckTypes(std::string_view values) const;
 
  private:
   static constexpr size_t kIgnored = SIZE_MAX;

@@ -212,3 +212,29 @@ def test_state_that_lost_its_pointer_is_not_taken_for_empty(node):
     node.stop()
     (node.folder / "state/pushed/main/current").unlink()
     assert "has lost its file" in node.start().push(put(2), mark(2)).stderr
+
+
+def test_a_value_that_does_not_read_as_its_type_is_refused(fleet):
+    good = {"id": 1, "at": "2031-05-01 09:30 Z", "u": "a" * 32, "days": ["2031-05-01"], "tags": []}
+    kinds = 'id = "number", at = "timestamp", u = "uuid", days = "date[]", tags = "text[]"'
+    settings = f'columns = {{ {kinds} }}\nkey = "id"\nempty_as_null = true'
+    node = fleet("alone")[0].configure("push:", settings).start()
+    assert node.push({"upsert": good}, {"upsert": good | {"id": 2, "u": ""}}, mark(1)).status == 0
+    for column, value in [
+        ("id", "seven"),
+        ("at", "2031-02-30 09:30"),
+        ("at", "2031-05-01 09:30:00.123456789"),
+        ("u", "abc"),
+        ("days", [["2031-05-01", "soon"]]),
+        ("tags", "gift"),
+    ]:
+        row = good | {"id": 3, column: value}
+        for report in (
+            node.push({"delete": {"id": 1}}, {"upsert": row}, mark(2)),
+            node.call(
+                "ingest", "main", "--snapshot", "--watermark=2", stdin=f"\n{json.dumps(row)}"
+            ),
+        ):
+            assert report.status == 2 and f'line 2: column "{column}"' in report.stderr
+    assert 'line 1: column "id"' in node.push({"delete": {"id": "seven"}}, mark(2)).stderr
+    assert (node.table()["rows"], node.table()["watermark"]) == (2, "1")
