@@ -2,6 +2,7 @@
 
 #include "client/commands.h"
 #include "client/diff/earlier_report.h"
+#include "client/diff/rules_id.h"
 #include "client/diff/table_diff.h"
 #include "common/base/text.h"
 #include "common/base/workers.h"
@@ -56,8 +57,25 @@ v1::Summary DiffAgain(DatabasePair& databases, const TableTask& task,
                       const std::optional<EarlierReport>& earlier, const EventSink& sink) {
   const bool by_key =
       earlier && task.settings.min_rows == 0 && earlier->IsWhole(earlier->NameFor(task));
-  const auto listed = by_key ? ListedRows::Of(databases, task, *earlier) : std::nullopt;
-  return DiffTable(databases, task, listed ? TableScope{listed->suspects()} : TableScope{}, sink);
+  const ListedRows listed = by_key ? ListedRows::Of(databases, task, *earlier) : ListedRows();
+  return DiffTable(databases, task, {listed.suspects()}, sink);
+}
+
+// Takes out the tables that the report found the same under the present rules. Returns their
+// number.
+size_t PassOverSame(const EarlierReport& earlier, DatabasePair& databases, uint64_t jobs,
+                    std::vector<TableTask>& tasks) {
+  std::vector<std::string> rules_ids(tasks.size());
+  InParallel(tasks.size(), jobs, [&](size_t i) {
+    if (earlier.WasSame(ValidUtf8(tasks[i].label)))
+      rules_ids[i] = RulesId(databases.Plan(tasks[i]), tasks[i].settings);
+  });
+  std::vector<TableTask> all = std::exchange(tasks, {});
+  for (size_t i = 0; i < all.size(); ++i) {
+    if (!earlier.HasRules(ValidUtf8(all[i].label), rules_ids[i]))
+      tasks.push_back(std::move(all[i]));
+  }
+  return all.size() - tasks.size();
 }
 
 void CheckSequences(DatabasePair& databases, const TableTask& task, bool they_count,
@@ -81,9 +99,7 @@ absl::Status RunDiff(const DiffOptions& options, const EventSink& sink, RunNotes
   ASSIGN_OR_RETURN(Selection selection, databases.Select());
   notes = {std::move(selection.left_out), earlier.has_value()};
   std::vector<TableTask>& tasks = selection.tasks;
-  const size_t passed_over = std::erase_if(tasks, [&](const TableTask& task) {
-    return earlier && earlier->WasSame(ValidUtf8(task.label));
-  });
+  const size_t passed_over = earlier ? PassOverSame(*earlier, databases, options.jobs, tasks) : 0;
   if (passed_over > 0)
     notes.left_out.push_back(fmt::format("the tables that were the same before ({})", passed_over));
 

@@ -3,9 +3,8 @@
 #include "common/base/line_reader.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/compare/report_row.h"
 #include "common/row/json_parts.h"
-#include "common/row/number.h"
-#include "common/row/read_as.h"
 
 namespace reckon {
 namespace {
@@ -14,25 +13,26 @@ constexpr size_t kMaxLineBytes = 256 << 20;
 // As many as one repair takes. With more, comparing the table again is quicker than reading by key.
 constexpr size_t kMaxKeys = 2'000'000;
 
-// The values that a report would have spelled like this. None if that cannot be told.
-std::vector<std::string> Readings(Type type, const std::optional<std::string>& text) {
-  ByteWriter out;
-  text ? ReadAs(type, {Tag::kText, *text}, out).IgnoreError() : WriteNull(out);
-  const bool unread =
-      out.size() == 0 || (!type.is_text() && static_cast<Tag>(out.view().front()) == Tag::kText);
-  // In an untyped column, \x stands for a blob or for bytes that are not UTF-8.
-  if (unread || (type.is_text() && text &&
-                 (text->find("\\x") != std::string::npos || text->ends_with("Infinity"))))
-    return {};
-  std::vector<std::string> readings = {std::string(out.view())};
-  if (const std::optional<Decimal> number =
-          type.is_text() && text ? ParseDecimal(*text) : std::nullopt;
-      number && PlainText(*number) == *text) {
-    out.Clear();
-    WriteDecimal(*number, out);
-    readings.emplace_back(out.view());
+EarlierReport::Key KeyOf(const v1::Row& row) {
+  EarlierReport::Key key;
+  for (const v1::KeyPart& part : row.key()) {
+    if (auto& value = key[part.column()]; part.value().kind() != "null")
+      value = part.value().text();
   }
-  return readings;
+  return key;
+}
+
+// A report is a file that people edit. Its canonical key counts only if it is well-formed, and is
+// that of the key that is printed beside it.
+bool IsSound(std::string_view canonical, const EarlierReport::Key& printed,
+             const RowDescriber& describer) {
+  if (!describer.has_key()) return !canonical.empty();
+  const std::vector<Value> values = SplitValues(canonical);
+  ByteWriter encoded;
+  for (const Value value : values) WriteValue(value, encoded);
+  return encoded.view() == canonical && canonical.size() <= kMaxKeyBytes &&
+         values.size() == describer.schema().key.size() &&
+         KeyOf(describer.Describe(canonical, {.copies = 1}, {})) == printed;
 }
 
 }  // namespace
@@ -62,6 +62,8 @@ absl::Status EarlierReport::AddLine(std::string_view line) {
     return absl::OkStatus();
   }));
   const bool is_summary = members["type"] == "summary";
+  if (is_summary && (members["verdict"] != "incomplete" || !members["rules_id"].empty()))
+    rules_ids_[members["table"]].insert(members["rules_id"]);
   if (is_summary && members["verdict"] == "same") {
     same_.insert(members["table"]);
   } else if (is_summary) {
@@ -71,12 +73,13 @@ absl::Status EarlierReport::AddLine(std::string_view line) {
         table.unfinished || (members["verdict"] != "different" && members["reason"] != "unsettled");
     for (const char* count : {"missing", "extra", "changed", "unsettled"})
       table.differing += ParseCount(members[count]).value_or(0);
-  } else if (members["type"] == "row" && tables_[members["table"]].keys.size() < kMaxKeys) {
+  } else if (members["type"] == "row" && tables_[members["table"]].rows.size() < kMaxKeys) {
     Table& table = tables_[members["table"]];
     table.listed += ParseCount(members["copies"]).value_or(1);
-    Key& key = table.keys.emplace_back();
+    Row& row = table.rows.emplace_back();
+    row.canonical_key = FromHex(members["canonical_key"]).value_or("");
     return ForEachJsonPart(members["key"], JsonPart::Kind::kObject, [&](const JsonPart& part) {
-      if (std::optional<std::string>& value = key[std::string(part.name)];
+      if (std::optional<std::string>& value = row.key[std::string(part.name)];
           part.kind != JsonPart::Kind::kNull)
         value = part.text;
       return absl::OkStatus();
@@ -99,7 +102,7 @@ std::vector<std::string> EarlierReport::UnmatchedTables(std::span<const TableTas
   for (const TableTask& task : tasks) matched.insert(NameFor(task));
   std::vector<std::string> unmatched;
   for (const auto& [name, table] : tables_) {
-    if (!table.keys.empty() && !matched.contains(name)) unmatched.push_back(name);
+    if (!table.rows.empty() && !matched.contains(name)) unmatched.push_back(name);
   }
   return unmatched;
 }
@@ -111,42 +114,30 @@ bool EarlierReport::IsWhole(const std::string& table) const {
          found->second.listed == found->second.differing;
 }
 
+bool EarlierReport::HasRules(const std::string& table, const std::string& rules_id) const {
+  const auto found = rules_ids_.find(table);
+  return !rules_id.empty() && found != rules_ids_.end() && found->second == std::set{rules_id};
+}
+
 bool EarlierReport::Listing::Has(const v1::Row& row) const {
-  Key key;
-  for (const v1::KeyPart& part : row.key()) {
-    if (auto& value = key[part.column()]; part.value().kind() != "null")
-      value = part.value().text();
-  }
-  return keys.contains(key);
+  return canonical_keys ? canonical_keys->contains(row.canonical_key()) : keys.contains(KeyOf(row));
 }
 
-EarlierReport::Listing EarlierReport::ListingOf(const std::string& table) const {
-  const std::vector<Key>& keys = tables_.at(table).keys;
-  return {{keys.begin(), keys.end()}};
-}
-
-std::optional<std::set<std::string>> EarlierReport::KeysOf(const std::string& table,
-                                                           const Schema& schema) const {
-  const Table& earlier = tables_.at(table);
-  if (schema.key.empty() && !earlier.keys.empty()) return std::nullopt;
-  std::vector<size_t> order = schema.EncodingOrder();
-  order.resize(schema.key.size());
-  std::set<std::string> keys;
-  for (const Key& key : earlier.keys) {
-    std::vector<std::string> spellings = {""};
-    for (const size_t column : order) {
-      const auto part = key.find(schema.columns[column].name);
-      if (part == key.end() || key.size() != order.size()) return std::nullopt;
-      std::vector<std::string> longer;
-      for (const std::string& value : Readings(schema.columns[column].type, part->second)) {
-        for (const std::string& start : spellings) longer.push_back(start + value);
-      }
-      if (longer.empty() || keys.size() + longer.size() > 4 * kMaxKeys) return std::nullopt;
-      spellings = std::move(longer);
-    }
-    keys.insert(spellings.begin(), spellings.end());
+EarlierReport::Listing EarlierReport::ListingOf(const std::string& table, const Schema& schema,
+                                                const std::string& rules_id) const {
+  const std::vector<Row>& rows = tables_.at(table).rows;
+  const RowDescriber describer(schema);
+  const auto is_sound = [&](const Row& row) {
+    return IsSound(row.canonical_key, row.key, describer);
+  };
+  Listing listing;
+  if (HasRules(table, rules_id) && std::ranges::all_of(rows, is_sound)) {
+    listing.canonical_keys.emplace();
+    for (const Row& row : rows) listing.canonical_keys->insert(row.canonical_key);
+  } else {
+    for (const Row& row : rows) listing.keys.insert(row.key);
   }
-  return keys;
+  return listing;
 }
 
 }  // namespace reckon

@@ -17,6 +17,9 @@ class EarlierReport {
 
   // The rows of one table, for picking them out of a new report.
   struct Listing {
+    // Only if they were made under the present rules, and so still name the same rows.
+    std::optional<std::set<std::string>> canonical_keys;
+    // Otherwise there are just these. A listed row may now be printed with another key.
     std::set<Key> keys;
 
     bool Has(const v1::Row& row) const;
@@ -31,6 +34,8 @@ class EarlierReport {
   bool WasSame(const std::string& table) const {
     return same_.contains(table) && !tables_.contains(table);
   }
+  // Whether the report says that it compared the table under these rules. One of 0.1.0 never does.
+  bool HasRules(const std::string& table, const std::string& rules_id) const;
 
   // What the report calls the table, if it left anything open about it; otherwise empty.
   std::string NameFor(const TableTask& task) const;
@@ -40,14 +45,18 @@ class EarlierReport {
   // Whether the table was finished, and every row that differed is listed.
   bool IsWhole(const std::string& table) const;
 
-  // The canonical keys of the listed rows; several for one whose type the report does not show.
-  // Nothing if the rows cannot be named so.
-  std::optional<std::set<std::string>> KeysOf(const std::string& table, const Schema& schema) const;
-  Listing ListingOf(const std::string& table) const;
+  // The schema and the id are the table's present ones.
+  Listing ListingOf(const std::string& table, const Schema& schema,
+                    const std::string& rules_id) const;
 
  private:
+  struct Row {
+    Key key;
+    std::string canonical_key;
+  };
+
   struct Table {
-    std::vector<Key> keys;
+    std::vector<Row> rows;
     // Both count copies.
     uint64_t listed = 0;
     uint64_t differing = 0;
@@ -58,6 +67,8 @@ class EarlierReport {
   absl::Status AddLine(std::string_view line);
 
   std::set<std::string> same_;
+  // By table. A daemon's report has a summary for each peer.
+  std::map<std::string, std::set<std::string>> rules_ids_;
   std::map<std::string, Table> tables_;
 };
 

@@ -1,6 +1,8 @@
 #include "client/diff/table_diff.h"
 
 #include "client/diff/cut_off.h"
+#include "client/diff/rules_id.h"
+#include "client/diff/zone_hint.h"
 #include "common/base/text.h"
 
 namespace reckon {
@@ -29,10 +31,22 @@ v1::Summary DiffTable(DatabasePair& databases, const TableTask& task, TableScope
   if (settings.ignore_newer)
     comparison.ignores = NewerThan(*settings.ignore_newer, settings.rules.values);
   if (scope.only) comparison.more_suspects = std::move(*scope.only);
-  comparison.on_row = std::move(scope.on_row);
-  v1::Summary summary =
-      CompareTable([&] { return databases.OpenSides(databases.Plan(task), /*scan=*/!scope.only); },
-                   comparison, databases.pool(), sink);
+  std::string rules_id;
+  std::optional<ZoneHint> zone_hint;
+  const auto open = [&] {
+    const DatabasePair::Plans plans = databases.Plan(task);
+    rules_id = RulesId(plans, settings);
+    zone_hint.emplace(plans);
+    return databases.OpenSides(plans, /*scan=*/!scope.only);
+  };
+  comparison.on_row = [&](const Schema& schema, const Evidence& evidence,
+                          const std::array<CurrentRow, 2>& rows, bool settled) {
+    zone_hint->Add(rows[kSource].values, rows[kTarget].values);
+    return scope.on_row ? scope.on_row(schema, evidence, rows, settled) : absl::OkStatus();
+  };
+  v1::Summary summary = CompareTable(open, comparison, databases.pool(), sink);
+  summary.set_rules_id(rules_id);
+  zone_hint->Finish(summary);
   summary.set_partial(scope.only.has_value());
   if (summary.has_failure() || summary.partial()) return summary;
   if (const absl::Status enough = CheckRowCounts(summary, settings.min_rows); !enough.ok())
@@ -40,22 +54,23 @@ v1::Summary DiffTable(DatabasePair& databases, const TableTask& task, TableScope
   return summary;
 }
 
-std::optional<ListedRows> ListedRows::Of(DatabasePair& databases, const TableTask& task,
-                                         const EarlierReport& earlier) {
+ListedRows ListedRows::Of(DatabasePair& databases, const TableTask& task,
+                          const EarlierReport& earlier) {
   const DatabasePair::Plans plans = databases.Plan(task);
-  if (!plans[kSource].ok()) return std::nullopt;
-  auto keys = earlier.KeysOf(earlier.NameFor(task), plans[kSource]->layout.schema());
-  if (!keys) return std::nullopt;
+  const Schema schema = plans[kSource].ok() ? plans[kSource]->layout.schema() : Schema();
   // Where a key may be stored otherwise, a lookup's miss is not believed.
   const auto sighting = [&](Role role) {
     return Suspect::Sighting{plans[role].ok() && plans[role]->layout.converts_key() ? 1U : 0U};
   };
-  return ListedRows{*std::move(keys), sighting(kSource), sighting(kTarget)};
+  return {earlier.ListingOf(earlier.NameFor(task), schema, RulesId(plans, task.settings)),
+          !schema.key.empty(), sighting(kSource), sighting(kTarget)};
 }
 
-std::vector<Suspect> ListedRows::suspects() const {
+std::optional<std::vector<Suspect>> ListedRows::suspects() const {
+  if (!listing.canonical_keys || (!has_key && !listing.canonical_keys->empty()))
+    return std::nullopt;
   std::vector<Suspect> suspects;
-  for (const std::string& key : keys) suspects.push_back({key, source, target});
+  for (const std::string& key : *listing.canonical_keys) suspects.push_back({key, source, target});
   return suspects;
 }
 

@@ -1,8 +1,6 @@
 // The comparison of one table, where there is no daemon.
 #pragma once
 
-#include <set>
-
 #include "client/diff/database_pair.h"
 #include "client/diff/earlier_report.h"
 
@@ -19,14 +17,15 @@ v1::Summary DiffTable(DatabasePair& databases, const TableTask& task, TableScope
 
 // The rows of a table that an earlier report lists.
 struct ListedRows {
-  // Nothing if they cannot be named by key.
-  static std::optional<ListedRows> Of(DatabasePair& databases, const TableTask& task,
-                                      const EarlierReport& earlier);
+  // The report has left something open about the table.
+  static ListedRows Of(DatabasePair& databases, const TableTask& task,
+                       const EarlierReport& earlier);
 
-  // They point into this object.
-  std::vector<Suspect> suspects() const;
+  // They point into this object. Nothing if the rows cannot be read by key.
+  std::optional<std::vector<Suspect>> suspects() const;
 
-  std::set<std::string> keys;
+  EarlierReport::Listing listing;
+  bool has_key = false;
   Suspect::Sighting source;
   Suspect::Sighting target;
 };

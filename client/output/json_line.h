@@ -38,6 +38,19 @@ class JsonLine {
     return *this;
   }
 
+  // A list with an object for each item, whose members `add_members` adds.
+  template <typename Range, typename Function>
+  void AddObjects(std::string_view name, const Range& items, Function add_members) {
+    Write(name);
+    writer_.StartArray();
+    for (const auto& item : items) {
+      writer_.StartObject();
+      add_members(item);
+      writer_.EndObject();
+    }
+    writer_.EndArray();
+  }
+
   // Between these two, members go into an inner object.
   void Enter(std::string_view name) {
     Write(name);

@@ -50,6 +50,8 @@ void JsonlPrinter::Print(const v1::Rows& rows) {
       line.AddList("columns", row.columns(), &v1::ColumnDifference::column);
     if (row.has_skipped())
       line.Add("skipped", row.skipped().reason()).Add("message", row.skipped().message());
+    if (!row.written() && !row.canonical_key().empty())
+      line.Add("canonical_key", Hex(row.canonical_key()));
     line.Print();
   }
 }
@@ -115,6 +117,15 @@ void AddSummary(const v1::Summary& summary, JsonLine& line) {
     for (const v1::ColumnCount& count : summary.columns()) line.Add(count.column(), count.rows());
     line.Leave();
   }
+  if (!summary.converted().empty()) {
+    line.AddObjects("converted", summary.converted(), [&](const v1::Conversion& conversion) {
+      line.Add("column", conversion.column())
+          .Add("side", conversion.side())
+          .Add("from", conversion.from())
+          .Add("to", conversion.to());
+    });
+  }
+  if (!summary.rules_id().empty()) line.Add("rules_id", summary.rules_id());
   if (!summary.hint().empty()) line.Add("hint", summary.hint());
   if (summary.partial()) line.Add("partial", true);
   if (summary.ignored() > 0) line.Add("ignored", summary.ignored());

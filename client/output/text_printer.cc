@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <map>
 #include <utility>
 #include <vector>
 
@@ -58,6 +59,22 @@ std::string RepairText(const v1::Repair& repair) {
                  {repair.skipped(), "skipped"}});
 }
 
+// A line for each side that read columns as another type, such as
+// "converted in the source: id, total (text to number); due (text to date)".
+std::string ConversionsText(const v1::Summary& summary) {
+  std::map<std::string, std::map<std::string, std::vector<std::string>>> by_side_and_types;
+  for (const v1::Conversion& each : summary.converted())
+    by_side_and_types[each.side()][each.from() + " to " + each.to()].push_back(each.column());
+  std::string text;
+  for (const auto& [side, by_types] : by_side_and_types) {
+    std::vector<std::string> groups;
+    for (const auto& [types, columns] : by_types)
+      groups.push_back(fmt::format("{} ({})", fmt::join(columns, ", "), types));
+    text += "\n  " + Inert(fmt::format("converted in the {}: {}", side, fmt::join(groups, "; ")));
+  }
+  return text;
+}
+
 std::string SummaryText(const v1::Summary& summary) {
   if (summary.table().empty() && summary.peer().empty()) return "";
   const std::string written = RepairText(summary.repair());
@@ -76,6 +93,7 @@ std::string SummaryText(const v1::Summary& summary) {
   for (const v1::ColumnCount& count : summary.columns())
     counts.push_back(fmt::format("{} {}", Inert(count.column()), FormatCount(count.rows())));
   if (!counts.empty()) text += fmt::format("\n  changed by column: {}", fmt::join(counts, ", "));
+  text += ConversionsText(summary);
   if (!summary.hint().empty()) text += "\n  hint: " + Inert(summary.hint());
   for (const v1::Sequence& sequence : summary.lagging_sequences()) {
     text += Inert(fmt::format("  sequence {} would give {}, and {} has reached {}", sequence.name(),

@@ -26,7 +26,7 @@ inline absl::Status CheckSize(uint64_t changes, uint64_t bytes) {
 
 // Why a row was not written.
 struct Skip {
-  enum class Why { kNeedsDelete, kInexact, kMoved, kLocked, kForeignKey, kRefused };
+  enum class Why { kNeedsDelete, kInexact, kMoved, kLocked, kForeignKey, kRefused, kUnlisted };
 
   Why why;
   std::string message;

@@ -58,28 +58,28 @@ v1::Summary TableRepair::Find(std::optional<std::vector<Suspect>> only, Filter i
 }
 
 void TableRepair::Compare(const EarlierReport* earlier) {
-  const auto any = [](const v1::Row&) { return true; };
   if (earlier == nullptr) {
-    work_.summary = Find(std::nullopt, any);
+    work_.summary = Find(std::nullopt, [](const v1::Row&) { return true; });
     return;
   }
-  const std::string listed_as = earlier->NameFor(task_);
-  const auto listed = ListedRows::Of(context_.databases, task_, *earlier);
-  // Rows that no key names can only be picked out of a scan.
-  const EarlierReport::Listing listing =
-      listed ? EarlierReport::Listing() : earlier->ListingOf(listed_as);
-  work_.summary = listed ? Find(listed->suspects(), any)
-                         : Find(std::nullopt, [&](const v1::Row& row) { return listing.Has(row); });
-  work_.summary.set_partial(true);
-  if (!earlier->IsWhole(listed_as))
+  ListedRows listed = ListedRows::Of(context_.databases, task_, *earlier);
+  const EarlierReport::Listing& listing = listed.listing;
+  // Rows that no key names can only be picked out of a scan. Without canonical keys, any row of the
+  // scan may be a listed one under another spelling, so all are reported.
+  work_.summary = Find(listed.suspects(), [&](const v1::Row& row) {
+    return !listing.canonical_keys || listing.Has(row);
+  });
+  work_.summary.set_partial(listing.canonical_keys.has_value());
+  if (!earlier->IsWhole(earlier->NameFor(task_)))
     work_.caveat = Fail(Reason::kBadInput,
                         "the report does not list all rows that may differ, and only those that it "
-                        "lists were looked at");
+                        "lists may be written");
   if (listing.is_hashed())
     work_.GiveUp(
         Fail(Reason::kBadInput,
              "the report names this table's rows only by hash; set share_values, or repair "
              "without --from"));
+  if (!listing.canonical_keys) only_listed_ = std::move(listed.listing);
 }
 
 void TableRepair::CompareAgain() {
@@ -241,6 +241,11 @@ absl::Status TableRepair::AddChanges(std::vector<Change>& changes) {
     each.skip.reset();
     if (IsDelete(each) && !context_.options.deletes)
       each.skip = {Skip::Why::kNeedsDelete, "only --delete removes rows"};
+    if (only_listed_ && !only_listed_->Has(DescriptionOf(each))) {
+      each.skip = {
+          Skip::Why::kUnlisted,
+          "the report does not list this key, and may have had other rules; make a new one"};
+    }
     if (!each.skip) open.push_back(&each);
   }
   if (open.empty()) return absl::OkStatus();

@@ -62,6 +62,9 @@ class TableRepair {
   RepairContext& context_;
   const TableTask& task_;
   TableWork& work_;
+  // From a report without usable canonical keys. Every row is then compared, and only these
+  // written.
+  std::optional<EarlierReport::Listing> only_listed_;
   // It reads the compared columns verbatim.
   std::optional<TablePlan> source_;
   // From before the source's rows were read. Empty if it says nothing about them.

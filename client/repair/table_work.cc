@@ -8,8 +8,8 @@ namespace reckon {
 namespace {
 
 const char* NameOf(Skip::Why why) {
-  constexpr std::array kNames = {"needs_delete", "inexact",     "moved",
-                                 "locked",       "foreign_key", "refused"};
+  constexpr std::array kNames = {"needs_delete", "inexact", "moved",   "locked",
+                                 "foreign_key",  "refused", "unlisted"};
   return kNames[static_cast<size_t>(why)];
 }
 

@@ -17,6 +17,7 @@ RowReport::RowReport(const RowDescriber& describer, PagePool& pool, const EventS
       summary_(summary),
       keyless_rows_(pool),
       columns_(describer.schema()) {
+  summary.set_rules_id(describer.schema().Id());
   batch_.mutable_rows()->set_table(summary.table());
   batch_.mutable_rows()->set_peer(summary.peer());
 }

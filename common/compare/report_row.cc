@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 
+#include "common/base/sha256.h"
 #include "common/base/text.h"
 #include "common/row/format.h"
 
@@ -74,7 +75,14 @@ void RowDescriber::WriteOrder(std::string_view key, std::string_view values,
 v1::Row RowDescriber::Describe(std::string_view key, const CurrentRow& source,
                                const CurrentRow& target) const {
   v1::Row row;
-  for (const auto& [column, value] : NameOf(key, std::max(source.values, target.values))) {
+  const std::string_view values = std::max(source.values, target.values);
+  // In a table with no key, `key` is a hash under a seed that the next run will not have.
+  if (has_key()) {
+    row.set_canonical_key(std::string(key));
+  } else if (!values.empty()) {
+    row.set_canonical_key(std::string(BytesOf(Sha256().Add(values).Finish()).substr(0, 16)));
+  }
+  for (const auto& [column, value] : NameOf(key, values)) {
     v1::KeyPart& part = *row.add_key();
     part.set_column(std::string(column));
     Set(value.tag, FormatValue(value), *part.mutable_value());

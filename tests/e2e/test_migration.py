@@ -64,7 +64,7 @@ def test_schemas_patterns_and_the_closing_line(postgres):
 def test_a_rule_is_hinted_at_and_settles_only_its_kind(postgres, left, right, options):
     source, target = (postgres(f"create table t as select 1 id, {v} v, 1 n") for v in (left, right))
     summary = diff(source, target, "--key=id").summary
-    assert options.removesuffix(" Europe/Berlin") in summary["hint"]
+    assert options in summary["hint"]
     assert summary["columns"] == {"v": 1}
     assert diff(source, target, "--key=id", *options.split()).status == 0
     target.run("update t set n = 7")

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "client/diff/database_pair.h"
+
+namespace reckon {
+
+// Stands for all that decides which canonical key a row of this table gets. It is empty if a side
+// has no plan. Where two databases hold their keys in canonical form, it is the schema id, and so
+// equals that of a daemon's report.
+std::string RulesId(const DatabasePair::Plans& plans, const TableSettings& settings);
+
+}  // namespace reckon
