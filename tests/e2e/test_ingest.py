@@ -1,10 +1,13 @@
 """Pushed datasets."""
 
 import json
+import shutil
 import signal
 import threading
+from pathlib import Path
 
 import pytest
+from fixtures import stored
 from harness.programs import finish, start, wait_for
 
 COLUMNS = 'columns = { id = "number", v = "text" }\nkey = "id"'
@@ -238,3 +241,17 @@ def test_a_value_that_does_not_read_as_its_type_is_refused(fleet):
             assert report.status == 2 and f'line 2: column "{column}"' in report.stderr
     assert 'line 1: column "id"' in node.push({"delete": {"id": "seven"}}, mark(2)).stderr
     assert (node.table()["rows"], node.table()["watermark"]) == (2, "1")
+
+
+def test_a_key_that_the_first_release_stored_as_text_is_reported_and_can_be_deleted(fleet):
+    """The archive is the state that 0.1.0 left after put("seven"), put(1) and mark(1)."""
+    old, new = fleet("primary", "replica")
+    shutil.unpack_archive(Path(__file__).with_name("pushed_by_0.1.0.tar.gz"), old.folder)
+    for node in old, new:
+        node.reseed(stored.SEED).configure("push:", COLUMNS).start()
+    new.push(put(1), mark(1))
+    assert old.reconcile().rows == [("missing", "seven")]
+    for outcome in "applied", "repeated":
+        assert old.push({"delete": {"id": "seven"}}, mark(2)).lines("ingest")[0][outcome] == 1
+    new.push(mark(2))
+    assert old.reconcile().status == 0
