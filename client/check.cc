@@ -5,12 +5,15 @@
 #include "client/output/json_line.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/compare/repair_policy.h"
 #include "common/config/dataset_tables.h"
 #include "common/net/certificates.h"
 #include "common/protocol/header.h"
+#include "common/replica/heartbeat.h"
 #include "common/source/open.h"
 #include "common/source/postgres/sessions.h"
 #include "common/source/postgres/stream/publication.h"
+#include "common/source/topology_text.h"
 
 namespace reckon {
 namespace {
@@ -22,6 +25,11 @@ class Findings {
 
   void Note(const std::string& subject, const std::string& text, const std::string& fix = "") {
     Print("note", subject, {text, fix});
+  }
+
+  // Tables mostly share their relation, so it is printed only where it changes.
+  void Relate(const std::string& subject, const std::string& text) {
+    if (std::exchange(last_relation_, text) != text) Print("relation", subject, {text});
   }
 
   // These return whether nothing was in the way.
@@ -63,6 +71,7 @@ class Findings {
 
   Format format_;
   uint64_t obstacles_ = 0;
+  std::string last_relation_;
 };
 
 void NoteKey(const std::string& subject, const Layout& layout, Findings& findings) {
@@ -81,41 +90,74 @@ void NoteKey(const std::string& subject, const Layout& layout, Findings& finding
   }
 }
 
-absl::StatusOr<v1::Position> CheckSide(DatabasePair& databases, Role role, const TableTask& task,
-                                       Findings& findings, const std::stop_token& stop) {
-  const std::string& label = task.label;
+absl::Status CheckSide(DatabasePair& databases, Role role, const TableTask& task,
+                       Findings& findings, const std::stop_token& stop) {
   ASSIGN_OR_RETURN(const TableName table, task.tables[role]);
   ASSIGN_OR_RETURN(const auto database, databases.database(role).Borrow(stop));
-  findings.Add(label + " in the " + NameOf(role), database->Check(table, stop));
-  return database->Locate(table, stop);
+  findings.Add(task.label + " in the " + NameOf(role), database->Check(table, stop));
+  return absl::OkStatus();
+}
+
+// What follows from the relation for a comparison and for a repair.
+std::string DescribeWaits(const Relation& relation, const Patience& patience) {
+  const bool has_position = relation[kSource].has_position || relation[kTarget].has_position;
+  std::string text = DescribeRelation(relation);
+  if (!patience.heartbeat.empty()) {
+    text += ", and Reckon waits for the heartbeat";
+  } else if (relation.lag_is_unknown()) {
+    return DescribeUnknownLag(relation);
+  } else {
+    text += has_position ? ", so Reckon waits for a position in the log"
+                         : ", so Reckon lets rows settle if either side is being written to";
+  }
+  if (!CheckDirection(relation).ok())
+    return text + "; the target cannot be repaired from the source";
+  if (!CheckWritable(relation, patience, {}).ok()) text += "; a repair needs --assume-drained";
+  return text + DescribeMissingGrants(relation);
+}
+
+void CheckRelation(DatabasePair& databases, const TableTask& task, Findings& findings) {
+  const absl::StatusOr<Relation> relation = databases.Relate(task);
+  if (!findings.Require(task.label, relation.status())) return;
+  findings.Relate(task.label, DescribeWaits(*relation, task.settings.patience));
+  for (const Role role : {kTarget, kSource}) {
+    const Inflow& inflow = (*relation)[role];
+    if (inflow.has_position && !inflow.hindrance.empty())
+      findings.Add(task.label,
+                   std::vector<Obstacle>{{"the " + NameOf(role) + " " + inflow.hindrance}});
+  }
 }
 
 void CheckPair(DatabasePair& databases, const TableTask& task, Findings& findings,
                const std::stop_token& stop) {
   const std::string& label = task.label;
-  const auto target = CheckSide(databases, kTarget, task, findings, stop);
-  const auto source = CheckSide(databases, kSource, task, findings, stop);
+  const absl::Status target = CheckSide(databases, kTarget, task, findings, stop);
+  const absl::Status source = CheckSide(databases, kSource, task, findings, stop);
   const auto plans = databases.Plan(task);
   const auto usable = [&](Role role, const absl::Status& located) {
     return findings.Require(label + " in the " + NameOf(role),
                             located.ok() ? plans[role].status() : located);
   };
-  if (const bool source_usable = usable(kSource, source.status());
-      !usable(kTarget, target.status()) || !source_usable)
+  if (const bool source_usable = usable(kSource, source);
+      !usable(kTarget, target) || !source_usable)
     return;
   const auto header = [&](Role role) {
     return MakeHeader({"", plans[role]->layout.schema(), plans[role]->hasher});
   };
   if (findings.Require(label, CheckHeaders(header(kSource), header(kTarget))))
     NoteKey(label, plans[kSource]->layout, findings);
-  const std::optional<Link> link = FindLink(*source, *target);
-  if (link && !link->hindrance.empty())
-    findings.Add(label, std::vector<Obstacle>{{"the target " + link->hindrance}});
-  if (!link && IsReplica(*target)) {
-    findings.Note(label,
-                  "the target replicates something other than the source, so its lag is unknown; "
-                  "see --wait-cmd and --settle");
-  }
+  CheckRelation(databases, task, findings);
+}
+
+// A node's peers are not asked, so only its own side of the relation is known.
+void NoteInflow(const std::string& subject, const absl::StatusOr<v1::Position>& position,
+                Findings& findings) {
+  if (!findings.Require(subject, position.status())) return;
+  const Inflow inflow = InflowOf(*position);
+  std::string text = "the database " + DescribeInflow(inflow.from, kTarget);
+  if (inflow.from != Inflow::From::kNothing)
+    text += ", so against a peer with no position in common it needs heartbeat, wait_cmd or settle";
+  findings.Relate(subject, text + DescribeMissingGrant(inflow, "this database"));
 }
 
 // Returns the name of the slot and the publication, or nothing if the server cannot be followed.
@@ -157,6 +199,10 @@ absl::Status CheckDataset(const Config& config, const std::string& name,
                           const std::stop_token& stop) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Database> database, OpenDatabase(dataset.url));
   RETURN_IF_ERROR(database->ListTables(stop).status());
+  if (!dataset.heartbeat.empty()) {
+    DatabasePool pool(dataset.url, 1);
+    findings.Require("dataset " + name, ReadHeartbeat(pool, dataset.heartbeat, stop).status());
+  }
   postgres::Sessions sessions(dataset.url);
   const std::optional<std::string> slot =
       dataset.follow ? CheckServer(sessions, config, "dataset " + name, findings, stop)
@@ -178,6 +224,7 @@ absl::Status CheckDataset(const Config& config, const std::string& name,
         PlanDatasetTable(dataset, Hasher(config.seed, dataset.hash), label, *database, stop);
     if (!findings.Require(subject, plan.status())) continue;
     NoteKey(subject, plan->layout, findings);
+    NoteInflow(subject, database->Locate(*table, stop), findings);
     if (!slot) continue;
     findings.Add(subject + ", to follow it",
                  sessions.Run(stop, [&](postgres::Connection& connection) {
@@ -194,7 +241,7 @@ absl::Status CheckDatabases(const DiffOptions& options, Format format,
   Findings findings(format);
   // It says what stands in the way now, and waits for nothing.
   DiffOptions at_once = options;
-  at_once.settings.patience = {.timeout = absl::ZeroDuration()};
+  at_once.settings.patience.timeout = absl::ZeroDuration();
   DatabasePair databases(at_once, stop);
   const absl::StatusOr<Selection> selection = databases.Select();
   findings.Require("the databases", selection.status());

@@ -24,7 +24,8 @@ reckon_library(protocol
 
 reckon_library(source
   SOURCES source/*.cc source/*/*.cc source/*/*/*.cc
-  USES reckon_messages reckon_row PkgConfig::highway PkgConfig::mariadb PostgreSQL::PostgreSQL
+  USES reckon_messages reckon_row absl::flat_hash_set PkgConfig::highway
+       PkgConfig::mariadb PostgreSQL::PostgreSQL
        SQLite::SQLite3)
 
 reckon_library(index
@@ -37,7 +38,7 @@ reckon_library(replica
 
 reckon_library(compare
   SOURCES compare/*.cc
-  USES reckon_index)
+  USES reckon_index reckon_source)
 
 reckon_library(net
   SOURCES net/*.cc

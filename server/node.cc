@@ -92,6 +92,11 @@ Host Node::host() {
                            const std::stop_token& stop) -> absl::StatusOr<v1::Position> {
             ASSIGN_OR_RETURN(Dataset* const dataset, FindDataset(name));
             return dataset->Locate(table, stop);
+          },
+          .read_heartbeat = [this](const std::string& name, const std::string& /*table*/,
+                                   const std::stop_token& stop) -> absl::StatusOr<v1::Heartbeat> {
+            ASSIGN_OR_RETURN(Dataset* const dataset, FindDataset(name));
+            return dataset->ReadHeartbeat(stop);
           }};
 }
 

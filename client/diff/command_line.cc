@@ -4,6 +4,7 @@
 
 #include "client/diff/cut_off.h"
 #include "common/base/units.h"
+#include "common/replica/heartbeat.h"
 #include "common/source/csv/options.h"
 
 namespace reckon {
@@ -110,6 +111,8 @@ void AddSelectionOptions(CLI::App& command, bool urls_required, DiffOptions& opt
               "Of a file. Default: comma, semicolon or tab");
   AddForSides(command, "escape", ParseEscape, &Reading::escape, settings, "backslash|quote",
               "A file is escaped as by COPY and mysql, or quoted as CSV is");
+  AddParsed(command, "--heartbeat", ParseHeartbeat, Into(settings.patience.heartbeat),
+            "TABLE.COLUMN", "A growing value that the pipeline carries; waits until it arrives");
 }
 
 void AddDiffOptions(CLI::App& command, DiffOptions& options) {

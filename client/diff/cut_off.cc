@@ -1,26 +1,9 @@
 #include "client/diff/cut_off.h"
 
 #include "common/base/text.h"
-#include "common/row/format.h"
-#include "common/row/read_as.h"
+#include "common/row/order.h"
 
 namespace reckon {
-namespace {
-
-constexpr std::array kOrderedKinds = {Kind::kNumber, Kind::kTimestamp};
-
-// Empty if the value does not read as this kind.
-std::string OrderOf(Kind kind, Value value, const ValueRules& rules) {
-  ByteWriter read;
-  if (!ReadAs({kind}, value, read, rules).ok()) return "";
-  const Value typed = FirstValue(read.view());
-  ByteWriter order;
-  if (kind == Kind::kNumber ? IsNumber(typed.tag) : typed.tag == Tag::kTimestamp)
-    WriteSortKey(typed, order);
-  return std::string(order.view());
-}
-
-}  // namespace
 
 absl::StatusOr<CutOff> ParseCutOff(std::string_view text) {
   const size_t equals = text.find('=');

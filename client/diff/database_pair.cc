@@ -1,10 +1,12 @@
 #include "client/diff/database_pair.h"
 
 #include <algorithm>
+#include <set>
 
 #include "common/base/random.h"
 #include "common/base/text.h"
 #include "common/compare/local_channel.h"
+#include "common/replica/heartbeat.h"
 #include "common/replica/scanned_replica.h"
 #include "common/source/open.h"
 
@@ -45,7 +47,6 @@ absl::StatusOr<Selection> DatabasePair::Select() {
     ASSIGN_OR_RETURN(entries, LoadJobFile(options_.job_file, options_.settings));
   }
   ASSIGN_OR_RETURN(Selection selection, SelectNow(entries));
-  const auto open = [this] { return OpenSides(Plans{Cancelled(), Cancelled()}, /*scan=*/false); };
   // A table that one side lacks may be on its way. Tables that wait alike wait together.
   std::vector<Patience> tried;
   bool waited = false;
@@ -56,13 +57,54 @@ absl::StatusOr<Selection> DatabasePair::Select() {
         std::ranges::count(tried, patience) > 0)
       continue;
     tried.push_back(patience);
+    const auto open = [&] {
+      return OpenSides(Plans{Cancelled(), Cancelled()}, patience, /*scan=*/false);
+    };
     waited = AwaitSchema(open, OptionsFor("", patience)).value_or(false) || waited;
   }
   if (waited) {
     ASSIGN_OR_RETURN(selection, SelectNow(entries));
   }
   RETURN_IF_ERROR(CheckRules(selection.tasks));
+  RETURN_IF_ERROR(CheckHeartbeats(selection.tasks));
+  AddHiddenTables(selection);
   return selection;
+}
+
+absl::Status DatabasePair::CheckHeartbeats(std::span<const TableTask> tasks) {
+  std::set<std::string> checked = {""};
+  for (const TableTask& task : tasks) {
+    const std::string& heartbeat = task.settings.patience.heartbeat;
+    if (!checked.insert(heartbeat).second) continue;
+    for (const Role role : {kSource, kTarget})
+      RETURN_IF_ERROR(
+          Within(NameOf(role), ReadHeartbeat(databases_[role], heartbeat, stop_).status()));
+  }
+  return absl::OkStatus();
+}
+
+void DatabasePair::AddHiddenTables(Selection& selection) {
+  if (!selection.is_by_pattern) return;
+  for (const Role role : {kSource, kTarget}) {
+    const auto database = databases_[role].Borrow(stop_);
+    const absl::Status shown = Within(
+        NameOf(role), database.ok() ? (*database)->CheckAllTablesShow(stop_) : database.status());
+    if (shown.ok()) continue;
+    selection.tasks.push_back({"*", {shown, shown}});
+    return;
+  }
+}
+
+absl::StatusOr<Relation> DatabasePair::Relate(const TableTask& task) {
+  const auto locate = [&](Role role) -> absl::StatusOr<Positions> {
+    ASSIGN_OR_RETURN(const auto database, databases_[role].Borrow(stop_));
+    ASSIGN_OR_RETURN(const v1::Position position,
+                     database->Locate(task.tables[role].value_or(TableName()), stop_));
+    return Positions{position};
+  };
+  ASSIGN_OR_RETURN(const Survey survey,
+                   Survey::Take([&](Role role) { return Within(NameOf(role), locate(role)); }));
+  return reckon::Relate(survey);
 }
 
 absl::Status DatabasePair::CheckRules(std::span<const TableTask> tasks) {
@@ -153,7 +195,7 @@ DatabasePair::Plans DatabasePair::Plan(const TableTask& task) {
   return {plan(kSource), plan(kTarget)};
 }
 
-Sides DatabasePair::OpenSides(const Plans& plans, bool scan) {
+Sides DatabasePair::OpenSides(const Plans& plans, const Patience& patience, bool scan) {
   const auto side = [&](Role role) {
     DatabasePool& database = databases_[role];
     const Host host{
@@ -168,7 +210,12 @@ Sides DatabasePair::OpenSides(const Plans& plans, bool scan) {
                       const std::stop_token& stop) -> absl::StatusOr<v1::Position> {
           ASSIGN_OR_RETURN(const auto borrowed, database.Borrow(stop));
           return borrowed->Locate(name, stop);
-        }};
+        },
+        .read_heartbeat =
+            [&database, heartbeat = patience.heartbeat](const std::string&, const std::string&,
+                                                        const std::stop_token& stop) {
+              return ReadHeartbeat(database, heartbeat, stop);
+            }};
     // The report counts what would travel if the target were a peer.
     return Side(NameOf(role), OpenLocalChannel(host, /*metered=*/role == kTarget, stop_));
   };

@@ -3,6 +3,7 @@
 #include "client/diff/selection.h"
 #include "common/compare/comparison.h"
 #include "common/replica/table_reader.h"
+#include "common/source/topology.h"
 
 namespace reckon {
 
@@ -21,7 +22,10 @@ class DatabasePair {
   Plans Plan(const TableTask& task);
 
   // Unless they `scan`, the sides look empty until they are asked for rows.
-  Sides OpenSides(const Plans& plans, bool scan);
+  Sides OpenSides(const Plans& plans, const Patience& patience, bool scan);
+
+  // How writes travel between the two tables of a task, as of now.
+  absl::StatusOr<Relation> Relate(const TableTask& task);
 
   ComparisonOptions OptionsFor(const std::string& label, const Patience& patience) const;
   DatabasePool& database(Role role) { return databases_[role]; }
@@ -32,6 +36,10 @@ class DatabasePair {
   absl::StatusOr<Selection> SelectNow(std::span<const JobEntry> entries);
   // Refuses a rule for a column that none of its tables has.
   absl::Status CheckRules(std::span<const TableTask> tasks);
+  // Refuses a heartbeat that cannot be read, before any scan and even if no row differs.
+  absl::Status CheckHeartbeats(std::span<const TableTask> tasks);
+  // Adds a task that fails, if the selection is by pattern and a side may hide tables that fit.
+  void AddHiddenTables(Selection& selection);
   absl::StatusOr<TableInfo> Describe(Role role, const absl::StatusOr<TableName>& table);
 
   const DiffOptions& options_;

@@ -3,6 +3,7 @@
 #include "client/diff/cut_off.h"
 #include "common/base/file.h"
 #include "common/config/dataset_section.h"
+#include "common/replica/heartbeat.h"
 
 namespace reckon {
 namespace {
@@ -11,7 +12,7 @@ JobEntry ReadEntry(const std::string& name, Section section, const TableSettings
   section.AllowOnly(
       WithRuleKeys({"table", "tables", "target_table", "source_filter", "target_filter",
                     "source_query", "target_query", "min_rows", "ignore_newer", "exclude_tables",
-                    "settle", "wait_cmd", "max_rows_per_second", "short_snapshots"}));
+                    "settle", "wait_cmd", "heartbeat", "max_rows_per_second", "short_snapshots"}));
   if (name.empty()) section.Reject("table", "its section needs a name");
   JobEntry entry{name, section.List(section.Has("tables") ? "tables" : "table"),
                  section.List("exclude_tables"), section.Text("target_table"), defaults};
@@ -32,6 +33,7 @@ JobEntry ReadEntry(const std::string& name, Section section, const TableSettings
   section.Parse("ignore_newer", settings.ignore_newer, ParseCutOff);
   section.Parse("settle", settings.patience.settle, ParseDuration);
   if (section.Has("wait_cmd")) settings.patience.wait_command = section.Text("wait_cmd");
+  section.Parse("heartbeat", settings.patience.heartbeat, ParseHeartbeat);
   ReadPace(section, settings.pace);
   return entry;
 }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "common/compare/pipeline.h"
+#include "common/compare/patience.h"
 #include "common/index/page_pool.h"
 #include "common/row/hasher.h"
 #include "common/source/database.h"

@@ -43,13 +43,17 @@ absl::Status KeepSchemas(const DiffOptions& options, Role role, Tables& tables,
   return absl::OkStatus();
 }
 
-// A file or a query is one table. It pairs with the one that is named, or that the other side has.
+// A file or a query is one table.
+bool IsSingle(const DiffOptions& options, Role role) {
+  return !options.settings.readings[role].query.empty() || IsFileUrl(options.urls[role]);
+}
+
+// Such a side pairs with the one that is named, or that the other side has.
 absl::Status LabelSingles(const DiffOptions& options, std::array<Tables, 2>& tables) {
   std::array<bool, 2> single{};
   for (const Role role : {kSource, kTarget}) {
-    const bool is_query = !options.settings.readings[role].query.empty();
-    if (is_query) tables[role] = {{.alias = "query"}};
-    single[role] = is_query || IsFileUrl(options.urls[role]);
+    if (!options.settings.readings[role].query.empty()) tables[role] = {{.alias = "query"}};
+    single[role] = IsSingle(options, role);
   }
   if (!single[kSource] && !single[kTarget]) return absl::OkStatus();
   const Tables& named_by = tables[single[kSource] && !single[kTarget] ? kTarget : kSource];
@@ -215,6 +219,9 @@ absl::StatusOr<Selection> SelectTasks(std::array<Tables, 2> tables, const DiffOp
                           std::ranges::any_of(entries, [](const JobEntry& entry) {
                             return !entry.excluded_tables.empty();
                           });
+  selection.is_by_pattern =
+      !IsSingle(options, kSource) && !IsSingle(options, kTarget) &&
+      (options.tables.empty() || std::ranges::any_of(options.tables, IsPattern));
   if (selection.tasks.empty()) {
     return Fail(Reason::kTableMissing, "neither database has a table to compare{}",
                 selection.is_narrowed ? " that is not excluded" : "");

@@ -22,6 +22,8 @@ struct Selection {
   std::vector<std::string> left_out;
   // The user named or excluded tables.
   bool is_narrowed = false;
+  // It stands for every table that fits a pattern, such as the default of all.
+  bool is_by_pattern = false;
 };
 
 // Each table of either side is in at most one task.

@@ -37,7 +37,7 @@ v1::Summary DiffTable(DatabasePair& databases, const TableTask& task, TableScope
     const DatabasePair::Plans plans = databases.Plan(task);
     rules_id = RulesId(plans, settings);
     zone_hint.emplace(plans);
-    return databases.OpenSides(plans, /*scan=*/!scope.only);
+    return databases.OpenSides(plans, settings.patience, /*scan=*/!scope.only);
   };
   comparison.on_row = [&](const Schema& schema, const Evidence& evidence,
                           const std::array<CurrentRow, 2>& rows, bool settled) {

@@ -6,8 +6,8 @@
 #include "client/repair/statements.h"
 #include "common/base/clock.h"
 #include "common/base/signals.h"
-#include "common/compare/pipeline.h"
 #include "common/replica/row_catcher.h"
+#include "common/source/role.h"
 
 namespace reckon {
 namespace {

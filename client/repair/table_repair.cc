@@ -9,6 +9,7 @@
 #include "common/base/units.h"
 #include "common/base/workers.h"
 #include "common/compare/evidence.h"
+#include "common/compare/repair_policy.h"
 
 namespace reckon {
 namespace {
@@ -124,27 +125,27 @@ absl::StatusOr<v1::Position> TableRepair::Locate(Role role) {
 }
 
 absl::Status TableRepair::CheckReplication() {
-  if (ReasonNamed(work_.summary.failure().reason()) == Reason::kReplicaBehind)
-    return Fail(Reason::kReplicaBehind, "replication has to be running and to catch up first");
-  if (!work_.is_writable() || work_.findings.empty()) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const v1::Position source, Locate(kSource));
-  ASSIGN_OR_RETURN(const v1::Position target, Locate(kTarget));
-  target_is_replica_ = IsReplica(target);
-  // Writes to a MySQL replica stay out of its log.
-  if (FindLink(target, source) && target.applied_streams().empty()) {
-    return Fail(
-        Reason::kBadInput,
-        "the source replicates the target, and would be sent every write; are they swapped?");
-  }
+  const v1::Failure& failure = work_.summary.failure();
+  const Reason reason = ReasonNamed(failure.reason());
+  const bool lags = reason == Reason::kReplicaBehind || reason == Reason::kLagUnknown;
+  if (!lags && (!work_.is_writable() || work_.findings.empty())) return absl::OkStatus();
+  ASSIGN_OR_RETURN(relation_, context_.databases.Relate(task_));
+  RETURN_IF_ERROR(CheckDirection(relation_));
+  if (reason == Reason::kReplicaBehind)
+    return Fail(reason, "replication has to be running and to catch up first");
   const RepairOptions& options = context_.options;
-  if (work_.summary.confirmed_by() != "settle" || work_.summary.cleared() == 0 ||
-      options.assume_drained || (!options.apply && options.script.empty()))
-    return absl::OkStatus();
-  return Fail(Reason::kUnsettled,
-              "{} rows came to agree by themselves, so something is writing to the target, and its "
-              "position is unknown; give --wait-cmd, or --assume-drained if no write can be on its "
-              "way for longer than --settle",
-              FormatCount(work_.summary.cleared()));
+  if (options.apply || !options.script.empty())
+    RETURN_IF_ERROR(CheckWritable(relation_, task_.settings.patience, work_.summary));
+  return lags ? MakeFailure(reason, failure.message()) : absl::OkStatus();
+}
+
+absl::Status TableRepair::AwaitSource(const std::stop_token& stop) {
+  const Patience& patience = task_.settings.patience;
+  Sides sides =
+      context_.databases.OpenSides({*source_, work_.target->plan}, patience, /*scan=*/false);
+  ComparisonOptions options = context_.databases.OptionsFor(task_.label, patience);
+  options.clock = Clock::Real(stop);
+  return AwaitSourceOfRepair(sides, options, relation_);
 }
 
 absl::StatusOr<bool> TableRepair::SourceIsEmpty() {
@@ -253,7 +254,9 @@ absl::Status TableRepair::AddChanges(std::vector<Change>& changes) {
   RETURN_IF_ERROR(SkipFilteredKeys(open));
   const TargetTable& table = *work_.target;
   ASSIGN_OR_RETURN(const v1::Position position, Locate(kSource));
-  source_mark_ = target_is_replica_ ? "" : position.write_mark();
+  source_mark_ = relation_[kTarget].from == Inflow::From::kNothing && !position.standby()
+                     ? position.write_mark()
+                     : "";
 
   std::array<absl::StatusOr<std::vector<VerbatimRow>>, 2> rows;
   InParallel(2, 2, [&](size_t side) {
@@ -299,6 +302,7 @@ absl::Status TableRepair::AddChanges(std::vector<Change>& changes) {
 
 absl::StatusOr<std::vector<const Change*>> TableRepair::FindOutdated(
     std::span<const Change* const> changes, const std::stop_token& stop) {
+  RETURN_IF_ERROR(AwaitSource(stop));
   std::vector<const Change*> outdated;
   TablePlan plan = *source_;
   plan.name.reading.verbatim.clear();

@@ -56,6 +56,7 @@ class TableRepair {
   absl::Status Open();
   absl::Status SkipFilteredKeys(std::vector<Finding*>& open);
   absl::Status AddChanges(std::vector<Change>& changes);
+  absl::Status AwaitSource(const std::stop_token& stop);
   absl::StatusOr<bool> SourceIsEmpty();
   absl::StatusOr<v1::Position> Locate(Role role);
 
@@ -69,7 +70,8 @@ class TableRepair {
   std::optional<TablePlan> source_;
   // From before the source's rows were read. Empty if it says nothing about them.
   std::string source_mark_;
-  bool target_is_replica_ = false;
+  // As of CheckReplication().
+  Relation relation_;
 };
 
 }  // namespace reckon

@@ -10,6 +10,7 @@
 #include "common/base/text.h"
 #include "common/row/row_encoder.h"
 #include "common/source/open.h"
+#include "common/source/topology_text.h"
 
 namespace reckon {
 namespace {
@@ -162,11 +163,12 @@ absl::Status CheckReplication(DatabasePool& pool, std::span<const Change> change
   if (insert == changes.end()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const auto database, pool.Borrow(stop));
   ASSIGN_OR_RETURN(const v1::Position position, database->Locate(insert->table->plan.name, stop));
-  if (!IsReplica(position)) return absl::OkStatus();
-  return Fail(
-      Reason::kBadInput,
-      "nothing was written: the target is a replica, and a deleted row that is put back stops "
-      "replication if the source inserts its key; to go on, give --assume-drained");
+  const Inflow inflow = InflowOf(position);
+  if (inflow.from == Inflow::From::kNothing) return absl::OkStatus();
+  return Fail(Reason::kBadInput,
+              "nothing was written: the target {}, and on a replica a deleted row that is put back "
+              "stops replication if the source inserts its key; to go on, give --assume-drained{}",
+              DescribeInflow(inflow.from, kTarget), DescribeMissingGrant(inflow, "the target"));
 }
 
 }  // namespace

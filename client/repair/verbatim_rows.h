@@ -1,8 +1,8 @@
 #pragma once
 
 #include "client/repair/change.h"
-#include "common/compare/pipeline.h"
 #include "common/protocol/limits.h"
+#include "common/source/role.h"
 
 namespace reckon {
 

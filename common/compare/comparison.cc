@@ -6,6 +6,7 @@
 #include "common/compare/confirm.h"
 #include "common/index/sorter.h"
 #include "common/protocol/messages.h"
+#include "common/source/topology_text.h"
 
 namespace reckon {
 namespace {
@@ -19,13 +20,27 @@ void WriteSuspect(const Suspect& suspect, ByteWriter& out) {
   for (const Suspect::Sighting& sighting : {suspect.source, suspect.target}) {
     out.Varint(sighting.copies);
     out.Sized(sighting.stored_key);
+    if (sighting.copies > 0) out.Fixed(sighting.fingerprint);
   }
   out.Fixed(suspect.token);
+  out.Varint(suspect.from_snapshots ? 1 : 0);
 }
 
 Suspect ParseSuspect(std::string_view record) {
   ByteReader in(record);
-  return {in.Sized(), {in.Varint(), in.Sized()}, {in.Varint(), in.Sized()}, in.Fixed<Token>()};
+  const auto sighting = [&in] {
+    Suspect::Sighting read{in.Varint(), in.Sized()};
+    if (read.copies > 0) read.fingerprint = in.Fixed<Fingerprint>();
+    return read;
+  };
+  return {in.Sized(), sighting(), sighting(), in.Fixed<Token>(), in.Varint() != 0};
+}
+
+v1::GetPosition SubjectOf(const ComparisonOptions& options) {
+  v1::GetPosition subject;
+  subject.set_dataset(options.exchange.dataset);
+  subject.set_table(options.exchange.table);
+  return subject;
 }
 
 // Polls quickly at first, and then for a tenth of the time waited so far.
@@ -43,7 +58,7 @@ class Comparison {
         pool_(pool),
         sink_(sink),
         exchange_(sides.source, sides.target, options_.exchange),
-        pipeline_(sides.source, sides.target, {}, options_.clock),
+        pipeline_(sides.source, sides.target, SubjectOf(options_), options_.clock),
         suspects_(pool) {
     summary_.set_table(ValidUtf8(options_.table));
     summary_.set_peer(options_.peer);
@@ -110,8 +125,10 @@ class Comparison {
     }
     if (!source.exactness || !target.exactness || source.digest == target.digest)
       return absl::OkStatus();
-    RETURN_IF_ERROR(pipeline_.Survey());
-    if (!pipeline_.Follows(kTarget)) return absl::OkStatus();
+    RETURN_IF_ERROR(pipeline_.Relate());
+    // The target's own writes count at once, so none of them may be on its way to the source.
+    const Relation& relation = pipeline_.relation();
+    if (!relation.IsOneWay(kTarget) || relation.lag_is_unknown()) return absl::OkStatus();
     const uint64_t offset = source.exactness->offset;
     const absl::Time deadline = options_.clock.now() + options_.patience.timeout;
     ASSIGN_OR_RETURN(const bool can_go_back,
@@ -146,9 +163,11 @@ class Comparison {
     summary_.set_ignored(confirmer.ignored());
     summary_.set_cleared(confirmer.cleared());
     const std::string_view unread = taken == 0 ? "snapshot" : common_moment_;
-    summary_.set_confirmed_by(std::string(confirmer.basis().empty() ? unread : confirmer.basis()));
+    summary_.set_confirmed_by(std::string(confirmer.basis() ? NameOf(*confirmer.basis()) : unread));
     RETURN_IF_ERROR(report.Finish());
     if (summary_.unsettled() == 0) return absl::OkStatus();
+    if (confirmer.basis() == Basis::kUnknown)
+      return MakeFailure(Reason::kLagUnknown, DescribeUnknownLag(pipeline_.relation()));
     return Fail(Reason::kUnsettled,
                 "by the timeout, {} of the rows had neither agreed nor held still, or had a "
                 "transaction open on them",
@@ -183,19 +202,13 @@ bool MayBeSchemaLag(const v1::Summary& summary) {
 
 absl::StatusOr<bool> AwaitSchema(SideOpener open, const ComparisonOptions& options) {
   ASSIGN_OR_RETURN(Sides sides, open());
-  v1::GetPosition subject;
-  subject.set_dataset(options.exchange.dataset);
-  subject.set_table(options.exchange.table);
-  Pipeline pipeline(sides.source, sides.target, subject, options.clock);
-  RETURN_IF_ERROR(pipeline.Survey());
-  const Patience& patience = options.patience;
-  if (!pipeline.Follows(kTarget) && !pipeline.Follows(kSource) && !patience.settle &&
-      patience.wait_command.empty())
-    return false;
-  const absl::Time deadline = options.clock.now() + patience.timeout;
-  RETURN_IF_ERROR(AwaitTarget(pipeline, options, deadline, Pausing(options.clock)));
-  if (pipeline.Follows(kSource))
-    RETURN_IF_ERROR(pipeline.AwaitPosition(kSource, deadline, Pausing(options.clock)));
+  Pipeline pipeline(sides.source, sides.target, SubjectOf(options), options.clock);
+  RETURN_IF_ERROR(pipeline.Relate());
+  Waiter waiter(pipeline, options);
+  if (waiter.basis() <= Basis::kSettle && !options.patience.settle) return false;
+  const absl::Time deadline = options.clock.now() + options.patience.timeout;
+  for (const Role role : {kTarget, kSource})
+    RETURN_IF_ERROR(waiter.Await(role, deadline, Pausing(options.clock)));
   return true;
 }
 

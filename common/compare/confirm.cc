@@ -9,42 +9,29 @@ namespace {
 
 using Case = SuspectBatch::Case;
 using Finding = SuspectBatch::Finding;
+using Standing = Evidence::Standing;
 
-// More than these are not sampled. A round then settles all but those that keep changing.
+// More than these are sampled a part at a time.
 constexpr size_t kMaxSampledRows = 2000;
 // A read that takes longer is scanning the table.
 constexpr absl::Duration kMaxSampleTime = absl::Seconds(1);
 constexpr absl::Duration kMinPause = absl::Milliseconds(5);
 constexpr absl::Duration kUnsampledPause = absl::Milliseconds(50);
+// Of samples between two rounds, so that rounds with no lag to wait for are not over in a blink.
+constexpr absl::Duration kRoundGap = absl::Milliseconds(100);
 // Doubles with each round.
 constexpr absl::Duration kFirstDrain = absl::Milliseconds(250);
 
-// Gives a finding to the cases that `applies` to, and takes them out. Returns their number.
+// Gives a finding to the cases that `applies` to, and takes them out.
 template <typename Predicate>
-size_t Close(SuspectBatch::Cases& open, Finding finding, Predicate applies) {
-  return std::erase_if(open, [&](Case* each) {
+void Close(SuspectBatch::Cases& open, Finding finding, Predicate applies) {
+  std::erase_if(open, [&](Case* each) {
     if (std::invoke(applies, each->evidence)) each->finding = finding;
     return each->finding != Finding::kOpen;
   });
 }
 
 }  // namespace
-
-absl::Status AwaitTarget(Pipeline& pipeline, const ComparisonOptions& options, absl::Time deadline,
-                         Meanwhile meanwhile) {
-  const Patience& patience = options.patience;
-  if (!patience.wait_command.empty()) {
-    RETURN_IF_ERROR(RunWaitCommand(patience.wait_command, options.table, options.peer,
-                                   options.clock, deadline, meanwhile));
-  }
-  if (pipeline.Follows(kTarget)) return pipeline.AwaitPosition(kTarget, deadline, meanwhile);
-  const bool covered = pipeline.Follows(kSource) || !patience.wait_command.empty();
-  if (!covered && !patience.settle) RETURN_IF_ERROR(pipeline.AwaitMoving(deadline, meanwhile));
-  const absl::Time end = options.clock.now() +
-                         patience.settle.value_or(covered ? absl::ZeroDuration() : kDefaultSettle);
-  while (options.clock.now() < end) RETURN_IF_ERROR(meanwhile());
-  return absl::OkStatus();
-}
 
 absl::Status Confirmer::Add(const Suspect& suspect, bool proven) {
   if (!batch_.HasRoomFor(suspect)) RETURN_IF_ERROR(Finish());
@@ -60,7 +47,10 @@ absl::Status Confirmer::Finish() {
   RETURN_IF_ERROR(Settle(open, /*insist=*/false));
   ASSIGN_OR_RETURN(const Cases hidden, FindHidden(open));
   RETURN_IF_ERROR(Settle(hidden, /*insist=*/true));
-  cleared_ += std::ranges::count(open, Finding::kCleared, &Case::finding);
+  cleared_ += std::ranges::count_if(open, [](const Case* each) {
+    return each->finding == Finding::kCleared && !each->evidence.is_waived() &&
+           !each->evidence.NeverDiffered();
+  });
   return batch_.Report(report_, options_.on_row);
 }
 
@@ -69,69 +59,123 @@ absl::Status Confirmer::Settle(Cases open, bool insist) {
   const absl::Time start = options_.clock.now();
   RETURN_IF_ERROR(batch_.ReadBoth(open, {.insist = insist}));
   slow_reads_ = open.size() <= kMaxSampledRows && options_.clock.now() - start > kMaxSampleTime;
-  const size_t agreed = Close(open, Finding::kCleared, &Evidence::agreed);
-  // Those that the caller named may never have differed.
-  if (!options_.more_suspects.empty() && !insist) cleared_ -= agreed;
-  if (basis_.empty()) basis_ = "reread";
+  NoteBasis(Basis::kReread);
+  Close(open, Finding::kCleared,
+        [](const Evidence& each) { return each.is_waived() || each.NeverDiffered(); });
   if (open.empty()) return absl::OkStatus();
-  RETURN_IF_ERROR(pipeline_.Survey());
+  RETURN_IF_ERROR(pipeline_.Relate());
   const Patience& patience = options_.patience;
-  if (pipeline_.IsQuiet() && !patience.settle && patience.wait_command.empty()) {
+  if (pipeline_.IsQuiet() && !patience.settle && patience.wait_command.empty() &&
+      patience.heartbeat.empty()) {
+    Close(open, Finding::kCleared, &Evidence::IsEqual);
     Close(open, Finding::kDrift, [](const Evidence&) { return true; });
     return absl::OkStatus();
   }
-  basis_ = patience.wait_command.empty() ? "settle" : "command";
-  if (pipeline_.Follows(kTarget) || pipeline_.Follows(kSource)) basis_ = "position";
-  return RunRounds(std::move(open), insist);
+  ClearArrived(open);
+  if (open.empty()) return absl::OkStatus();
+  RETURN_IF_ERROR(RunRounds(std::move(open), insist));
+  NoteBasis(waiter_.basis());
+  return absl::OkStatus();
 }
 
 absl::Status Confirmer::RunRounds(Cases open, bool insist) {
-  const absl::Time deadline = options_.clock.now() + options_.patience.timeout;
+  const Clock& clock = options_.clock;
+  const absl::Time deadline = clock.now() + options_.patience.timeout;
   Reading reading{.drain = kFirstDrain, .insist = insist};
+  // By Role, from before the reads that begin the present spans, and the next ones.
+  std::array marks = {pipeline_.HeaderMark(kSource), pipeline_.HeaderMark(kTarget)};
+  std::array next_marks = {pipeline_.WriteMark(kSource), pipeline_.WriteMark(kTarget)};
+  fruitless_rounds_ = 0;
   // The read of the target that has been made comes first in the order.
   RETURN_IF_ERROR(ReadNext(kSource, open, reading, deadline));
-  for (bool first = true; !open.empty() && (first || options_.clock.now() < deadline);
-       first = false) {
+  for (int number = 1; !open.empty(); ++number) {
+    // However long the lag, as long as it is within the timeout, there is time for a verdict.
+    const bool is_needed = number <= Evidence::kRoundsWithoutVersions;
+    const auto end = [&] { return is_needed ? clock.now() + options_.patience.timeout : deadline; };
+    if (!is_needed && clock.now() >= deadline) break;
     const size_t before = open.size();
-    absl::Status read = ReadNext(kTarget, open, reading, deadline);
-    if (read.ok()) read = ReadNext(kSource, open, reading, deadline);
+    const Basis basis = waiter_.basis();
+    absl::Status read = ReadNext(kTarget, open, reading, end());
+    if (read.ok()) read = ReadNext(kSource, open, reading, end());
     // The replica has kept up before, so it is the rows that outlasted the timeout.
-    if (!first && ReasonOf(read) == Reason::kReplicaBehind && options_.clock.now() >= deadline)
+    if (!is_needed && !read.ok() && clock.now() >= deadline &&
+        (ReasonOf(read) == Reason::kReplicaBehind || ReasonOf(read) == Reason::kLagUnknown))
       break;
     RETURN_IF_ERROR(read);
-    // With no position to go by, rows that are clearing mean that more may be on their way.
-    if (basis_ != "settle" || open.size() == before)
-      Close(open, Finding::kDrift, &Evidence::IsDrift);
-    if (!open.empty()) RETURN_IF_ERROR(SampleAndPause(open, insist));
-    reading.drain = std::clamp(deadline - options_.clock.now(), kFirstDrain,
-                               std::min(2 * reading.drain, kMaxDrain));
+    if (open.empty()) break;
+
+    ASSIGN_OR_RETURN(const bool is_unchanged, pipeline_.Recheck());
+    Evidence::Round round{.follows = follows(),
+                          .is_exact = basis > Basis::kSettle,
+                          .was_sampled = !insist && !slow_reads_ && before <= kMaxSampledRows};
+    for (const Role role : {kSource, kTarget}) {
+      const std::string mark = pipeline_.WriteMark(role);
+      round.unwritten[role] = !mark.empty() && mark == marks[role];
+      marks[role] = std::exchange(next_marks[role], mark);
+    }
+    // After a switchover, or a position that was given up, the waits stand for nothing.
+    if (is_unchanged && basis == waiter_.basis()) Judge(open, round, open.size() < before);
+    if (waiter_.basis() == Basis::kUnknown && open.size() == before) break;
+
+    for (const absl::Time gap = clock.now() + kRoundGap; !open.empty() && clock.now() < gap;)
+      RETURN_IF_ERROR(SampleAndPause(open, insist));
+    reading.drain =
+        std::clamp(deadline - clock.now(), kFirstDrain, std::min(2 * reading.drain, kMaxDrain));
   }
-  Close(open, Finding::kCleared, &Evidence::agreed);
+  ClearArrived(open);
   return absl::OkStatus();
+}
+
+void Confirmer::Judge(Cases& open, const Evidence::Round& round, bool cleared) {
+  std::vector<Standing> standings;
+  for (Case* each : open) standings.push_back(each->evidence.Judge(round));
+  cleared = cleared || std::ranges::count(standings, Standing::kAgrees) > 0;
+  fruitless_rounds_ = cleared ? 0 : fruitless_rounds_ + 1;
+  // Rows that are clearing mean that others may be too: those that settling has not waited for
+  // long enough, and those that changed and changed back.
+  const bool takes_proof =
+      round.is_exact || (waiter_.basis() == Basis::kSettle && fruitless_rounds_ > 0);
+  const bool takes_repetition =
+      takes_proof &&
+      fruitless_rounds_ >= (round.was_sampled ? 1 : Evidence::kRoundsWithoutVersions);
+  for (size_t i = 0; i < open.size(); ++i) {
+    if (standings[i] == Standing::kAgrees) open[i]->finding = Finding::kCleared;
+    if ((standings[i] == Standing::kDiffers && takes_proof) ||
+        (standings[i] == Standing::kKeepsDiffering && takes_repetition))
+      open[i]->finding = Finding::kDrift;
+  }
+  std::erase_if(open, [](const Case* each) { return each->finding != Finding::kOpen; });
+}
+
+void Confirmer::ClearArrived(Cases& open) const {
+  Close(open, Finding::kCleared, [followers = follows()](const Evidence& each) {
+    return each.is_waived() || each.HasArrived(followers);
+  });
 }
 
 absl::Status Confirmer::ReadNext(Role role, Cases& open, Reading reading, absl::Time deadline) {
   if (open.empty()) return absl::OkStatus();
-  const auto meanwhile = [&] { return SampleAndPause(open, reading.insist); };
-  if (role == kTarget) RETURN_IF_ERROR(AwaitTarget(pipeline_, options_, deadline, meanwhile));
-  if (role == kSource && pipeline_.Follows(kSource))
-    RETURN_IF_ERROR(pipeline_.AwaitPosition(kSource, deadline, meanwhile));
+  RETURN_IF_ERROR(
+      waiter_.Await(role, deadline, [&] { return SampleAndPause(open, reading.insist); }));
+  ClearArrived(open);
   // A commit can show on a follower before it does on its leader, so the leader's writers must end.
-  const bool leads =
-      pipeline_.Follows(Other(role)) || (role == kSource && !pipeline_.Follows(kSource));
-  if (!leads) reading.drain = absl::ZeroDuration();
+  if (!waiter_.Follows(Other(role))) reading.drain = absl::ZeroDuration();
   RETURN_IF_ERROR(batch_.Read(role, open, reading));
-  Close(open, Finding::kCleared, &Evidence::agreed);
+  ClearArrived(open);
   return absl::OkStatus();
 }
 
 absl::Status Confirmer::SampleAndPause(const Cases& open, bool insist) {
-  Cases sampled;
-  std::ranges::copy_if(open, std::back_inserter(sampled),
-                       [](const Case* each) { return !each->evidence.agreed(); });
   const Clock& clock = options_.clock;
-  if (insist || slow_reads_ || sampled.empty() || sampled.size() > kMaxSampledRows)
+  if (insist || slow_reads_ || (!has_key() && open.size() > kMaxSampledRows))
     return clock.sleep(kUnsampledPause);
+  Cases sampled;
+  const std::array<bool, 2> followers = follows();
+  for (size_t left = open.size(); left > 0 && sampled.size() < kMaxSampledRows; --left) {
+    Case* const each = open[next_sampled_++ % open.size()];
+    if (!each->evidence.HasArrived(followers)) sampled.push_back(each);
+  }
+  if (sampled.empty()) return clock.sleep(kMinPause);
   const absl::Time start = clock.now();
   RETURN_IF_ERROR(batch_.ReadBoth(sampled, {.kind = Reading::Kind::kSample}));
   // Each database is left alone for at least half of the time.

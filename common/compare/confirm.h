@@ -1,17 +1,13 @@
 // Rows that differ between two snapshots are only suspects: the snapshots were taken at different
 // moments, and writes may be on their way. Confirm reads them again until each is cleared or
-// proven. docs/live.md explains the rule.
+// proven. docs/confirm.md explains the rules, and evidence.h applies them to one row.
 #pragma once
 
 #include "common/compare/comparison.h"
 #include "common/compare/suspect_batch.h"
+#include "common/compare/waiter.h"
 
 namespace reckon {
-
-// Waits until the target shows what the source has committed by now, in the best way that there is.
-// The pipeline has been surveyed.
-absl::Status AwaitTarget(Pipeline& pipeline, const ComparisonOptions& options, absl::Time deadline,
-                         Meanwhile meanwhile);
 
 // Takes suspects in key order, and confirms them in batches. What it is given must outlive it.
 // Not thread-safe.
@@ -22,7 +18,8 @@ class Confirmer {
       : pipeline_(pipeline),
         options_(options),
         report_(report),
-        batch_(source, target, pool, [&options, &report](std::string_view row) {
+        waiter_(pipeline, options),
+        batch_(source, target, has_key(), pool, [&options, &report](std::string_view row) {
           return options.ignores ? options.ignores(report.schema(), row) : false;
         }) {}
 
@@ -30,12 +27,12 @@ class Confirmer {
   absl::Status Add(const Suspect& suspect, bool proven);
   absl::Status Finish();
 
-  // How the rows were confirmed, as reports spell it. Empty if none was read.
-  std::string_view basis() const { return basis_; }
+  // The least certain way in which any row was confirmed. Nothing if none was read.
+  std::optional<Basis> basis() const { return basis_; }
 
   uint64_t ignored() const { return batch_.ignored(); }
   // The suspects that were seen to differ, and then to agree.
-  uint64_t cleared() const { return cleared_ - std::min(cleared_, ignored()); }
+  uint64_t cleared() const { return cleared_; }
 
  private:
   using Cases = SuspectBatch::Cases;
@@ -48,17 +45,32 @@ class Confirmer {
   // Reads one side, at a point in the order of commits that is no earlier than the other's last
   // read.
   absl::Status ReadNext(Role role, Cases& open, Reading reading, absl::Time deadline);
+  // Closes the cases that a round has decided. `cleared` says whether it has cleared any so far.
+  void Judge(Cases& open, const Evidence::Round& round, bool cleared);
+  void ClearArrived(Cases& open) const;
   absl::Status SampleAndPause(const Cases& open, bool insist);
   // Looks harder for rows that have vanished, and returns those that turn up.
   absl::StatusOr<Cases> FindHidden(const Cases& cases);
 
+  bool has_key() const { return !report_.schema().key.empty(); }
+  std::array<bool, 2> follows() const {
+    return {waiter_.Follows(kSource), waiter_.Follows(kTarget)};
+  }
+  void NoteBasis(Basis basis) { basis_ = std::min(basis_.value_or(basis), basis); }
+
   Pipeline& pipeline_;
   const ComparisonOptions& options_;
   RowReport& report_;
+  Waiter waiter_;
   SuspectBatch batch_;
-  std::string_view basis_;
+  std::optional<Basis> basis_;
   uint64_t cleared_ = 0;
+  // Rounds in a row that have cleared no row.
+  int fruitless_rounds_ = 0;
+  // Each read scans the table, so there are no samples.
   bool slow_reads_ = false;
+  // Where among the open cases the next sample begins.
+  size_t next_sampled_ = 0;
 };
 
 }  // namespace reckon

@@ -6,48 +6,136 @@ namespace reckon {
 namespace {
 
 // Five seconds of samples of a row that changes all the time.
-constexpr size_t kMaxContents = 512;
+constexpr size_t kMaxStates = 512;
+
+// For a row that keeps returning to what its follower shows. A follower that is alive would have to
+// hide every other value from all samples, for this many rounds.
+constexpr int kRoundsOfFlipping = 16;
+
+void Count(uint8_t& rounds) {
+  if (rounds < UINT8_MAX) ++rounds;
+}
 
 }  // namespace
 
-Evidence::Evidence(const Suspect& suspect)
-    : key_(suspect.key),
-      sides_{Seen{std::string(suspect.source.stored_key), suspect.source.copies > 0},
-             Seen{std::string(suspect.target.stored_key), suspect.target.copies > 0}} {}
+Evidence::Evidence(const Suspect& suspect, bool has_key)
+    : key_(suspect.key), has_key_(has_key), from_snapshots_(suspect.from_snapshots) {
+  for (const Role role : {kSource, kTarget}) {
+    const Suspect::Sighting& sighting = role == kSource ? suspect.source : suspect.target;
+    sides_[role].stored_key = sighting.stored_key;
+    sides_[role].scanned = sighting.copies > 0;
+    if (from_snapshots_) sides_[role].states = {ContentOf({sighting.copies, sighting.fingerprint})};
+  }
+}
 
 void Evidence::NoteSample(Role role, const CurrentRow& row) {
   Seen& seen = sides_[role];
-  const Content content(row.copies, row.fingerprint);
+  Seen& other = sides_[Other(role)];
+  const Content content = ContentOf(row);
   seen.found = seen.found || row.copies > 0;
-  seen.holding = seen.holding && content == Content(seen.last.copies, seen.last.fingerprint) &&
-                 row.version == seen.last.version;
-  if (!seen.contents.empty() && seen.contents.back() == content) return;
-  if (seen.contents.size() == kMaxContents) seen.contents.erase(seen.contents.begin());
-  seen.contents.push_back(content);
-  agreed_ = agreed_ || std::ranges::count(sides_[Other(role)].contents, content) > 0;
+  const bool was_rewritten = seen.version != 0 && seen.version != row.version;
+  seen.version = row.version;
+  if (!seen.states.empty() && seen.states.back() == content && !was_rewritten) return;
+
+  const auto match = std::find(other.states.rbegin(), other.states.rend(), content);
+  if (match != other.states.rend()) {
+    seen.has_arrived = seen.has_arrived || !seen.states.empty();
+    other.has_arrived = other.has_arrived || std::next(match) != other.states.rend();
+  }
+  if (seen.states.size() == kMaxStates) seen.states.erase(seen.states.begin() + 1);
+  seen.states.push_back(content);
+  ++seen.changes;
 }
 
 void Evidence::NoteRead(Role role, const CurrentRow& row) {
   NoteSample(role, row);
   Seen& seen = sides_[role];
-  seen.kept = std::exchange(seen.holding, true);
+  Count(seen.reads);
+  seen.span_changes = std::exchange(seen.changes, 0);
   seen.steady = !seen.last.unsteady && !row.unsteady;
-  seen.earlier_copies = std::exchange(seen.last, row).copies;
+  seen.earlier = ContentOf(std::exchange(seen.last, row));
   seen.last.values = {};
 }
 
-bool Evidence::IsDrift() const {
+bool Evidence::NeverDiffered() const {
   const auto& [source, target] = sides_;
-  // With no key, a copy may come and go while the others keep their versions. So a span proves
-  // nothing against a read within it that has more copies.
-  const bool source_proves = source.kept && source.last.copies >= target.last.copies;
-  const bool target_proves = target.kept && target.last.copies >= source.earlier_copies;
-  return !agreed_ && source.steady && target.steady && (source_proves || target_proves);
+  return !from_snapshots_ && !source.states.empty() && !target.states.empty() &&
+         source.states.front() == target.states.front();
+}
+
+bool Evidence::HasArrived(const std::array<bool, 2>& follows) const {
+  return (!follows[kSource] || sides_[kSource].has_arrived) &&
+         (!follows[kTarget] || sides_[kTarget].has_arrived);
+}
+
+bool Evidence::Kept(Role role, const Round& round) const {
+  return StoodStill(role) && (round.unwritten[role] || sides_[role].last.version != 0);
+}
+
+// Samples since the span ended count too, which errs on the safe side.
+bool Evidence::WasSeenInSpan(Role role, const Content& content) const {
+  const Seen& seen = sides_[role];
+  const size_t count = size_t{seen.changes} + seen.span_changes + 1;
+  return count >= kMaxStates || std::find(seen.states.end() - std::min(count, seen.states.size()),
+                                          seen.states.end(), content) != seen.states.end();
+}
+
+bool Evidence::IsProvenBy(Role role, const Round& round) const {
+  const Content own = ContentOf(sides_[role].last);
+  const Content other = ReadWithin(role);
+  // With no key, a copy may come and go while the others keep their versions. So versions prove
+  // nothing against a read that has more copies.
+  return Kept(role, round) && own != other && (round.unwritten[role] || own.first >= other.first);
+}
+
+Evidence::Standing Evidence::Judge(const Round& round) {
+  if (is_waived_ || HasArrived(round.follows)) return Standing::kAgrees;
+  if (sides_[kSource].reads < 2 || sides_[kTarget].reads < 2) return Standing::kOpen;
+  if (IsEqual() && StoodStill(kSource) && StoodStill(kTarget)) return JudgeRest(round);
+  equal_rounds_ = 0;
+  const bool is_steady = sides_[kSource].steady && sides_[kTarget].steady;
+  // After mere settling, a change of a leader may simply not have arrived yet.
+  const auto proves = [&](Role role) {
+    return IsProvenBy(role, round) &&
+           (round.is_exact || !round.follows[role] || StoodStill(Other(role)));
+  };
+  if (is_steady && !IsEqual() && (proves(kSource) || proves(kTarget))) return Standing::kDiffers;
+  return JudgeWithoutVersions(round);
+}
+
+Evidence::Standing Evidence::JudgeRest(const Round& round) {
+  Count(equal_rounds_);
+  const bool is_sure = round.was_sampled || Kept(kSource, round) || Kept(kTarget, round);
+  const int needed = is_sure && unequal_rounds_ == 0 ? 1 : kRoundsWithoutVersions;
+  return equal_rounds_ >= needed ? Standing::kAgrees : Standing::kOpen;
+}
+
+Evidence::Standing Evidence::JudgeWithoutVersions(const Round& round) {
+  const auto waits_in_vain = [&](Role role) {
+    return round.follows[role] && StoodStill(role) && (round.is_exact || StoodStill(Other(role)));
+  };
+  if (!waits_in_vain(kTarget) && !waits_in_vain(kSource)) {
+    unequal_rounds_ = unmatched_rounds_ = 0;
+    return Standing::kOpen;
+  }
+  if (IsEqual() || !sides_[kSource].steady || !sides_[kTarget].steady) return Standing::kOpen;
+  const Role follower = waits_in_vain(kTarget) ? kTarget : kSource;
+  Count(unequal_rounds_);
+  if (!WasSeenInSpan(Other(follower), ContentOf(sides_[follower].last))) Count(unmatched_rounds_);
+  return unmatched_rounds_ >= kRoundsWithoutVersions || unequal_rounds_ >= kRoundsOfFlipping
+             ? Standing::kKeepsDiffering
+             : Standing::kOpen;
 }
 
 void Evidence::Forget() {
-  for (Seen& seen : sides_) seen = {std::move(seen.stored_key), seen.scanned};
-  agreed_ = false;
+  for (Seen& seen : sides_) {
+    seen.states.resize(from_snapshots_ ? 1 : 0);
+    seen = {.stored_key = std::move(seen.stored_key),
+            .states = std::move(seen.states),
+            .scanned = seen.scanned};
+  }
+  is_waived_ = false;
+  equal_rounds_ = unequal_rounds_ = unmatched_rounds_ = 0;
 }
 
 WantedRow Evidence::Wanted(Role role, bool insist) const {

@@ -1,119 +1,177 @@
 #include "common/compare/pipeline.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
-#include "common/base/units.h"
-
 namespace reckon {
+namespace {
 
-absl::Status Pipeline::Locate(Role follower) {
+// Empty if any of them is.
+template <typename Messages>
+std::string JoinMarks(const Messages& shards) {
+  std::string marks;
+  for (const auto& shard : shards) {
+    if (shard.write_mark().empty()) return "";
+    marks += shard.write_mark() + '\n';
+  }
+  return marks;
+}
+
+// A row's value. Empty, which sorts first, if there is no such row.
+std::string BeatOf(const v1::Heartbeat& heartbeat, uint64_t row) {
+  const auto found = heartbeat.beats().find(row);
+  return found == heartbeat.beats().end() ? "" : found->second;
+}
+
+// The rows of `now` whose values have grown since `before`.
+v1::Heartbeat NewBeats(const v1::Heartbeat& before, const v1::Heartbeat& now) {
+  v1::Heartbeat grown;
+  for (const auto& [row, value] : now.beats()) {
+    if (value > BeatOf(before, row)) (*grown.mutable_beats())[row] = value;
+  }
+  return grown;
+}
+
+}  // namespace
+
+absl::StatusOr<Positions> Pipeline::Locate(Role role) {
   v1::ExchangeRequest request;
   *request.mutable_position() = subject_;
-  for (const Role role : {follower, Other(follower)}) {
-    RETURN_IF_ERROR(sides_[role]->Ask(request));
-    ASSIGN_OR_RETURN(positions_[role], sides_[role]->ReadPositions());
-  }
+  RETURN_IF_ERROR(sides_[role]->Ask(request));
+  return sides_[role]->ReadPositions();
+}
+
+absl::StatusOr<std::vector<v1::Heartbeat>> Pipeline::ReadHeartbeats(Role role) {
+  v1::ExchangeRequest request;
+  request.mutable_heartbeat()->set_dataset(subject_.dataset());
+  RETURN_IF_ERROR(sides_[role]->Ask(request));
+  return sides_[role]->ReadHeartbeats();
+}
+
+absl::Status Pipeline::Relate() {
+  ASSIGN_OR_RETURN(Survey survey, Survey::Take([this](Role role) { return Locate(role); }));
+  relation_ = reckon::Relate(survey);
+  positions_ = std::move(survey.second);
   return absl::OkStatus();
 }
 
-bool Pipeline::IsLinked(Role follower) const {
-  return std::ranges::all_of(positions_[follower], [&](const v1::Position& shard) {
-    return std::ranges::any_of(positions_[Other(follower)], [&](const v1::Position& leader) {
-      return FindLink(leader, shard).has_value();
-    });
-  });
+absl::StatusOr<bool> Pipeline::Recheck() {
+  const Relation known = relation_;
+  RETURN_IF_ERROR(Relate());
+  return IsFedAlike(std::exchange(relation_, known), known);
 }
 
-absl::Status Pipeline::Survey() {
-  RETURN_IF_ERROR(Locate(kTarget));
-  follows_ = {false, IsLinked(kTarget)};
-  if (!std::ranges::all_of(positions_[kSource], IsReplica)) return absl::OkStatus();
-  RETURN_IF_ERROR(Locate(kSource));
-  follows_[kSource] = IsLinked(kSource);
-  return Locate(kTarget);
+std::string Pipeline::HeaderMark(Role role) const { return JoinMarks(sides_[role]->headers()); }
+
+// A standby's mark misses some of the commits that it replays.
+std::string Pipeline::WriteMark(Role role) const {
+  const bool is_standby = std::ranges::any_of(positions_[role], &v1::Position::standby);
+  return is_standby ? "" : JoinMarks(positions_[role]);
 }
 
 bool Pipeline::IsQuiet() const {
-  const auto unwritten = [](const v1::Position& now, const v1::Header& before) {
-    return !IsReplica(now) && !now.write_mark().empty() && now.write_mark() == before.write_mark();
+  const auto is_quiet = [this](Role role) {
+    const Inflow& inflow = relation_[role];
+    const bool is_unfed = inflow.from == Inflow::From::kNothing ||
+                          (inflow.from == Inflow::From::kHidden && !inflow.may_lag() &&
+                           std::ranges::none_of(positions_[role], &v1::Position::applier_runs));
+    return is_unfed && !WriteMark(role).empty() && WriteMark(role) == HeaderMark(role);
   };
-  return std::ranges::equal(positions_[kSource], sides_[kSource]->headers(), unwritten) &&
-         std::ranges::equal(positions_[kTarget], sides_[kTarget]->headers(), unwritten);
+  return !relation_.has_pushed_copy && is_quiet(kSource) && is_quiet(kTarget);
 }
 
 absl::Status Pipeline::AwaitPosition(Role follower, absl::Time deadline, Meanwhile meanwhile) {
-  RETURN_IF_ERROR(Locate(follower));
-  const std::vector<v1::Position> goals = positions_[Other(follower)];
-  return Await(follower, goals, deadline, meanwhile);
-}
-
-absl::Status Pipeline::AwaitMoving(absl::Time deadline, Meanwhile meanwhile) {
-  for (const Role role : {kTarget, kSource}) {
-    for (size_t shard = 0; shard < positions_[role].size(); ++shard) {
-      for (std::string hindrance; !(hindrance = HindranceOf(positions_[role][shard])).empty();) {
-        if (clock_.now() >= deadline) {
-          return Fail(Reason::kReplicaBehind,
-                      "at the timeout, {} {}; to compare all the same, give --settle",
-                      sides_[role]->shards()[shard].name(), hindrance);
-        }
-        RETURN_IF_ERROR(meanwhile());
-        RETURN_IF_ERROR(Locate(role));
-      }
-    }
-  }
-  return absl::OkStatus();
+  ASSIGN_OR_RETURN(const Positions goal, Locate(Other(follower)));
+  return Await(follower, goal, goal, deadline, meanwhile).status();
 }
 
 absl::StatusOr<bool> Pipeline::AwaitOffset(uint64_t offset, absl::Time deadline,
                                            Meanwhile meanwhile) {
-  v1::Position goal;
-  goal.set_offset(offset);
-  RETURN_IF_ERROR(Await(kTarget, {&goal, 1}, deadline, meanwhile));
-  const v1::Position& target = positions_[kTarget].front();
-  const std::optional<Link> link = FindLink(positions_[kSource].front(), target);
-  return link && link->copied && *link->copied <= offset && target.subscriptions_size() == 1;
+  Positions goal = positions_[kSource];
+  goal.front().set_offset(offset);
+  ASSIGN_OR_RETURN(const Positions target,
+                   Await(kTarget, goal, positions_[kSource], deadline, meanwhile));
+  return CanGoBackTo(target.front(), offset);
 }
 
-absl::Status Pipeline::Await(Role follower, std::span<const v1::Position> goals,
-                             absl::Time deadline, Meanwhile meanwhile) {
+absl::StatusOr<Positions> Pipeline::Await(Role follower, const Positions& goal, Positions before,
+                                          absl::Time deadline, Meanwhile meanwhile) {
   while (true) {
-    absl::Status reached = CheckReached(follower, goals);
-    if (reached.ok() || clock_.now() >= deadline) return reached;
+    ASSIGN_OR_RETURN(Positions shards, Locate(follower));
+    ASSIGN_OR_RETURN(Positions after, Locate(Other(follower)));
+    absl::Status behind;
+    for (size_t shard = 0; shard < shards.size() && behind.ok(); ++shard) {
+      const std::string shortfall =
+          Shortfall(relation_[follower], shards[shard], {goal, before, after});
+      if (!shortfall.empty()) {
+        behind = Fail(Reason::kReplicaBehind, "{} did not catch up by the timeout: it {}",
+                      NameOf(follower, shard), shortfall);
+      }
+    }
+    if (behind.ok()) return shards;
+    if (clock_.now() >= deadline) return behind;
     RETURN_IF_ERROR(meanwhile());
-    RETURN_IF_ERROR(Locate(follower));
+    before = std::move(after);
   }
 }
 
-absl::Status Pipeline::CheckReached(Role follower, std::span<const v1::Position> goals) const {
-  const std::vector<v1::Position>& leaders = positions_[Other(follower)];
-  for (size_t shard = 0; shard < positions_[follower].size(); ++shard) {
-    const std::string& name = sides_[follower]->shards()[shard].name();
-    bool linked = false;
-    for (size_t i = 0; i < leaders.size(); ++i) {
-      const std::optional<Link> link = FindLink(leaders[i], positions_[follower][shard]);
-      linked = linked || link;
-      if (!link || (link->by_gtid ? TransactionsBehind(goals[i], positions_[follower][shard]) == 0
-                                  : link->applied >= goals[i].offset()))
-        continue;
-      std::vector<std::string> faults;
-      if (link->by_gtid)
-        faults.push_back(
-            fmt::format("is {} transactions behind",
-                        FormatCount(TransactionsBehind(leaders[i], positions_[follower][shard]))));
-      if (!link->hindrance.empty()) faults.push_back(link->hindrance);
-      if (link->applied > 0) {
-        faults.push_back(fmt::format(
-            "is {} bytes of log behind",
-            FormatCount(std::max(leaders[i].offset(), goals[i].offset()) - link->applied)));
-      }
-      if (faults.empty()) faults.emplace_back("has not said how far it has come");
-      return Fail(Reason::kReplicaBehind, "{} did not catch up by the timeout: it {}", name,
-                  fmt::join(faults, ", and "));
+absl::Status Pipeline::AwaitHeartbeat(Role follower, bool may_lead, absl::Time deadline,
+                                      Meanwhile meanwhile) {
+  const Role leader = Other(follower);
+  ASSIGN_OR_RETURN(const auto start, ReadHeartbeats(leader));
+  if (start.size() > 1)
+    return Fail(Reason::kBadInput, "one heartbeat cannot stand for several shards; use wait_cmd");
+  // These were committed after the call began, so all that was visible then goes before them.
+  v1::Heartbeat goal;
+  while (goal.beats().empty()) {
+    if (clock_.now() >= deadline) {
+      return Fail(Reason::kLagUnknown,
+                  "the heartbeat on {} did not grow by the timeout; is it still being written?",
+                  NameOf(leader, 0));
     }
-    if (!linked)
-      return Fail(Reason::kReplicaBehind, "{} stopped replicating during the comparison", name);
+    RETURN_IF_ERROR(meanwhile());
+    ASSIGN_OR_RETURN(const auto now, ReadHeartbeats(leader));
+    goal = NewBeats(start.front(), now.front());
+  }
+  while (true) {
+    ASSIGN_OR_RETURN(const auto shards, ReadHeartbeats(follower));
+    ASSIGN_OR_RETURN(const auto latest, ReadHeartbeats(leader));
+    bool is_ahead = false;
+    const auto behind = std::ranges::find_if_not(shards, [&](const v1::Heartbeat& shard) {
+      return std::ranges::any_of(goal.beats(), [&](const auto& beat) {
+        const std::string value = BeatOf(shard, beat.first);
+        is_ahead = !may_lead && value > BeatOf(latest.front(), beat.first);
+        return value >= beat.second && !is_ahead;
+      });
+    });
+    if (behind == shards.end()) return absl::OkStatus();
+    const std::string& name = NameOf(follower, behind - shards.begin());
+    if (clock_.now() >= deadline && is_ahead) {
+      return Fail(
+          Reason::kLagUnknown,
+          "the heartbeat on {} is ahead of the one on {}; are the sides swapped, or do they "
+          "keep it in different time zones?",
+          name, NameOf(leader, 0));
+    }
+    if (clock_.now() >= deadline)
+      return Fail(Reason::kReplicaBehind, "the heartbeat had not reached {} by the timeout", name);
+    RETURN_IF_ERROR(meanwhile());
+  }
+}
+
+absl::Status Pipeline::AwaitMoving(absl::Time deadline, Meanwhile meanwhile) {
+  for (const Role role : {kTarget, kSource}) {
+    Positions shards = positions_[role];
+    for (size_t shard = 0; shard < shards.size(); ++shard) {
+      for (std::string hindrance; !(hindrance = InflowOf(shards[shard]).hindrance).empty();) {
+        if (clock_.now() >= deadline) {
+          return Fail(Reason::kReplicaBehind,
+                      "at the timeout, {} {}; to compare all the same, give --settle",
+                      NameOf(role, shard), hindrance);
+        }
+        RETURN_IF_ERROR(meanwhile());
+        ASSIGN_OR_RETURN(shards, Locate(role));
+      }
+    }
   }
   return absl::OkStatus();
 }

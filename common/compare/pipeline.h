@@ -1,33 +1,46 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <vector>
 
-#include "common/compare/link.h"
 #include "common/compare/patience.h"
 #include "common/protocol/side.h"
-#include "common/source/role.h"
+#include "common/source/topology.h"
 
 namespace reckon {
 
-// What is known of how writes travel between two sides. They must outlive it. Not thread-safe.
+// Reads two sides' positions and heartbeats, and waits on them. What it is given must outlive it.
+// Not thread-safe.
 class Pipeline {
  public:
-  // `subject` names the table to sides that have not been opened.
+  // `subject` names the dataset and the table to sides that have not been opened.
   Pipeline(Side& source, Side& target, v1::GetPosition subject, const Clock& clock)
       : sides_{&source, &target}, subject_(std::move(subject)), clock_(clock) {}
 
-  // Reads both sides' positions, on which the next three rest.
-  absl::Status Survey();
+  // Finds the relation of the sides. Everything else rests on the latest such call.
+  absl::Status Relate();
+  const Relation& relation() const { return relation_; }
 
-  // Whether each shard of this side is seen to replicate some shard of the other.
-  bool Follows(Role role) const { return follows_[role]; }
+  // Reads the positions again. Returns whether each side is still fed as relation() says.
+  absl::StatusOr<bool> Recheck();
+
+  // As in a Position, for a whole side: at its header, and at the last of the two calls above.
+  // Empty where a write might not change it.
+  std::string HeaderMark(Role role) const;
+  std::string WriteMark(Role role) const;
 
   // Whether neither side is a replica of anything, or has been written to since its header.
   bool IsQuiet() const;
 
-  // Waits until `follower` shows all that the other side has committed by now.
+  // Waits until `follower`, which has a position, shows all that the other side has committed by
+  // now. At the deadline it fails with kReplicaBehind.
   absl::Status AwaitPosition(Role follower, absl::Time deadline, Meanwhile meanwhile);
+
+  // The same, by the heartbeat. Unless the follower `may_lead`, a value that is ahead of the other
+  // side's does not count.
+  absl::Status AwaitHeartbeat(Role follower, bool may_lead, absl::Time deadline,
+                              Meanwhile meanwhile);
 
   // Waits while either side is a replica, of whatever it may be, that is seen to be stalled.
   absl::Status AwaitMoving(absl::Time deadline, Meanwhile meanwhile);
@@ -37,20 +50,21 @@ class Pipeline {
   absl::StatusOr<bool> AwaitOffset(uint64_t offset, absl::Time deadline, Meanwhile meanwhile);
 
  private:
-  // Reads the follower's position, and then the leader's.
-  absl::Status Locate(Role follower);
-  bool IsLinked(Role follower) const;
-  // `goals` has a position for each of the leader's shards.
-  absl::Status Await(Role follower, std::span<const v1::Position> goals, absl::Time deadline,
-                     Meanwhile meanwhile);
-  // Says how far behind the follower is, if it is.
-  absl::Status CheckReached(Role follower, std::span<const v1::Position> goals) const;
+  absl::StatusOr<Positions> Locate(Role role);
+  absl::StatusOr<std::vector<v1::Heartbeat>> ReadHeartbeats(Role role);
+  // `before` is an earlier reading of the leader. Returns the follower's last reading.
+  absl::StatusOr<Positions> Await(Role follower, const Positions& goal, Positions before,
+                                  absl::Time deadline, Meanwhile meanwhile);
+  const std::string& NameOf(Role role, size_t shard) const {
+    return sides_[role]->shards()[shard].name();
+  }
 
   std::array<Side*, 2> sides_;
   v1::GetPosition subject_;
   const Clock& clock_;
-  std::array<std::vector<v1::Position>, 2> positions_;
-  std::array<bool, 2> follows_{};
+  Relation relation_;
+  // By Role, from the last survey.
+  std::array<Positions, 2> positions_;
 };
 
 }  // namespace reckon

@@ -17,7 +17,7 @@ bool SuspectBatch::HasRoomFor(const Suspect& suspect) const {
 
 void SuspectBatch::Add(const Suspect& suspect, bool proven) {
   key_bytes_ += KeyBytes(suspect);
-  Case& added = cases_.emplace_back(Case{Evidence(suspect)});
+  Case& added = cases_.emplace_back(Case{Evidence(suspect, has_key_)});
   if (!proven) return;
   added.finding = Finding::kDrift;
   added.evidence.NoteRead(kSource, {suspect.source.copies});
@@ -59,7 +59,7 @@ absl::Status SuspectBatch::Ask(Role role, const Cases& cases, const Reading& rea
 absl::Status SuspectBatch::Collect(Role role, const Cases& cases, const Reading& reading) {
   for (Case* each : cases) {
     ASSIGN_OR_RETURN(const CurrentRow row, sides_[role]->ReadRow());
-    if (row.copies > 0 && !each->evidence.agreed()) {
+    if (row.copies > 0 && !each->evidence.is_waived()) {
       ASSIGN_OR_RETURN(const bool ignored, ignores_(row.values));
       if (ignored) each->evidence.Waive();
       ignored_ += ignored ? 1 : 0;

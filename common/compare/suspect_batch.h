@@ -35,8 +35,8 @@ class SuspectBatch {
   // Says of a canonical row whether its suspect is to be dropped.
   using Filter = std::function<absl::StatusOr<bool>(std::string_view row)>;
 
-  SuspectBatch(Side& source, Side& target, PagePool& pool, Filter ignores)
-      : sides_{&source, &target}, ignores_(std::move(ignores)), values_(pool) {}
+  SuspectBatch(Side& source, Side& target, bool has_key, PagePool& pool, Filter ignores)
+      : sides_{&source, &target}, has_key_(has_key), ignores_(std::move(ignores)), values_(pool) {}
 
   uint64_t ignored() const { return ignored_; }
 
@@ -57,6 +57,7 @@ class SuspectBatch {
   absl::Status Collect(Role role, const Cases& cases, const Reading& reading);
 
   std::array<Side*, 2> sides_;
+  bool has_key_;
   Filter ignores_;
   uint64_t ignored_ = 0;
   std::deque<Case> cases_;

@@ -1,5 +1,6 @@
 #include "common/config/dataset_section.h"
 
+#include "common/replica/heartbeat.h"
 #include "common/source/csv/options.h"
 #include "common/source/open.h"
 #include "common/source/password_file.h"
@@ -32,7 +33,7 @@ void ReadScanned(Section& section, DatasetConfig& dataset) {
   section.AllowOnly(
       WithRuleKeys({"url", "table", "tables", "exclude_tables", "hash", "share_values", "follow",
                     "refresh", "max_rows_per_second", "short_snapshots", "settle", "wait_cmd",
-                    "source", "interval", "password_file"}));
+                    "heartbeat", "source", "interval", "password_file"}));
   section.Require("url");
   section.Check("url", OpenDatabase(dataset.url).status());
   dataset.tables = section.List("tables");
@@ -49,6 +50,7 @@ void ReadScanned(Section& section, DatasetConfig& dataset) {
   if (dataset.follow && !IsPostgresUrl(dataset.url))
     section.Reject("follow", "only PostgreSQL can be followed");
   if (dataset.follow) dataset.refresh = absl::Hours(24);
+  section.Parse("heartbeat", dataset.heartbeat, ParseHeartbeat);
   ReadPace(section, dataset.pace);
   section.Parse("refresh", dataset.refresh, AtLeast(absl::Seconds(1)));
 }

@@ -36,6 +36,8 @@ absl::StatusOr<std::vector<std::string>> ListDatasetTables(const DatasetConfig& 
                                                            const std::stop_token& stop) {
   if (!dataset.table.empty()) return std::vector{dataset.table};
   ASSIGN_OR_RETURN(const std::vector<TableName> members, Members(dataset, database, stop));
+  if (std::ranges::any_of(dataset.tables, IsPattern))
+    RETURN_IF_ERROR(database.CheckAllTablesShow(stop));
   std::vector<std::string> labels;
   std::vector<Schema> schemas;
   for (const TableName& table : members) {

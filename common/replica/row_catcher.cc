@@ -28,7 +28,7 @@ absl::Status RowCatcher::Catch(std::string_view row, uint64_t copies, RowEncoder
   const std::string_view rest = row.substr(values.size());
   const RowVersion version = RowVersion::Parse(rest);
   // The versions of copies are added, and plain ones would often give the same sum.
-  const uint64_t term = plan_.layout.key_width() > 0
+  const uint64_t term = plan_.layout.key_width() > 0 || version.version == 0
                             ? version.version
                             : copies * plan_.hasher.TokenOf(BytesOf(version.version));
   absl::MutexLock lock(&mutex_);
@@ -56,7 +56,8 @@ absl::Status RowCatcher::Visit(bool drained, RowVisitor visit) const {
   const Schema& schema = plan_.layout.schema();
   ByteWriter values;
   for (size_t i = 0; i < caught_.size(); ++i) {
-    const Caught& row = caught_[places_.at(wanted_[i].key)];
+    const size_t place = places_.at(wanted_[i].key);
+    const Caught& row = caught_[place];
     if (row.copies > 1 && !schema.key.empty()) {
       return Fail(Reason::kDuplicateKey, "the key is not unique: several rows have {}",
                   DescribeKey(schema, wanted_[i].key));
@@ -65,8 +66,11 @@ absl::Status RowCatcher::Visit(bool drained, RowVisitor visit) const {
     RETURN_IF_ERROR(values_.Read(row.offset, row.size, values));
     // An insert leaves no mark on any row that is visible.
     const bool may_be_written = row.copies == 0 || schema.key.empty() || row.version.touched;
+    const Caught& latest = uncommitted_.empty() ? row : uncommitted_[place];
+    const bool is_being_written =
+        latest.copies != row.copies || latest.fingerprint != row.fingerprint;
     RETURN_IF_ERROR(visit({row.copies, row.fingerprint, values.view(), row.version.version,
-                           !drained && may_be_written}));
+                           is_being_written || (!drained && may_be_written)}));
   }
   return absl::OkStatus();
 }

@@ -28,7 +28,11 @@ class RowCatcher {
   // collation can do either, and a scan is subject to neither.
   bool IsDoubtful() const;
 
-  // Unless the table's writers were `drained`, a row that they may have written is unsteady.
+  // Takes what was caught for a read that saw uncommitted writes. The next read is the real one.
+  void KeepAsUncommitted() { uncommitted_ = std::move(caught_); }
+
+  // A row is unsteady if the read of uncommitted writes showed it otherwise. Unless the table's
+  // writers were `drained`, so is any row that they may have written.
   absl::Status Visit(bool drained, RowVisitor visit) const;
 
  private:
@@ -48,6 +52,7 @@ class RowCatcher {
   // Guards the rest while a database is delivering.
   absl::Mutex mutex_;
   std::vector<Caught> caught_;
+  std::vector<Caught> uncommitted_;
   Tape values_;
 };
 

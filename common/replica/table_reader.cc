@@ -85,16 +85,24 @@ absl::Status TableReader::ReadRows(std::span<const WantedRow> wanted, absl::Dura
   if (drain > absl::ZeroDuration()) {
     ASSIGN_OR_RETURN(drained, database->Drain(plan_.name, drain, stop_));
   }
-  ASSIGN_OR_RETURN(const bool found, LookUp(*database, wanted, catcher));
-  if (!found && (wanted.size() >= kManyKeys || copy_ != nullptr)) {
-    RETURN_IF_ERROR(ReadFromCopy(*database, wanted, catcher));
-  } else if (!found) {
-    RETURN_IF_ERROR(ScanUntilWhole(*database, /*with_versions=*/true, [&] {
-                      return catcher.Start();
-                    }).status());
+  if (drain > absl::ZeroDuration() && database->SeeUncommitted(true)) {
+    const absl::Status read = Catch(*database, wanted, /*may_copy=*/false, catcher);
+    database->SeeUncommitted(false);
+    RETURN_IF_ERROR(read);
+    catcher.KeepAsUncommitted();
   }
+  RETURN_IF_ERROR(Catch(*database, wanted, /*may_copy=*/true, catcher));
   database.reset();
   return catcher.Visit(drained, visit);
+}
+
+absl::Status TableReader::Catch(Database& database, std::span<const WantedRow> wanted,
+                                bool may_copy, RowCatcher& catcher) {
+  ASSIGN_OR_RETURN(const bool found, LookUp(database, wanted, catcher));
+  if (found) return absl::OkStatus();
+  if (may_copy && (wanted.size() >= kManyKeys || copy_ != nullptr))
+    return ReadFromCopy(database, wanted, catcher);
+  return ScanUntilWhole(database, /*with_versions=*/true, [&] { return catcher.Start(); }).status();
 }
 
 absl::StatusOr<bool> TableReader::LookUp(Database& database, std::span<const WantedRow> wanted,

@@ -46,6 +46,9 @@ class TableReader {
   // Calls `start` before each attempt, for a consumer that has seen nothing.
   absl::StatusOr<std::string> ScanUntilWhole(Database& database, bool with_versions,
                                              absl::FunctionRef<RowConsumer()> start);
+  // Gives the catcher the wanted rows, in the cheapest way that finds them all.
+  absl::Status Catch(Database& database, std::span<const WantedRow> wanted, bool may_copy,
+                     RowCatcher& catcher);
   absl::StatusOr<bool> LookUp(Database& database, std::span<const WantedRow> wanted,
                               RowCatcher& catcher);
   // For very many rows that no index finds: one scan then serves every read until the next write.

@@ -8,6 +8,7 @@
 #include "common/base/text.h"
 #include "common/config/dataset_tables.h"
 #include "common/protocol/messages.h"
+#include "common/replica/heartbeat.h"
 
 namespace reckon {
 namespace {
@@ -72,6 +73,12 @@ absl::StatusOr<v1::Position> DatabaseDataset::Locate(const std::string& table,
       FindDatasetTable(config_, table.empty() ? config_.table : table, *database, stop)
           .value_or(TableName()),
       stop);
+}
+
+absl::StatusOr<v1::Heartbeat> DatabaseDataset::ReadHeartbeat(const std::stop_token& stop) {
+  if (config_.heartbeat.empty())
+    return Fail(Reason::kBadInput, "dataset {} has `heartbeat` on the caller, and not here", name_);
+  return reckon::ReadHeartbeat(database_, config_.heartbeat, stop);
 }
 
 absl::Status DatabaseDataset::Refresh(RefreshSink sink, const std::stop_token& stop) {

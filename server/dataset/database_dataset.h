@@ -22,6 +22,7 @@ class DatabaseDataset final : public Dataset {
                                                 std::stop_token stop) override;
   absl::StatusOr<v1::Position> Locate(const std::string& table,
                                       const std::stop_token& stop) override;
+  absl::StatusOr<v1::Heartbeat> ReadHeartbeat(const std::stop_token& stop) override;
   absl::Status Refresh(RefreshSink sink, const std::stop_token& stop) override;
   absl::Status Maintain(const std::stop_token& stop) override;
   void Describe(v1::DatasetStatus& status) override;

@@ -5,6 +5,7 @@
 
 #include "common/base/text.h"
 #include "common/compare/patience.h"
+#include "common/source/csv/options.h"
 
 namespace reckon {
 namespace {
@@ -19,6 +20,7 @@ std::vector<std::string> Settings(const DatasetConfig& config, const std::string
   for (const auto& [from, to] : config.rules.renames) settings.insert(settings.end(), {from, to});
   for (const auto& [column, type] : config.rules.types)
     settings.insert(settings.end(), {column, NameOf(type)});
+  std::ranges::copy(DialectSettings(config.reading), std::back_inserter(settings));
   return settings;
 }
 

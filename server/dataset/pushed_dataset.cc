@@ -168,6 +168,7 @@ std::string PushedDataset::WriteMark() {
 absl::StatusOr<v1::Position> PushedDataset::Locate(const std::string& /*table*/,
                                                    const std::stop_token& /*stop*/) {
   v1::Position position;
+  position.set_engine(v1::Position::ENGINE_PUSHED);
   position.set_write_mark(WriteMark());
   return position;
 }

@@ -9,6 +9,7 @@
 #include "common/base/workers.h"
 #include "common/compare/local_channel.h"
 #include "common/protocol/messages.h"
+#include "common/source/topology.h"
 
 namespace reckon {
 namespace {
@@ -85,24 +86,41 @@ class Chooser {
     return wholes;
   }
 
-  absl::StatusOr<bool> IsPrimary(const std::string& name) {
+  absl::StatusOr<Positions> Locate(const std::string& name) {
     ASSIGN_OR_RETURN(Side side, OpenSide(node_, peers_, name, stop_));
     v1::ExchangeRequest request;
     request.mutable_position()->set_dataset(request_.dataset());
     RETURN_IF_ERROR(side.Ask(request));
-    ASSIGN_OR_RETURN(const std::vector<v1::Position> shards, side.ReadPositions());
+    return side.ReadPositions();
+  }
+
+  absl::StatusOr<bool> IsPrimary(const std::string& name) {
+    ASSIGN_OR_RETURN(const Positions shards, Locate(name));
     return std::ranges::none_of(shards, &v1::Position::standby);
+  }
+
+  // A replica that takes writes is no standby, but it is no primary beside its own upstream.
+  bool Replicates(const std::string& replica, const std::string& upstream) {
+    const absl::StatusOr<Survey> survey =
+        Survey::Take([&](Role role) { return Locate(role == kTarget ? replica : upstream); });
+    return survey.ok() && Relate(*survey).IsOneWay(kTarget);
   }
 
   absl::StatusOr<std::string> FindPrimary() {
     const auto answers =
         AskEach(copies_, [this](const std::string& name) { return IsPrimary(name); });
-    Names primaries;
+    Names writable;
     std::string silent;
     for (size_t i = 0; i < copies_.size(); ++i) {
-      if (answers[i].value_or(false)) primaries.push_back(copies_[i]);
+      if (answers[i].value_or(false)) writable.push_back(copies_[i]);
       if (!answers[i].ok()) silent += "; " + MessageOf(answers[i].status());
     }
+    Names primaries;
+    std::ranges::copy_if(writable, std::back_inserter(primaries), [&](const std::string& name) {
+      return std::ranges::none_of(writable, [&](const std::string& other) {
+        return other != name && Replicates(name, other);
+      });
+    });
     if (primaries.size() == 1) return primaries.front();
     if (primaries.empty())
       return Fail(Reason::kNoSource, "every node that answered is a standby{}", silent);

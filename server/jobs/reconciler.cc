@@ -114,7 +114,7 @@ class Run {
                          StepOf(request_.strategy()), request_.strong()},
             .patience = {timeout,
                          request_.has_settle() ? ToDuration(request_.settle()) : dataset_.settle,
-                         dataset_.wait_command},
+                         dataset_.wait_command, dataset_.heartbeat},
             .clock = Clock::Real(stop_)};
   }
 

@@ -103,7 +103,7 @@ def test_passwords_come_from_the_url_or_an_option_file_and_are_never_shown(mysql
     copy = mysql(TABLE)
     name = f"u{copy.name}"
     copy.run(f"create user {name}@localhost identified by 'p@ss/w'")
-    copy.run(f"grant select on t to {name}@localhost")
+    copy.run(f"grant select on * to {name}@localhost")
     assert diff(copy.url(f"{name}:p%40ss%2Fw"), copy).status == 0
     options = tmp_path / "my.cnf"
     options.write_text(f"[client]\nuser={name}\npassword='p@ss/w'\nsocket={copy.server.socket}\n")
@@ -120,7 +120,7 @@ def test_tls_is_verified_or_refused(stack, mysql, tmp_path):
     options = (f"--ssl-{option}={tmp_path}/ours/a/{file}" for option, file in files.items())
     server = stack.enter_context(MysqlServer(*options, on_loopback=True))
     copy = server.create()
-    copy.run(f"{TABLE}; create user tls@'%' require ssl; grant select on t to tls@'%'")
+    copy.run(f"{TABLE}; create user tls@'%' require ssl; grant select on * to tls@'%'")
     url = f"mysql://tls@127.0.0.1:{server.port}/{copy.name}?ssl-mode="
     assert diff(url + "REQUIRED", copy).status == 0
     assert diff(f"{url}VERIFY_IDENTITY&ssl-ca={tmp_path}/other/a/ca.crt", copy).status == 2

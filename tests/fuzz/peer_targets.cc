@@ -40,6 +40,8 @@ void AddReplication(int kind, bool is_target, v1::ExchangeResponse& frame) {
   if (frame.has_root() && kind == 4) frame.mutable_root()->mutable_boundary()->set_watermark(7);
   if (!frame.has_position()) return;
   v1::Position& position = *frame.mutable_position();
+  position.set_engine(kind == 3 ? v1::Position::ENGINE_MYSQL : v1::Position::ENGINE_POSTGRESQL);
+  position.set_log("1");
   position.set_offset(7);
   position.set_standby(is_target && kind == 1);
   if (kind == 2 && is_target) {
@@ -52,7 +54,12 @@ void AddReplication(int kind, bool is_target, v1::ExchangeResponse& frame) {
     position.add_slots()->set_confirmed(7);
   } else if (kind == 3) {
     position.set_log(is_target ? "2" : "1");
-    (is_target ? position.add_applied_streams() : position.add_streams())->set_writer("1");
+    position.set_can_feed(true);
+    v1::Position::Stream& stream = *position.add_streams();
+    stream.set_writer("1");
+    stream.set_count(7);
+    for (const uint64_t end : {1, 7}) stream.add_runs(end);
+    if (is_target) position.add_channels()->set_upstream_id(1);
   }
 }
 

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include "common/compare/comparison.h"
+#include "tests/sim/judge.h"
+#include "tests/sim/repair.h"
 #include "tests/sim/stage.h"
 
 namespace reckon::sim {
@@ -14,6 +16,8 @@ constexpr uint64_t kSeedsPerSweep = 1000;
 struct Result {
   v1::Summary summary;
   std::vector<v1::Row> rows;
+  std::vector<Finding> findings;
+  std::vector<Truth> truths;
 
   bool is_complete() const { return summary.verdict() != v1::VERDICT_INCOMPLETE; }
 
@@ -36,15 +40,24 @@ class Trial {
   std::string Run() {
     const Result first = Compare();
     steps_ = stage_.steps();
-    if (std::string wrong = Check(first); !wrong.empty() || first.is_complete()) return wrong;
+    if (std::string wrong = Check(first); !wrong.empty()) return wrong;
     const std::string& reason = first.summary.failure().reason();
-    if (stage_.fault().empty() && reason != "unsettled" && reason != "replica_behind")
+    // A repair writes the rows that are settled, whatever became of the others.
+    if (setup_.repairs && (first.is_complete() || reason == "unsettled"))
+      return Repair({setup_, world_, stage_, source(), Options()}, first.summary, first.findings,
+                    tally_);
+    if (first.is_complete()) return "";
+    if (stage_.fault().empty() && reason != "unsettled" && reason != "replica_behind" &&
+        (reason != "lag_unknown" || (setup_.route == Route::kDirect && !setup_.has_heartbeat &&
+                                     !setup_.pauses && !setup_.switches_over)))
       return "with no fault, it failed: " + first.summary.failure().message();
 
     world_.Calm();
     stage_.StopFaults();
     const Result second = Compare();
-    if (second.is_complete()) return Check(second);
+    if (second.is_complete() ||
+        (!setup_.can_prove() && second.summary.failure().reason() == "lag_unknown"))
+      return Check(second);
     return "after the faults had stopped, it failed: " + second.summary.failure().message();
   }
 
@@ -55,7 +68,7 @@ class Trial {
   Node source() const { return setup_.follower_is_source ? kFollower : kLeader; }
   Node target() const { return setup_.follower_is_source ? kLeader : kFollower; }
 
-  Result Compare() {
+  ComparisonOptions Options() {
     const absl::Duration timeout = absl::Milliseconds(kTimeout);
     ComparisonOptions options{.exchange = {.freshness = {.timeout = timeout},
                                            .strategy = StepOf(v1::Strategy(setup_.strategy)),
@@ -63,22 +76,34 @@ class Trial {
                               .patience = {.timeout = timeout},
                               .clock = stage_.clock()};
     if (setup_.settles) options.patience.settle = absl::Milliseconds(setup_.lag + 1);
+    if (setup_.has_heartbeat) options.patience.heartbeat = "beats.number";
+    return options;
+  }
+
+  Result Compare() {
     Result result;
+    ComparisonOptions options = Options();
+    options.on_row = [&](const Schema&, const Evidence& evidence,
+                         const std::array<CurrentRow, 2>& rows, bool settled) {
+      if (settled && setup_.repairs) result.findings.push_back(Finding::Of(evidence, rows));
+      return absl::OkStatus();
+    };
     const EventSink sink = [&](const v1::ReconcileResponse& event) {
       std::ranges::copy(event.rows().rows(), std::back_inserter(result.rows));
       return absl::OkStatus();
     };
     const auto open = [&] { return Sides{stage_.OpenSide(source()), stage_.OpenSide(target())}; };
     PagePool pool(/*memory_bytes=*/1 << 20, "");
-    world_.BeginComparison();
+    const Judge judge(setup_, world_);
     result.summary = CompareTable(open, options, pool, sink);
+    result.truths = judge.Truths(stage_.scans());
     ++tally_[result.Ending()];
     return result;
   }
 
   std::string Check(const Result& result) const {
     if (stage_.steps() >= Stage::kMaxSteps) return "it never ended";
-    const std::vector<Truth> truths = world_.Judge();
+    const std::vector<Truth>& truths = result.truths;
     std::vector<bool> reported(setup_.rows);
     for (const v1::Row& row : result.rows) {
       const int id = std::stoi(row.key(0).value().text());

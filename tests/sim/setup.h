@@ -39,28 +39,42 @@ enum class Replication {
   kSubscriber,
   // Subscriber and publisher both have state that can be shown at an offset.
   kFollowed,
-  // As in MySQL. Rows have no versions, so writers here never bring an old value back.
+  // As in MySQL, with and without GTIDs.
   kGtid,
-  // No position shows it.
+  kFileOffset,
+  // No server shows it.
   kUnseen,
   // Both are fed by one producer, and have watermarks.
   kPushed,
 };
 
+// What the follower says of its upstream.
+enum class Route { kDirect, kCascade, kHidden };
+
 // An assumption of the product's that the model breaks, to show that the checker notices.
 enum class Breach {
   kNone,
   kPositionRunsAhead,
-  kVersionsNeverChange,
   kWritersAreHidden,
   kScanMissesDamage,
   kClockStandsStill,
+  // Rows without versions claim one that never changes. This makes Confirm's rule that a row which
+  // looks the same at both ends of one round has not changed.
+  kOneRoundProves,
+  // Each read of the follower has a new version. This makes Confirm's rule that any read of one
+  // side which equals any read of the other clears a row.
+  kAnyMatchClears,
+  // Servers keep saying what their roles were before a switchover.
+  kRolesAreStale,
+  kRepairSkipsSource,
 };
 
 struct Setup {
   Replication replication = Replication::kStandby;
+  Route route = Route::kDirect;
   Breach breach = Breach::kNone;
   bool keyless = false;
+  bool has_versions = false;
   int rows = 0;
   // The first of the rows, which are all that writers touch.
   int hot_rows = 0;
@@ -74,6 +88,14 @@ struct Setup {
   bool slow_commits = false;
   bool pauses = false;
   bool starts_copying = false;
+  // Transactions on different rows are applied out of order.
+  bool has_gaps = false;
+  // Each node writes half of the rows, and replicates the other.
+  bool is_two_way = false;
+  // At some moment, perhaps during the comparison, the nodes change roles.
+  bool switches_over = false;
+  // The follower receives nothing for this table, although any position that it has moves on.
+  bool is_dead = false;
 
   bool follower_is_source = false;
   int leader_shards = 1;
@@ -82,17 +104,26 @@ struct Setup {
   bool keeps_cells = false;
   bool cells_miss_a_write = false;
   bool settles = false;
+  bool has_heartbeat = false;
+  bool repairs = false;
   // As in the API, where zero leaves it to the planner.
   int strategy = 0;
   bool strong = false;
 
   static Setup Draw(Dice& dice, Breach breach);
 
-  bool is_postgres() const {
-    return replication != Replication::kGtid && replication != Replication::kPushed;
+  bool is_mysql() const {
+    return replication == Replication::kGtid || replication == Replication::kFileOffset;
   }
+  bool is_postgres() const { return !is_mysql() && replication != Replication::kPushed; }
   // Otherwise a write on its way may be reported.
-  bool can_await_writes() const { return replication != Replication::kUnseen || settles; }
+  bool can_await_writes() const {
+    return replication != Replication::kUnseen || settles || has_heartbeat;
+  }
+  // Otherwise no difference can be proven, and the product has to say so.
+  bool can_prove() const {
+    return route == Route::kDirect || replication == Replication::kGtid || settles || has_heartbeat;
+  }
 
   std::string Describe() const;
 };

@@ -17,12 +17,19 @@ bool IsCaught(Breach breach, const std::string& objection) {
 
 TEST(Simulation, CatchesLagThatIsReportedAsDrift) {
   EXPECT_TRUE(IsCaught(Breach::kPositionRunsAhead, "only lagged"));
-  EXPECT_TRUE(IsCaught(Breach::kVersionsNeverChange, "only lagged"));
+  EXPECT_TRUE(IsCaught(Breach::kOneRoundProves, "only lagged"));
+  EXPECT_TRUE(IsCaught(Breach::kRolesAreStale, "only lagged"));
   EXPECT_TRUE(IsCaught(Breach::kWritersAreHidden, "only lagged"));
 }
 
 TEST(Simulation, CatchesAFalseSame) {
   EXPECT_TRUE(IsCaught(Breach::kScanMissesDamage, "has drifted, and was not reported"));
+  EXPECT_TRUE(IsCaught(Breach::kAnyMatchClears, "has drifted, and was not reported"));
+}
+
+TEST(Simulation, CatchesAWrongRepair) {
+  EXPECT_TRUE(IsCaught(Breach::kRepairSkipsSource, "the repair"));
+  EXPECT_TRUE(IsCaught(Breach::kRolesAreStale, "the repair"));
 }
 
 TEST(Simulation, CatchesARunThatNeverEnds) {

@@ -1,13 +1,12 @@
 #include "tests/sim/stage.h"
 
+#include "tests/sim/positions.h"
 #include "tests/support/in_memory.h"
 
 namespace reckon::sim {
 namespace {
 
 constexpr Millis kLeaseTerm = 5000;
-// No real log is at zero.
-constexpr uint64_t kFirstOffset = 100;
 
 }  // namespace
 
@@ -62,12 +61,13 @@ class Stage::Copy final : public Replica {
     RETURN_IF_ERROR(observer(0, setup_.rows));
     timeout_ = absl::ToInt64Milliseconds(freshness.timeout);
     if (setup_.replication == Replication::kFollowed || setup_.replication == Replication::kPushed)
-      return ShowAt(world_.offset(node_));
+      return ShowAt(reached());
     const Node scanned = setup_.breach == Breach::kScanMissesDamage ? kLeader : node_;
     Table table(setup_.rows);
     for (int id = 0; id < setup_.rows; ++id) {
       if (setup_.short_snapshots) RETURN_IF_ERROR(Query());
       table[id].content = world_.Read(scanned, id).content;
+      if (Holds(id)) stage_.scans_[node_][id] = world_.Read(node_, id);
     }
     return Show(table, {});
   }
@@ -77,35 +77,35 @@ class Stage::Copy final : public Replica {
     RETURN_IF_ERROR(Query());
     offset -= kFirstOffset;
     if (setup_.replication == Replication::kPushed) {
-      for (Millis left = timeout_; left > 0 && world_.offset(node_) < offset; left -= 50)
-        world_.Advance(50);
-      if (world_.offset(node_) < offset) return Fail(Reason::kReplicaBehind, "no such watermark");
-    } else if (world_.offset(node_) < offset || stage_.dice_.OneIn(8)) {
-      return Show(world_.TableAt(node_, world_.offset(node_)), {});
+      for (Millis left = timeout_; left > 0 && reached() < offset; left -= 50) world_.Advance(50);
+      if (reached() < offset) return Fail(Reason::kReplicaBehind, "no such watermark");
+    } else if (reached() < offset || stage_.dice_.OneIn(8)) {
+      return Show(world_.TableAt(node_, reached()), {});
     }
     return ShowAt(offset);
   }
 
   absl::Status ReadRows(std::span<const WantedRow> wanted, absl::Duration drain,
                         RowVisitor visit) override {
-    const bool drains = node_ == kLeader && setup_.is_postgres() && drain > absl::ZeroDuration() &&
-                        setup_.breach != Breach::kWritersAreHidden;
-    const bool drained = !drains || world_.Drain(absl::ToInt64Milliseconds(drain));
+    const bool minds_writers =
+        drain > absl::ZeroDuration() && setup_.breach != Breach::kWritersAreHidden;
+    const bool drained = !minds_writers || !setup_.is_postgres() ||
+                         world_.Drain(node_, absl::ToInt64Milliseconds(drain));
     RETURN_IF_ERROR(Query());
     for (const WantedRow& asked : wanted) {
       const auto id = static_cast<int>(IdOf(asked.key));
-      const Row& row = world_.Read(node_, id);
+      const Row& row = Holds(id) ? world_.Observe(node_, id) : world_.Read(node_, id);
       CurrentRow current;
       std::string values;
       if (row.content > 0 && Holds(id) && (asked.seen || !world_.IsLostByIndex(node_, id))) {
         values = ValuesOf(id, row.content);
-        current = {row.writers.size(), identity_.hasher.FingerprintOf(values), values};
-        if (setup_.is_postgres() && setup_.breach != Breach::kVersionsNeverChange) {
-          for (const uint64_t writer : row.writers) current.version += Dice(writer).Next();
-        }
+        current = {row.writers.size(), identity_.hasher.FingerprintOf(values), values,
+                   VersionOf(row)};
       }
-      current.unsteady =
-          !drained && (current.copies == 0 || setup_.keyless || world_.IsBeingWritten(id));
+      // MySQL shows what is being written. PostgreSQL shows only that some writer has not ended.
+      const bool leaves_no_mark = current.copies == 0 || setup_.keyless || !setup_.has_versions;
+      current.unsteady = (setup_.is_mysql() ? minds_writers : !drained) &&
+                         (world_.IsBeingWritten(node_, id) || (!drained && leaves_no_mark));
       RETURN_IF_ERROR(visit(current));
     }
     return absl::OkStatus();
@@ -113,29 +113,14 @@ class Stage::Copy final : public Replica {
 
   absl::StatusOr<v1::Position> Locate() override {
     RETURN_IF_ERROR(Query());
-    v1::Position position;
-    position.set_write_mark(std::to_string(world_.write_mark(node_)));
-    position.set_log(node_ == kLeader ? "leader" : "follower");
-    const uint64_t logged = kFirstOffset + world_.offset(kLeader);
-    const uint64_t applied = setup_.breach == Breach::kPositionRunsAhead
-                                 ? logged
-                                 : kFirstOffset + world_.offset(kFollower);
-    const uint64_t offset = node_ == kLeader ? logged : applied;
-    if (setup_.replication == Replication::kStandby) {
-      position.set_log("leader");
-      position.set_offset(offset);
-      position.set_standby(node_ == kFollower);
-      position.set_paused(node_ == kFollower && world_.is_paused());
-    } else if (setup_.replication == Replication::kGtid) {
-      auto& stream = node_ == kLeader ? *position.add_streams() : *position.add_applied_streams();
-      stream.set_writer("leader");
-      stream.set_count(offset);
-    } else if (setup_.replication == Replication::kSubscriber ||
-               setup_.replication == Replication::kFollowed) {
-      position.set_offset(offset);
-      DescribeSubscription(applied, logged, position);
-    }
-    return position;
+    return PositionOf(setup_, world_, node_, stage_.dice_);
+  }
+
+  absl::StatusOr<v1::Heartbeat> ReadHeartbeat() {
+    RETURN_IF_ERROR(Query());
+    v1::Heartbeat heartbeat;
+    (*heartbeat.mutable_beats())[1] = fmt::format("{:020}", world_.heartbeat(node_));
+    return heartbeat;
   }
 
  private:
@@ -143,23 +128,23 @@ class Stage::Copy final : public Replica {
     return stage_.Step(stage_.dice_.Pick({Reason::kDatabaseError, Reason::kSchemaChanged}));
   }
 
+  // Of the leader's transactions, how far this node's state has come.
+  size_t reached() const {
+    return node_ == kLeader ? world_.log().size() : world_.Reached(kFollower, kLeader);
+  }
+
+  uint64_t VersionOf(const Row& row) const {
+    if (setup_.breach == Breach::kAnyMatchClears && node_ == kFollower) return stage_.dice_.Next();
+    if (!setup_.has_versions) return setup_.breach == Breach::kOneRoundProves ? 1 : 0;
+    uint64_t version = 0;
+    for (const uint64_t writer : row.writers) version += Dice(writer).Next();
+    return version;
+  }
+
   bool Holds(int id) const { return id % shards_ == shard_; }
 
   std::string ValuesOf(int id, int content) const {
     return RowOf(id, setup_.keyless ? "copy" : std::to_string(content));
-  }
-
-  // What has been received runs ahead of what is visible, and the subscriber's own report trails
-  // it.
-  void DescribeSubscription(uint64_t applied, uint64_t logged, v1::Position& position) const {
-    if (node_ == kLeader) return position.add_slots()->set_confirmed(applied);
-    v1::Position::Subscription& subscription = *position.add_subscriptions();
-    subscription.set_ready(!world_.is_copying());
-    subscription.set_copied(kFirstOffset);
-    subscription.set_running(!world_.is_paused());
-    if (world_.is_paused()) return;
-    subscription.set_applied(applied - stage_.dice_.Below(2));
-    subscription.set_received(logged);
   }
 
   std::vector<MemoryRow> Hashed(const Table& table) const {
@@ -250,10 +235,21 @@ Side Stage::OpenSide(Node node) {
       return std::make_unique<Copy>(*this, node, shard, count);
     };
     const auto locate = [open](auto&&...) { return open()->Locate(); };
+    const auto read_heartbeat = [open](auto&&...) { return open()->ReadHeartbeat(); };
     shards.emplace_back(node == kLeader ? "leader" : "follower",
-                        std::make_unique<Wire>(*this, Host{open, locate}));
+                        std::make_unique<Wire>(*this, Host{open, locate, read_heartbeat}));
   }
   return Side(std::move(shards));
+}
+
+absl::StatusOr<CurrentRow> Stage::ReadRow(Node node, const std::string& key, absl::Duration drain) {
+  CurrentRow found;
+  RETURN_IF_ERROR(Copy(*this, node, 0, 1)
+                      .ReadRows(std::array{WantedRow{key}}, drain, [&](const CurrentRow& row) {
+                        (found = row).values = {};
+                        return absl::OkStatus();
+                      }));
+  return found;
 }
 
 Clock Stage::clock() {
@@ -278,7 +274,8 @@ absl::Status Stage::Step(Reason failure) {
     return absl::OkStatus();
   }
   // Where no position shows a pause, only the settling time would stand against it.
-  if (fault_ == "restart" && setup_.replication != Replication::kUnseen) world_.Restart();
+  if (fault_ == "restart" && setup_.replication != Replication::kUnseen && !setup_.settles)
+    world_.Restart();
   return MakeFailure(failure, std::string(fault_));
 }
 

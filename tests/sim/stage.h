@@ -15,12 +15,20 @@ class Stage {
   static constexpr int64_t kMaxSteps = 200'000;
 
   Stage(const Setup& setup, World& world, uint64_t seed, int64_t faulty_step)
-      : setup_(setup), world_(world), dice_(seed), faulty_step_(faulty_step) {}
+      : setup_(setup),
+        world_(world),
+        dice_(seed),
+        faulty_step_(faulty_step),
+        scans_{Table(setup.rows), Table(setup.rows)} {}
 
   Side OpenSide(Node node);
+  // As a repair reads a row, over all shards and without its values.
+  absl::StatusOr<CurrentRow> ReadRow(Node node, const std::string& key, absl::Duration drain);
   Clock clock();
   void StopFaults() { faulty_step_ = kNoFault; }
 
+  // By Node, what the last scan saw.
+  const std::array<Table, 2>& scans() const { return scans_; }
   int64_t steps() const { return steps_; }
   // Empty until something has gone wrong.
   std::string_view fault() const { return fault_; }
@@ -37,6 +45,7 @@ class Stage {
   World& world_;
   Dice dice_;
   int64_t faulty_step_;
+  std::array<Table, 2> scans_;
   int64_t steps_ = 0;
   std::string_view fault_;
 };

@@ -1,67 +1,21 @@
 #include "tests/sim/world.h"
 
 #include <algorithm>
-#include <sstream>
 
 namespace reckon::sim {
+namespace {
 
-Setup Setup::Draw(Dice& dice, Breach breach) {
-  using enum Replication;
-  Setup s{.replication = dice.Pick({kStandby, kStandby, kSubscriber, kSubscriber, kSubscriber,
-                                    kFollowed, kGtid, kUnseen, kPushed}),
-          .breach = breach};
-  const bool aligns = s.replication == kFollowed || s.replication == kPushed;
-  const bool has_position = s.replication != kUnseen && s.replication != kPushed;
-  s.keyless = s.is_postgres() && !aligns && dice.OneIn(4);
-  // The planner takes to sketches only from about 500 rows.
-  s.rows = dice.OneIn(300) ? 1200 : dice.Pick({1, 2, 3, 4, 6, 8, 12, 30});
-  s.hot_rows = dice.OneIn(6) ? 0 : 1 + dice.Below(std::min(s.rows, 6));
-  s.damaged_rows = dice.OneIn(2) ? 0 : 1 + dice.Below(dice.OneIn(5) ? s.rows / 10 + 8 : 2);
-  s.write_gap = dice.Pick({30, 100, 300, 1000});
-  s.transaction_time = dice.Pick({0, 0, 50, 400, 8000});
-  s.lag = dice.Pick({0, 30, 200, 200, 600});
-  // No single answer may take as long as a lease.
-  s.latency = s.rows > 100 ? dice.Pick({1, 5}) : dice.Pick({1, 10, 10, 80});
-  s.slow_commits = s.is_postgres() && dice.OneIn(3);
-  s.pauses = has_position && dice.OneIn(6);
-  s.starts_copying = s.replication == kSubscriber && dice.OneIn(10);
-  s.follower_is_source = has_position && !aligns && dice.OneIn(5);
-  if (!s.keyless && !aligns && dice.OneIn(8)) {
-    s.leader_shards = 1 + dice.Below(2);
-    s.follower_shards = 1 + dice.Below(3);
-  }
-  s.short_snapshots = !aligns && s.rows < 100 && dice.OneIn(4);
-  s.keeps_cells = dice.OneIn(3);
-  s.cells_miss_a_write = s.keeps_cells && dice.OneIn(4);
-  s.settles = s.replication == kUnseen && !dice.OneIn(4);
-  // In order: the planner's choice, merkle, buckets, iblt, detail. Buckets cost the most to run.
-  s.strategy = dice.Pick({0, 0, 0, 0, 1, 1, 1, 2, 3, 3, 3, 3, 4, 4});
-  s.strong = dice.OneIn(50);
-  return s;
-}
+constexpr uint64_t kDamager = 2;
+constexpr uint64_t kRepairer = 3;
+constexpr Millis kHeartbeatGap = 250;
 
-std::string Setup::Describe() const {
-  constexpr std::array kNames = {"standby", "subscriber", "followed", "gtid", "unseen", "pushed"};
-  std::ostringstream out;
-  out << kNames[static_cast<size_t>(replication)] << " rows=" << rows << " hot=" << hot_rows
-      << " damaged=" << damaged_rows << " lag=" << lag << " strategy=" << strategy
-      << " shards=" << leader_shards << "/" << follower_shards;
-  for (const auto& [holds, name] : {std::pair(keyless, " keyless"),
-                                    {slow_commits, " slow-commits"},
-                                    {pauses, " pauses"},
-                                    {starts_copying, " copying"},
-                                    {follower_is_source, " reversed"},
-                                    {short_snapshots, " short-snapshots"},
-                                    {keeps_cells, " cells"},
-                                    {cells_miss_a_write, " stale-cells"},
-                                    {settles, " settle"},
-                                    {strong, " strong"}}) {
-    if (holds) out << name;
-  }
-  return out.str();
-}
+// The others flip between two values, or come and go.
+bool TakesFreshValues(int id) { return id % 3 == 2; }
 
-World::World(const Setup& setup, uint64_t seed) : setup_(setup), dice_(seed) {
+}  // namespace
+
+World::World(const Setup& setup, uint64_t seed)
+    : setup_(setup), dice_(seed), sightings_(setup.rows) {
   Table table(setup.rows);
   for (Row& row : table) {
     row.content = dice_.OneIn(5) ? 0 : 1 + dice_.Below(2);
@@ -72,7 +26,9 @@ World::World(const Setup& setup, uint64_t seed) : setup_(setup), dice_(seed) {
   first_tables_ = tables_;
   if (setup.starts_copying) copying_until_ = dice_.Below(3000);
   if (setup.hot_rows > 0) Begin();
+  if (setup.has_heartbeat) Beat();
   if (setup.pauses) After(dice_.Below(1500), [this] { Restart(); });
+  if (setup.switches_over) After(dice_.Below(dice_.Pick({300, 2000})), [this] { SwitchOver(); });
   Advance(dice_.Below(800));
 }
 
@@ -93,19 +49,26 @@ void World::Advance(Millis time) {
 void World::Damage(int id) {
   Row& row = tables_[kFollower][id];
   row.content = (row.content + 1 + dice_.Below(3)) % 4;
-  row.writers.assign(setup_.keyless ? row.content : std::min(row.content, 1), 2);
+  row.writers.assign(setup_.keyless ? row.content : std::min(row.content, 1), kDamager);
   if (!setup_.keyless && id >= setup_.hot_rows && dice_.OneIn(6)) lost_.insert(id);
 }
 
-World::Write World::DrawWrite(int id) {
+bool World::MayWrite(int id) const {
+  const Sighting& sighting = sightings_[id];
+  const bool could_go_unseen =
+      sighting.is_watched && !sighting.has_seen_latest && !setup_.has_versions;
+  return !IsBeingWritten(WriterOf(id), id) &&
+         (!could_go_unseen || sighting.unseen < kMaxUnseenValues);
+}
+
+Write World::DrawWrite(int id) {
   using enum Write::Kind;
-  const int content = tables_[kLeader][id].content;
+  const int content = tables_[WriterOf(id)][id].content;
   if (setup_.keyless) {
     const bool inserts = content == 0 || (content < 3 && dice_.OneIn(2));
     return {inserts ? kInsert : kDelete, id, 0, dice_.Below(6)};
   }
-  const bool flips = id % 3 != 2 && setup_.replication != Replication::kGtid;
-  const int value = !flips ? ++last_value_ : content == 1 ? 2 : 1;
+  const int value = TakesFreshValues(id) ? ++last_value_ : content == 1 ? 2 : 1;
   if (content == 0) return {kInsert, id, value};
   const bool is_queue = id % 3 == 1;
   return {is_queue || dice_.OneIn(12) ? kDelete : kUpdate, id, value};
@@ -114,35 +77,92 @@ World::Write World::DrawWrite(int id) {
 void World::Begin() {
   if (calm_) return;
   After(1 + dice_.Below(setup_.write_gap), [this] { Begin(); });
+  if (is_switching_) return;
   const uint64_t id = ++last_transaction_;
   Transaction& transaction = open_[id] = {id};
   for (int writes = 1 + dice_.Below(2); writes > 0; --writes) {
     const int row = dice_.Below(setup_.hot_rows);
-    if (!IsBeingWritten(row)) transaction.writes.push_back(DrawWrite(row));
+    if (transaction.writes.empty()) transaction.origin = WriterOf(row);
+    if (WriterOf(row) == transaction.origin && MayWrite(row))
+      transaction.writes.push_back(DrawWrite(row));
   }
   if (transaction.writes.empty()) return void(open_.erase(id));
   After(dice_.OneIn(3) ? dice_.Below(setup_.transaction_time + 1) : 0, [this, id] { Log(id); });
 }
 
+void World::Beat() {
+  After(kHeartbeatGap, [this] { Beat(); });
+  const uint64_t id = ++last_transaction_;
+  open_[id] = {.id = id, .is_heartbeat = true};
+  Log(id);
+}
+
 void World::Log(uint64_t id) {
   if (!open_.contains(id)) return;
-  open_[id].offset = log_.size();
-  log_.push_back(open_[id]);
-  After(dice_.Below(setup_.lag + 1), [this, offset = log_.size()] {
-    arrived_ = std::max(arrived_, offset);
+  Transaction& transaction = open_[id];
+  transaction.offset = log_.size();
+  transaction.number = ++numbers_[transaction.origin];
+  for (const Node node : {kLeader, kFollower})
+    pending_[node][transaction.origin].insert(log_.size());
+  log_.push_back(transaction);
+  After(dice_.Below(setup_.lag + 1), [this, offset = transaction.offset] {
+    const Node origin = log_[offset].origin;
+    // Unless there are gaps, it brings all the earlier ones along.
+    for (const size_t earlier : pending_[Peer(origin)][origin]) {
+      if (earlier == offset || (earlier < offset && !setup_.has_gaps))
+        log_[earlier].has_arrived = true;
+    }
     Replicate();
   });
-  if (!setup_.slow_commits || dice_.OneIn(2)) return End(id);
+  if (!setup_.slow_commits || transaction.is_heartbeat || dice_.OneIn(2)) return End(id);
   After(dice_.Below(dice_.Pick({100, 1000, 4000})), [this, id] { End(id); });
 }
 
 void World::End(uint64_t id) {
-  Apply(open_.extract(id).mapped(), tables_[kLeader]);
-  ++ended_;
+  Transaction& transaction = log_[open_.extract(id).mapped().offset];
+  transaction.ended = now_;
+  Apply(transaction, tables_[transaction.origin]);
+  pending_[transaction.origin][transaction.origin].erase(transaction.offset);
+  ++commits_[transaction.origin];
+  if (transaction.is_heartbeat) heartbeats_[transaction.origin] = transaction.id;
+  for (const Write& write : transaction.writes) {
+    Sighting& sighting = sightings_[write.id];
+    if (sighting.is_watched && !sighting.has_seen_latest) ++sighting.unseen;
+    sighting.has_seen_latest = false;
+  }
 }
 
+// A transaction waits for the earlier ones on its rows.
 void World::Replicate() {
-  while (!is_paused() && applied_ < arrived_) Apply(log_[applied_++], tables_[kFollower]);
+  if (is_paused() || is_locked_) return;
+  for (const Node origin : {kLeader, kFollower}) {
+    std::set<int> held;
+    std::erase_if(pending_[Peer(origin)][origin], [&](size_t offset) {
+      const Transaction& transaction = log_[offset];
+      const bool is_due = transaction.has_arrived &&
+                          std::ranges::none_of(transaction.writes, [&](const Write& write) {
+                            return held.contains(write.id);
+                          });
+      if (is_due) Deliver(transaction);
+      for (const Write& write : transaction.writes) {
+        if (!is_due) held.insert(write.id);
+      }
+      return is_due;
+    });
+  }
+}
+
+void World::Deliver(const Transaction& transaction) {
+  const Node node = Peer(transaction.origin);
+  if (transaction.is_heartbeat) heartbeats_[node] = transaction.id;
+  if (setup_.is_dead) return;
+  for (const Write& write : transaction.writes) {
+    const Row& row = tables_[node][write.id];
+    if (write.kind == Write::Kind::kInsert && row.writers == std::vector{kRepairer})
+      conflicts_.insert(write.id);
+  }
+  Apply(transaction, tables_[node]);
+  ++commits_[node];
 }
 
 // As on a subscriber, an update or delete of a row that is not there does nothing.
@@ -161,7 +181,15 @@ void World::Apply(const Transaction& transaction, Table& table) const {
   }
 }
 
+// As a planned one goes: writes stop, the follower catches up, and then it takes over.
+void World::SwitchOver() {
+  is_switching_ = !open_.empty() || !pending_[kFollower][kLeader].empty() || is_locked_;
+  if (is_switching_) return After(20, [this] { SwitchOver(); });
+  primary_ = kFollower;
+}
+
 void World::Restart() {
+  if (calm_) return;
   std::erase_if(open_, [](const auto& entry) { return entry.second.offset == SIZE_MAX; });
   const Millis pause = dice_.Below(dice_.Pick({300, 4000}));
   paused_until_ = std::max(paused_until_, now_ + pause);
@@ -170,7 +198,14 @@ void World::Restart() {
 
 void World::Calm() {
   calm_ = true;
-  while (!events_.empty()) Advance(events_.begin()->first - now_);
+  // The next heartbeat is always due, and one may always be on its way.
+  const auto is_busy = [this] {
+    const auto has_writes = [this](size_t offset) { return !log_[offset].is_heartbeat; };
+    if (!setup_.has_heartbeat) return !events_.empty();
+    return !open_.empty() || is_paused() ||
+           std::ranges::any_of(pending_[kFollower][kLeader], has_writes);
+  };
+  while (is_busy()) Advance(events_.begin()->first - now_);
   copying_until_ = 0;
 }
 
@@ -179,66 +214,50 @@ const Row& World::Read(Node node, int id) const {
   return node == kFollower && is_copying() ? absent : tables_[node][id];
 }
 
+const Row& World::Observe(Node node, int id) {
+  if (node == WriterOf(id)) sightings_[id].is_watched = sightings_[id].has_seen_latest = true;
+  return Read(node, id);
+}
+
+void World::Release(Node node, int id, std::optional<int> content) {
+  if (content) {
+    tables_[node][id] = *content == 0 ? Row{} : Row{*content, {kRepairer}};
+    ++commits_[node];
+  }
+  is_locked_ = false;
+  Replicate();
+}
+
 Table World::TableAt(Node node, size_t offset) const {
   Table table = first_tables_[node];
-  for (size_t i = 0; i < offset; ++i) Apply(log_[i], table);
+  for (const Transaction& each : log_) {
+    if (each.origin == kLeader ? each.offset < offset
+                               : !pending_[node][kFollower].contains(each.offset))
+      Apply(each, table);
+  }
   return table;
 }
 
-bool World::IsBeingWritten(int id) const {
-  return std::ranges::any_of(open_, [id](const auto& entry) {
-    return std::ranges::count(entry.second.writes, id, &Write::id) > 0;
+size_t World::Reached(Node node, Node origin) const {
+  return pending_[node][origin].empty() ? log_.size() : *pending_[node][origin].begin();
+}
+
+bool World::IsBeingWritten(Node node, int id) const {
+  return std::ranges::any_of(open_, [&](const auto& entry) {
+    return entry.second.origin == node &&
+           std::ranges::count(entry.second.writes, id, &Write::id) > 0;
   });
 }
 
-bool World::Drain(Millis patience) {
-  const auto has_ended = [this, last = last_transaction_] {
-    return open_.empty() || open_.begin()->first > last;
+bool World::Drain(Node node, Millis patience) {
+  const auto has_ended = [this, node, last = last_transaction_] {
+    return std::ranges::none_of(open_, [&](const auto& entry) {
+      return entry.first <= last && entry.second.origin == node;
+    });
   };
   for (const Millis end = now_ + patience; !has_ended() && now_ < end;)
     Advance(std::min(events_.begin()->first, end) - now_);
   return has_ended();
-}
-
-void World::BeginComparison() {
-  shown_at_start_ = {log_.size(), applied_};
-  for (const auto& [id, transaction] : open_)
-    shown_at_start_[kLeader] = std::min(shown_at_start_[kLeader], transaction.offset);
-  was_copying_ = is_copying();
-}
-
-// Replays the log on both first tables. A row is damaged where they differ at the same offset.
-std::vector<Truth> World::Judge() const {
-  std::vector<Truth> truths(setup_.rows);
-  std::array<Table, 2> tables = first_tables_;
-  for (size_t at = 0; at <= log_.size(); ++at) {
-    const bool on_leader = at >= shown_at_start_[kLeader];
-    const bool on_follower = at >= shown_at_start_[kFollower] && at <= applied_;
-    for (int id = 0; id < setup_.rows; ++id) {
-      Truth& truth = truths[id];
-      const bool damaged = tables[kLeader][id].content != tables[kFollower][id].content;
-      truth.may_differ = truth.may_differ || (on_leader && damaged);
-      truth.may_agree = truth.may_agree || (on_follower && !damaged);
-      for (const Node node : {kLeader, kFollower}) {
-        std::vector<int>& contents = truth.contents[node];
-        const int content = tables[node][id].content;
-        if ((node == kLeader ? on_leader : on_follower) &&
-            std::ranges::count(contents, content) == 0)
-          contents.push_back(content);
-      }
-    }
-    if (at == log_.size()) break;
-    for (Table& table : tables) Apply(log_[at], table);
-  }
-  // A scan that came too early for a row cannot show that the index has only lost it.
-  for (const int id : lost_) truths[id].may_differ = truths[id].may_differ || was_copying_;
-  for (Truth& truth : truths) {
-    auto& [leader, follower] = truth.contents;
-    if (was_copying_) follower.push_back(0);
-    truth.may_agree =
-        truth.may_agree || std::ranges::find_first_of(leader, follower) != leader.end();
-  }
-  return truths;
 }
 
 }  // namespace reckon::sim

@@ -34,6 +34,7 @@ class FakeReplica final : public Replica {
 
   absl::StatusOr<v1::Position> Locate() override {
     v1::Position position;
+    position.set_engine(v1::Position::ENGINE_FILE);
     position.set_write_mark(identity_.write_mark);
     return position;
   }

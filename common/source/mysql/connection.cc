@@ -113,7 +113,8 @@ absl::StatusOr<Connection> Connection::Open(const Url& url) {
   return connection;
 }
 
-absl::StatusOr<std::vector<Connection::TextRow>> Connection::Query(const std::string& sql) {
+absl::StatusOr<std::vector<Connection::TextRow>> Connection::Query(const std::string& sql,
+                                                                   TextRow* names) {
   const bool sent = mysql_real_query(get(), sql.data(), sql.size()) == 0;
   const std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)> result(
       sent ? mysql_store_result(get()) : nullptr, mysql_free_result);
@@ -125,6 +126,9 @@ absl::StatusOr<std::vector<Connection::TextRow>> Connection::Query(const std::st
     for (unsigned i = 0; i < mysql_num_fields(result.get()); ++i)
       texts.emplace_back(row[i] != nullptr ? row[i] : "");
   }
+  for (unsigned i = 0; names != nullptr && result != nullptr && i < mysql_num_fields(result.get());
+       ++i)
+    names->emplace_back(mysql_fetch_field_direct(result.get(), i)->name);
   return rows;
 }
 

@@ -27,8 +27,8 @@ class Connection {
 
   static absl::StatusOr<Connection> Open(const Url& url);
 
-  // For small results. NULL reads as "".
-  absl::StatusOr<std::vector<TextRow>> Query(const std::string& sql);
+  // For small results. NULL reads as "". `names`, if given, receives those of the columns.
+  absl::StatusOr<std::vector<TextRow>> Query(const std::string& sql, TextRow* names = nullptr);
 
   // Runs `work`. If `stop` fires meanwhile, the server is told to end the session.
   absl::Status Interruptibly(const Url& url, const std::stop_token& stop,

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/base/workers.h"
 #include "common/source/mysql/position.h"
@@ -25,6 +26,10 @@ absl::StatusOr<std::vector<Connection::TextRow>> ReadFacts(Connection& connectio
       Literal(table.name));
 }
 
+absl::Status SetIsolation(Connection& connection, const std::string& level) {
+  return connection.Query("SET SESSION TRANSACTION ISOLATION LEVEL " + level).status();
+}
+
 class MysqlDatabase final : public Database {
  public:
   explicit MysqlDatabase(Url url) : url_(std::move(url)) {}
@@ -44,14 +49,33 @@ class MysqlDatabase final : public Database {
     return tables;
   }
 
+  // Only a user who may read the whole database is told that a table does not exist. That holds
+  // however the right was given: globally, by a pattern or through a role.
+  absl::Status CheckAllTablesShow(const std::stop_token& stop) override {
+    return Run(stop, [&](Connection& connection) {
+      const absl::Status probe = connection.Query("SELECT 1 FROM `reckon: no such table`").status();
+      if (probe.ok() || ReasonOf(probe) == Reason::kTableMissing) return absl::OkStatus();
+      if (ReasonOf(probe) != Reason::kAccessDenied) return probe;
+      return Fail(
+          Reason::kAccessDenied,
+          "the database may have tables that this user cannot see; name each table, or grant "
+          "the user SELECT ON {}.*",
+          Inert(Identifier(url_.database)));
+    });
+  }
+
+  bool SeeUncommitted(bool on) override {
+    sees_uncommitted_ = on;
+    return true;
+  }
+
   absl::StatusOr<TableInfo> Describe(const TableName& table, const std::stop_token& stop) override {
     TableInfo info;
     RETURN_IF_ERROR(Run(stop, [&](Connection& connection) -> absl::Status {
       ASSIGN_OR_RETURN(info.schema, ReadSchema(connection, table));
       ASSIGN_OR_RETURN(const auto facts, ReadFacts(connection, table));
-      ASSIGN_OR_RETURN(const v1::Position position, ReadPosition(connection));
+      ASSIGN_OR_RETURN(info.write_mark, ReadWriteMark(connection));
       info.estimated_rows = facts.empty() ? 0 : ParseCount(facts[0][1]).value_or(0);
-      info.write_mark = position.write_mark();
       return absl::OkStatus();
     }));
     return info;
@@ -130,7 +154,9 @@ class MysqlDatabase final : public Database {
     if (!connection || mysql_ping(connection->get()) != 0) {
       ASSIGN_OR_RETURN(connection, Connection::Open(url_));
     }
+    if (sees_uncommitted_) RETURN_IF_ERROR(SetIsolation(*connection, "READ UNCOMMITTED"));
     RETURN_IF_ERROR(connection->Interruptibly(url_, stop, [&] { return work(*connection); }));
+    if (sees_uncommitted_) RETURN_IF_ERROR(SetIsolation(*connection, "REPEATABLE READ"));
     idle_ = std::move(connection);
     return absl::OkStatus();
   }
@@ -147,6 +173,7 @@ class MysqlDatabase final : public Database {
 
   Url url_;
   std::optional<Connection> idle_;
+  bool sees_uncommitted_ = false;
 };
 
 }  // namespace

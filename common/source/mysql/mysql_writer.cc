@@ -4,6 +4,7 @@
 #include <mysqld_error.h>
 
 #include "common/base/text.h"
+#include "common/source/mysql/links.h"
 #include "common/source/mysql/position.h"
 #include "common/source/mysql/reading.h"
 #include "common/source/mysql/statement.h"
@@ -19,7 +20,6 @@ constexpr const char* kSettings =
     "SET time_zone = '+00:00', foreign_key_checks = 0, innodb_lock_wait_timeout = 1, "
     "sql_mode = '{}NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'";
 
-// A transaction of its own in a replica's log can stop replication, then or after a failover.
 constexpr const char* kUnlogged = "SET sql_log_bin = 0";
 
 absl::Status AsWriteFailure(const absl::Status& failure) {
@@ -100,10 +100,24 @@ class MysqlWriter final : public Writer {
   Dialect dialect_;
 };
 
+// Empty if the server takes writes.
+absl::StatusOr<std::string> DescribeReadOnly(Connection& connection) {
+  ASSIGN_OR_RETURN(const auto on,
+                   connection.Query("SHOW GLOBAL VARIABLES WHERE Value <> 'OFF' AND "
+                                    "Variable_name IN ('read_only', 'super_read_only')"));
+  if (on.empty()) return "";
+  // Switching read_only off does the same to super_read_only, and switching that on restores both.
+  const Connection::TextRow& strictest = *std::ranges::max_element(on);
+  return fmt::format(
+      "has {0} on; lift that for the repair with SET GLOBAL read_only = OFF; and restore it "
+      "afterwards with SET GLOBAL {0} = {1};",
+      strictest[0], strictest[1]);
+}
+
 absl::StatusOr<Dialect> SetUp(Connection& connection, const WriterOptions& options) {
   ASSIGN_OR_RETURN(const auto rows,
                    connection.Query("SELECT CONCAT(@@hostname, ':', @@datadir, DATABASE()), "
-                                    "@@read_only IN ('0', 'OFF'), @@log_bin"));
+                                    "@@log_bin"));
   ASSIGN_OR_RETURN(const v1::Position position, ReadPosition(connection));
   const std::string settings = fmt::format(kSettings, options.restores ? "" : "STRICT_ALL_TABLES,");
   RETURN_IF_ERROR(connection.Query(settings).status());
@@ -114,12 +128,13 @@ absl::StatusOr<Dialect> SetUp(Connection& connection, const WriterOptions& optio
           settings),
       .for_update = " FOR UPDATE",
       .for_share = " LOCK IN SHARE MODE"};
-  if (rows[0][2] == "1" && !position.applied_streams().empty()) {
+  if (rows[0][1] == "1" && KeepsWritesOutOfLog(position)) {
     dialect.preamble += fmt::format("{};\n", kUnlogged);
     if (!connection.Query(kUnlogged).ok())
       dialect.read_only = "is a replica, and this user may not keep writes out of its binary log";
   }
-  if (rows[0][1] == "0") dialect.read_only = "has read_only on";
+  ASSIGN_OR_RETURN(const std::string read_only, DescribeReadOnly(connection));
+  if (!read_only.empty()) dialect.read_only = read_only;
   return dialect;
 }
 

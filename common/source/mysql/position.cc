@@ -1,64 +1,248 @@
 #include "common/source/mysql/position.h"
 
-#include <absl/strings/str_split.h>
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+#include <fmt/format.h>
+#include <mysqld_error.h>
+
+#include <map>
 
 #include "common/base/status.h"
 #include "common/base/units.h"
+#include "common/source/mysql/gtids.h"
+#include "common/source/mysql/links.h"
 
 namespace reckon::mysql {
 namespace {
 
-using Parts = std::vector<std::string>;
+// Values by their names, in lower case. One that the server lacks reads as "".
+using Facts = std::map<std::string, std::string>;
 
 // Without a binary log, these are the only sign of writes. Reckon's reads move none of them.
-constexpr const char* kWritesQuery = R"(
-  SHOW GLOBAL STATUS WHERE Variable_name IN ('Com_commit', 'Com_insert', 'Com_insert_select',
-    'Com_update', 'Com_update_multi', 'Com_delete', 'Com_delete_multi', 'Com_replace',
-    'Com_replace_select', 'Com_load', 'Com_truncate'))";
+constexpr const char* kWriteCounters =
+    "'Com_commit', 'Com_xa_commit', 'Com_insert', 'Com_insert_select', 'Com_update', "
+    "'Com_update_multi', 'Com_delete', 'Com_delete_multi', 'Com_replace', 'Com_replace_select', "
+    "'Com_load', 'Com_truncate', 'Com_alter_table', 'Com_rename_table', 'wsrep_last_committed'";
+
+constexpr const char* kRoleCounters =
+    "'Com_change_master', 'Com_change_replication_source', 'Slaves_running', 'Slaves_connected', "
+    "'wsrep_cluster_state_uuid'";
+
+constexpr const char* kGroupVariablesQuery = R"(
+  SHOW GLOBAL VARIABLES WHERE Variable_name IN (
+    'group_replication_group_name', 'group_replication_single_primary_mode'))";
+
+constexpr const char* kMemberQuery = R"(
+  SELECT member_role FROM performance_schema.replication_group_members
+  WHERE member_id = @@server_uuid AND member_state <> 'OFFLINE')";
+
+// The versions of MySQL that renamed its statements.
+constexpr unsigned long kSaysReplicaSince = 80022;
+constexpr unsigned long kSaysBinaryLogSince = 80200;
+
+bool IsMysqlSince(const Connection& connection, unsigned long version) {
+  return !connection.is_mariadb() && mysql_get_server_version(connection.get()) >= version;
+}
+
+bool IsOn(const std::string& value) { return !value.empty() && value != "0" && value != "OFF"; }
+
+// Nothing if this user may not ask it.
+template <typename T>
+absl::StatusOr<std::optional<T>> UnlessDenied(absl::StatusOr<T> answer) {
+  if (answer.ok()) return *std::move(answer);
+  if (ReasonOf(answer.status()) == Reason::kAccessDenied ||
+      ErrorNumberOf(answer.status()) == ER_SPECIFIC_ACCESS_DENIED_ERROR)
+    return std::nullopt;
+  return answer.status();
+}
+
+// The columns of each row, under the names that MySQL has used since 8.0.22.
+absl::StatusOr<std::vector<Facts>> ReadRows(Connection& connection, const std::string& sql) {
+  std::vector<std::string> names;
+  ASSIGN_OR_RETURN(const auto rows, connection.Query(sql, &names));
+  std::vector<Facts> named;
+  for (const Connection::TextRow& row : rows) {
+    Facts& facts = named.emplace_back();
+    for (size_t i = 0; i < names.size(); ++i) {
+      facts[absl::StrReplaceAll(absl::AsciiStrToLower(names[i]),
+                                {{"master", "source"}, {"slave", "replica"}})] = row[i];
+    }
+  }
+  return named;
+}
+
+// For a query whose rows are each a name and a value.
+absl::StatusOr<Facts> ReadPairs(Connection& connection, const std::string& sql) {
+  ASSIGN_OR_RETURN(const auto rows, connection.Query(sql));
+  Facts facts;
+  for (const Connection::TextRow& row : rows) facts[absl::AsciiStrToLower(row[0])] = row[1];
+  return facts;
+}
+
+absl::StatusOr<Facts> ReadServer(Connection& connection) {
+  ASSIGN_OR_RETURN(
+      std::vector<Facts> rows,
+      ReadRows(connection,
+               "SELECT @@server_id AS id, @@log_bin AS logs, @@read_only AS read_only, "
+               "CURRENT_USER() AS account, " +
+                   std::string(connection.is_mariadb()
+                                   ? "@@server_id AS log, @@gtid_binlog_pos AS logged, "
+                                     "@@gtid_slave_pos AS applied, @@gtid_binlog_state AS earlier, "
+                                     "@@slave_parallel_threads AS parallel, 'ON' AS gtids"
+                                   : "@@server_uuid AS log, @@global.gtid_executed AS logged, "
+                                     "@@global.gtid_executed AS applied, @@gtid_mode AS gtids")));
+  ASSIGN_OR_RETURN(
+      Facts counters,
+      ReadPairs(connection, fmt::format("SHOW GLOBAL STATUS WHERE Variable_name IN ({}, {})",
+                                        kWriteCounters, kRoleCounters)));
+  Facts& server = rows.at(0);
+  std::string mark = server["logged"] + ' ' + server["applied"];
+  for (const auto& [name, value] : counters) {
+    if (!name.starts_with("slaves_")) mark += ' ' + value;
+  }
+  server.merge(counters);
+  server["mark"] = mark;
+  return server;
+}
+
+// Zero if there is no file.
+uint64_t OffsetOf(const std::string& file, const std::string& place) {
+  const absl::StatusOr<uint64_t> number = ParseCount(file.substr(file.rfind('.') + 1));
+  return number.ok() ? *number << kFileOffsetBits | ParseCount(place).value_or(0) : 0;
+}
+
+void AddGtids(Facts& server, v1::Position& position) {
+  // In any other mode, some transactions have no GTID.
+  if (server["gtids"] != "ON") return;
+  for (const auto& stream : ParseGtids(server["logged"])) *position.add_streams() = stream;
+  for (const auto& stream : ParseGtids(server["earlier"])) *position.add_earlier_streams() = stream;
+  for (const auto& stream : ParseGtids(server["applied"])) {
+    if (stream.writer() != position.log()) *position.add_applied_streams() = stream;
+  }
+}
+
+// The text of an error is left out, since it may quote a row.
+v1::Position::Channel ChannelOf(Facts& status) {
+  v1::Position::Channel channel;
+  channel.set_upstream_log(status["source_uuid"]);
+  channel.set_upstream_id(
+      static_cast<uint32_t>(ParseCount(status["source_server_id"]).value_or(0)));
+  channel.set_applied(OffsetOf(status["relay_source_log_file"], status["exec_source_log_pos"]));
+  channel.set_received(OffsetOf(status["source_log_file"], status["read_source_log_pos"]));
+  const std::string& receives = status["replica_io_running"];
+  const bool applies = status["replica_sql_running"] == "Yes";
+  const std::string& error =
+      status[IsOn(status["last_sql_errno"]) ? "last_sql_errno" : "last_io_errno"];
+  if (!applies || receives == "No") {
+    channel.set_hindrance("has its replication stopped" +
+                          (IsOn(error) ? " by error " + error : ""));
+  } else if (receives != "Yes") {
+    channel.set_hindrance("is not connected to its upstream");
+  }
+  channel.set_switched_off(!applies && receives == "No" && !IsOn(error));
+  return channel;
+}
+
+// These return false if the user may not see it.
+absl::StatusOr<bool> AddChannels(Connection& connection, Facts& server, v1::Position& position) {
+  const char* const sql = connection.is_mariadb()                       ? "SHOW ALL SLAVES STATUS"
+                          : IsMysqlSince(connection, kSaysReplicaSince) ? "SHOW REPLICA STATUS"
+                                                                        : "SHOW SLAVE STATUS";
+  ASSIGN_OR_RETURN(auto rows, UnlessDenied(ReadRows(connection, sql)));
+  if (!rows) return false;
+  for (Facts& status : *rows) {
+    if (status["channel_name"].starts_with("group_replication_")) continue;
+    v1::Position::Channel& channel = *position.add_channels() = ChannelOf(status);
+    // MariaDB applies domains out of order, and then gives the offset of the one that leads.
+    if (IsOn(server["parallel"]) && position.applied_streams_size() > 1) channel.clear_applied();
+  }
+  return true;
+}
+
+absl::StatusOr<bool> AddGroup(Connection& connection, Facts& server, v1::Position& position) {
+  if (const std::string& cluster = server["wsrep_cluster_state_uuid"];
+      cluster.find_first_not_of("0-") != std::string::npos) {
+    v1::Position::Group& group = *position.mutable_group();
+    group.set_name(cluster);
+    group.set_primary(true);
+    group.set_many_primaries(true);
+    group.set_applied(ParseCount(server["wsrep_last_committed"]).value_or(0));
+  }
+  // Group replication needs MySQL's GTIDs.
+  if (connection.is_mariadb() || server["gtids"] != "ON") return true;
+  ASSIGN_OR_RETURN(Facts settings, ReadPairs(connection, kGroupVariablesQuery));
+  if (settings["group_replication_group_name"].empty()) return true;
+  ASSIGN_OR_RETURN(const auto member, UnlessDenied(connection.Query(kMemberQuery)));
+  if (!member || member->empty()) return member.has_value();
+  v1::Position::Group& group = *position.mutable_group();
+  group.set_name(settings["group_replication_group_name"]);
+  group.set_primary(member->front()[0] == "PRIMARY");
+  group.set_many_primaries(!IsOn(settings["group_replication_single_primary_mode"]));
+  return true;
+}
+
+absl::Status AddLog(Connection& connection, v1::Position& position) {
+  ASSIGN_OR_RETURN(const auto end,
+                   UnlessDenied(connection.Query(IsMysqlSince(connection, kSaysBinaryLogSince)
+                                                     ? "SHOW BINARY LOG STATUS"
+                                                     : "SHOW MASTER STATUS")));
+  if (end && !end->empty()) position.set_offset(OffsetOf(end->front()[0], end->front()[1]));
+  if (connection.is_mariadb()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(
+      const auto replicas,
+      UnlessDenied(connection.Query(
+          IsMysqlSince(connection, kSaysReplicaSince) ? "SHOW REPLICAS" : "SHOW SLAVE HOSTS")));
+  if (replicas) position.set_has_replicas(!replicas->empty());
+  return absl::OkStatus();
+}
+
+std::string Grant(std::string_view privileges, const std::string& account) {
+  const size_t at = account.rfind('@');
+  return fmt::format("GRANT {} TO {}@{};", privileges, Identifier(account.substr(0, at)),
+                     Identifier(account.substr(at + 1)));
+}
 
 }  // namespace
 
-std::vector<v1::Position::Stream> ParseGtids(const std::string& text) {
-  std::vector<v1::Position::Stream> streams;
-  for (const std::string& gtid :
-       Parts(absl::StrSplit(text, absl::ByAnyChar(", \n"), absl::SkipEmpty()))) {
-    v1::Position::Stream& stream = streams.emplace_back();
-    const bool is_set = gtid.find(':') != std::string::npos;
-    const Parts parts = absl::StrSplit(gtid, is_set ? ':' : '-');
-    stream.set_name(parts[0]);
-    stream.set_writer(is_set || parts.size() < 2 ? parts[0] : parts[1]);
-    if (!is_set) stream.set_count(ParseCount(parts.back()).value_or(0));
-    for (size_t i = 1; is_set && i < parts.size(); ++i) {
-      const Parts ends = absl::StrSplit(parts[i], '-');
-      // What is no number is a tag.
-      if (const auto first = ParseCount(ends.front()); first.ok())
-        stream.set_count(stream.count() + ParseCount(ends.back()).value_or(*first) - *first + 1);
-    }
+absl::StatusOr<v1::Position> ReadPosition(Connection& connection) {
+  ASSIGN_OR_RETURN(Facts server, ReadServer(connection));
+  v1::Position position;
+  position.set_engine(v1::Position::ENGINE_MYSQL);
+  position.set_write_mark(server["mark"]);
+  position.set_log(server["log"]);
+  position.set_server_id(static_cast<uint32_t>(ParseCount(server["id"]).value_or(0)));
+  if (connection.is_mariadb() || !IsOn(server["logs"]))
+    position.set_has_replicas(IsOn(server["slaves_connected"]));
+  AddGtids(server, position);
+  ASSIGN_OR_RETURN(const bool shows_channels, AddChannels(connection, server, position));
+  ASSIGN_OR_RETURN(const bool shows_group, AddGroup(connection, server, position));
+  if (IsOn(server["logs"])) RETURN_IF_ERROR(AddLog(connection, position));
+  position.set_can_feed(IsOn(server["logs"]) || position.has_group());
+
+  std::string grants;
+  if (!shows_channels) {
+    grants = Grant(connection.is_mariadb() ? "SLAVE MONITOR, BINLOG MONITOR ON *.*"
+                                           : "REPLICATION CLIENT ON *.*",
+                   server["account"]);
   }
-  return streams;
+  if (!shows_group) {
+    grants += (grants.empty() ? "" : " ") +
+              Grant("SELECT ON performance_schema.replication_group_members", server["account"]);
+  }
+  position.set_missing_grant(grants);
+  const bool is_read_only = IsOn(server["read_only"]);
+  position.set_applier_runs(IsOn(server["slaves_running"]));
+  position.set_looks_like_replica(is_read_only || position.applier_runs() ||
+                                  IsOn(server["com_change_master"]) ||
+                                  IsOn(server["com_change_replication_source"]));
+  position.set_standby(is_read_only &&
+                       (!position.channels().empty() || position.has_group() || !grants.empty()));
+  return position;
 }
 
-absl::StatusOr<v1::Position> ReadPosition(Connection& connection) {
-  ASSIGN_OR_RETURN(
-      const auto rows,
-      connection.Query(connection.is_mariadb()
-                           ? "SELECT @@server_id, @@gtid_binlog_pos, @@gtid_slave_pos, @@read_only"
-                           : "SELECT @@server_uuid, @@global.gtid_executed, "
-                             "@@global.gtid_executed, @@read_only"));
-  const Connection::TextRow& server = rows.at(0);
-  v1::Position position;
-  position.set_log(server[0]);
-  for (const v1::Position::Stream& stream : ParseGtids(server[1])) *position.add_streams() = stream;
-  for (const v1::Position::Stream& stream : ParseGtids(server[2])) {
-    if (stream.writer() != position.log()) *position.add_applied_streams() = stream;
-  }
-  position.set_standby(server[3] != "0" && server[3] != "OFF" &&
-                       !position.applied_streams().empty());
-  ASSIGN_OR_RETURN(const auto counters, connection.Query(kWritesQuery));
-  std::string mark = server[1] + ' ' + server[2];
-  for (const Connection::TextRow& counter : counters) mark += ' ' + counter[1];
-  position.set_write_mark(mark);
-  return position;
+absl::StatusOr<std::string> ReadWriteMark(Connection& connection) {
+  ASSIGN_OR_RETURN(Facts server, ReadServer(connection));
+  return server["mark"];
 }
 
 }  // namespace reckon::mysql

@@ -5,10 +5,10 @@
 
 namespace reckon::mysql {
 
-// The server's place in replication, by GTID, as any user can see it.
+// The server's place in replication. What this user may not see is left out, and named.
 absl::StatusOr<v1::Position> ReadPosition(Connection& connection);
 
-// Reads MariaDB's "0-1-42,…", or MySQL's "UUID:1-40:42,…".
-std::vector<v1::Position::Stream> ParseGtids(const std::string& text);
+// Only Position::write_mark, which is quicker to read.
+absl::StatusOr<std::string> ReadWriteMark(Connection& connection);
 
 }  // namespace reckon::mysql

@@ -22,6 +22,8 @@ std::string FormatOffset(uint64_t offset);
 // As Position::offset.
 absl::StatusOr<uint64_t> ReadOffset(Connection& connection);
 
+// These two need a transaction. What the server refuses to show is left zero or empty.
+absl::StatusOr<uint64_t> ReadOffsetIfShown(Connection& connection);
 absl::StatusOr<v1::Position> ReadPosition(Connection& connection, const TableName& table);
 
 // The transactions that hold a writer's lock on the table.

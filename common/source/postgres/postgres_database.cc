@@ -26,12 +26,12 @@ class PostgresDatabase final : public Database {
   absl::StatusOr<std::string> Scan(const TableName& name, const Layout& layout,
                                    const ScanOptions& options, const RowConsumer& consume,
                                    const std::stop_token& stop) override {
-    ASSIGN_OR_RETURN(const uint64_t offset, sessions_.Run(stop, ReadOffset));
+    ASSIGN_OR_RETURN(const uint64_t offset, sessions_.Run(stop, ReadOffsetIfShown));
     const bool sliced = (options.pace.short_snapshots || options.pace.rows_per_second > 0) &&
                         !layout.table().key.empty();
     RETURN_IF_ERROR(sliced ? ScanInSlices(sessions_, name, layout, options, consume, stop)
                            : ScanAtOnce(name, layout, options, consume, stop));
-    return FormatOffset(offset);
+    return offset == 0 ? "" : FormatOffset(offset);
   }
 
   absl::StatusOr<bool> Lookup(const TableName& name, const Layout& layout,

@@ -67,6 +67,7 @@ class SqliteDatabase final : public Database {
   absl::StatusOr<v1::Position> Locate(const TableName& /*table*/,
                                       const std::stop_token& /*stop*/) override {
     v1::Position position;
+    position.set_engine(v1::Position::ENGINE_FILE);
     position.set_write_mark(WriteMark(path_));
     return position;
   }

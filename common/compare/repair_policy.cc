@@ -1,0 +1,88 @@
+#include "common/compare/repair_policy.h"
+
+#include "common/base/units.h"
+#include "common/compare/waiter.h"
+#include "common/source/topology_text.h"
+
+namespace reckon {
+namespace {
+
+using From = Inflow::From;
+
+constexpr absl::Duration kPollInterval = absl::Milliseconds(5);
+constexpr const char* kVouch =
+    "--assume-drained if no write can be on its way for longer than --settle";
+
+// An outside pipeline with a topic for each table lets the heartbeat overtake other writes. Nor
+// does a heartbeat show which side is upstream.
+absl::Status CheckHeartbeat(const Relation& relation) {
+  const From from = relation[kTarget].from;
+  if (from != From::kNothing && from != From::kHidden && !relation.may_be_swapped)
+    return absl::OkStatus();
+  return Fail(
+      Reason::kLagUnknown,
+      "{}, so the heartbeat alone is no proof; add --assume-drained if the writes flow from "
+      "the source to the target, in the order of their commits{}",
+      DescribeRelation(relation), DescribeMissingGrants(relation));
+}
+
+}  // namespace
+
+absl::Status CheckDirection(const Relation& relation) {
+  if (relation.IsOneWay(kSource)) {
+    return Fail(
+        Reason::kBadInput,
+        "the source replicates the target, and would be sent every write; are they swapped?");
+  }
+  if (!relation.writes_reach_source) return absl::OkStatus();
+  return Fail(Reason::kBadInput,
+              "both sides are primaries of one cluster, so the source would be sent every write; "
+              "have the cluster copy the target afresh");
+}
+
+absl::Status CheckWritable(const Relation& relation, const Patience& patience,
+                           const v1::Summary& summary) {
+  RETURN_IF_ERROR(CheckDirection(relation));
+  if (patience.assume_drained) return absl::OkStatus();
+  const Inflow& target = relation[kTarget];
+  if (relation[kSource].from == From::kOtherSide) {
+    return Fail(Reason::kLagUnknown,
+                "each side replicates the other, so either may have the newer row; give "
+                "--assume-drained once nothing but replication writes to the target");
+  }
+  if (!patience.wait_command.empty()) return absl::OkStatus();
+  const bool has_position = target.has_position && target.from != From::kHidden &&
+                            !relation.lag_is_unknown() && !relation.may_be_swapped;
+  const bool has_settled = summary.confirmed_by() == NameOf(Basis::kSettle);
+  if (has_position && !has_settled) return absl::OkStatus();
+  if (!patience.heartbeat.empty()) return CheckHeartbeat(relation);
+  if (target.from != From::kNothing || relation.may_be_swapped) {
+    return Fail(Reason::kLagUnknown,
+                "{}, and a write may be on its way; give --heartbeat or --wait-cmd, or {}{}",
+                DescribeRelation(relation), kVouch, DescribeMissingGrants(relation));
+  }
+  if (summary.cleared() == 0) return absl::OkStatus();
+  return Fail(Reason::kUnsettled,
+              "{} rows came to agree by themselves, so something is writing to the target, and its "
+              "position is unknown; give --wait-cmd, or {}",
+              FormatCount(summary.cleared()), kVouch);
+}
+
+absl::Status AwaitSourceOfRepair(Sides& sides, const ComparisonOptions& options,
+                                 const Relation& checked) {
+  if (checked[kSource].from == From::kNothing && checked[kTarget].from == From::kNothing)
+    return absl::OkStatus();
+  Pipeline pipeline(sides.source, sides.target, {}, options.clock);
+  RETURN_IF_ERROR(pipeline.Relate());
+  if (!IsFedAlike(pipeline.relation(), checked)) {
+    return Fail(Reason::kReplicaBehind, "replication has changed during the repair: now {}",
+                DescribeRelation(pipeline.relation()));
+  }
+  // The user's word stands in for a position that may never be reached.
+  if (checked[kSource].is_presumed && options.patience.assume_drained) return absl::OkStatus();
+  return Waiter(pipeline, options)
+      .AwaitExactly(kSource, options.clock.now() + options.patience.timeout,
+                    [&] { return options.clock.sleep(kPollInterval); });
+}
+
+}  // namespace reckon

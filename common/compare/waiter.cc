@@ -1,0 +1,88 @@
+#include "common/compare/waiter.h"
+
+namespace reckon {
+
+bool Waiter::UsesPosition(Role role) const {
+  const Patience& patience = options_.patience;
+  // What the user names is sure to come, and a presumed position is not. A command speaks only of
+  // the target.
+  const bool is_replaced =
+      !patience.heartbeat.empty() || (role == kTarget && !patience.wait_command.empty());
+  return relation()[role].has_position && !gave_up_[role] &&
+         !(relation()[role].is_presumed && is_replaced);
+}
+
+bool Waiter::SourceMayTrail() const {
+  return relation()[kSource].may_lag() ||
+         (relation()[kSource].from != Inflow::From::kNothing && !relation().IsOneWay(kTarget));
+}
+
+bool Waiter::Follows(Role role) const {
+  return role == kSource ? relation()[kSource].may_lag()
+                         : relation()[kTarget].may_lag() || !relation().IsOneWay(kSource);
+}
+
+Basis Waiter::basis() const {
+  const auto is_uncovered = [this](Role role) {
+    return relation()[role].lag_is_unknown ||
+           (relation()[role].has_position && !UsesPosition(role));
+  };
+  const auto is_whole = [this](Role role) {
+    return UsesPosition(role) && !relation()[role].has_unfed_shard;
+  };
+  const bool has_gap = is_uncovered(kSource) || is_uncovered(kTarget);
+  if (!has_gap && (is_whole(kTarget) || (is_whole(kSource) && !UsesPosition(kTarget))))
+    return Basis::kPosition;
+  if (!options_.patience.heartbeat.empty()) return Basis::kHeartbeat;
+  if (!options_.patience.wait_command.empty()) return Basis::kCommand;
+  return has_gap && !AcceptsSettling() ? Basis::kUnknown : Basis::kSettle;
+}
+
+absl::Status Waiter::Await(Role follower, absl::Time deadline, Meanwhile meanwhile) {
+  const Patience& patience = options_.patience;
+  if (follower == kTarget && !patience.wait_command.empty()) {
+    RETURN_IF_ERROR(RunWaitCommand(patience.wait_command, options_.table, options_.peer,
+                                   options_.clock, deadline, meanwhile));
+  }
+  RETURN_IF_ERROR(AwaitExactly(follower, deadline, meanwhile));
+  if (basis() == Basis::kPosition) return absl::OkStatus();
+  // Time is all that can stand for a source's lag which nothing shows.
+  const bool settles = follower == kTarget ||
+                       (basis() == Basis::kSettle && Follows(kSource) && !UsesPosition(kSource));
+  return settles ? Settle(deadline, meanwhile) : absl::OkStatus();
+}
+
+absl::Status Waiter::AwaitExactly(Role follower, absl::Time deadline, Meanwhile meanwhile) {
+  if (!options_.patience.heartbeat.empty() && (follower == kTarget || SourceMayTrail())) {
+    RETURN_IF_ERROR(
+        pipeline_.AwaitHeartbeat(follower, /*may_lead=*/SourceMayTrail(), deadline, meanwhile));
+  }
+  return UsesPosition(follower) ? AwaitPosition(follower, deadline, meanwhile) : absl::OkStatus();
+}
+
+absl::Status Waiter::AwaitPosition(Role follower, absl::Time deadline, Meanwhile meanwhile) {
+  absl::Status reached = pipeline_.AwaitPosition(follower, deadline, meanwhile);
+  const Inflow& inflow = relation()[follower];
+  if (reached.ok() || ReasonOf(reached) != Reason::kReplicaBehind || !inflow.is_presumed)
+    return reached;
+  // The two may only have parted ways after a common past.
+  gave_up_[follower] = AcceptsSettling() || inflow.from == Inflow::From::kHidden;
+  if (gave_up_[follower]) return absl::OkStatus();
+  return Fail(Reason::kReplicaBehind, "{}; if those are not on their way to it, give --settle",
+              MessageOf(reached));
+}
+
+absl::Status Waiter::Settle(absl::Time deadline, Meanwhile meanwhile) {
+  const Patience& patience = options_.patience;
+  absl::Duration time;
+  if (basis() <= Basis::kSettle && !AcceptsSettling())
+    RETURN_IF_ERROR(pipeline_.AwaitMoving(deadline, meanwhile));
+  if (basis() == Basis::kSettle) time = kDefaultSettle;
+  // It proves no difference, but a row that comes to agree meanwhile is cleared.
+  if (basis() == Basis::kUnknown) time = std::min(kDefaultSettle, deadline - options_.clock.now());
+  const absl::Time end = options_.clock.now() + patience.settle.value_or(time);
+  while (options_.clock.now() < end) RETURN_IF_ERROR(meanwhile());
+  return absl::OkStatus();
+}
+
+}  // namespace reckon

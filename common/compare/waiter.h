@@ -1,0 +1,45 @@
+#pragma once
+
+#include "common/compare/basis.h"
+#include "common/compare/comparison.h"
+#include "common/compare/pipeline.h"
+
+namespace reckon {
+
+// Waits for writes that are on their way, in the best way that the relation and the user's options
+// give. The pipeline has found the relation. What it is given must outlive it. Not thread-safe.
+class Waiter {
+ public:
+  Waiter(Pipeline& pipeline, const ComparisonOptions& options)
+      : pipeline_(pipeline), options_(options) {}
+
+  // Waits until this side shows what the other has committed by now, as far as basis() tells.
+  absl::Status Await(Role follower, absl::Time deadline, Meanwhile meanwhile);
+
+  // The part of that which is by heartbeat or position.
+  absl::Status AwaitExactly(Role follower, absl::Time deadline, Meanwhile meanwhile);
+
+  // It falls if a presumed position is given up.
+  Basis basis() const;
+
+  // Whether the side may be waiting for writes of the other. At least one is.
+  bool Follows(Role role) const;
+
+ private:
+  const Relation& relation() const { return pipeline_.relation(); }
+  bool UsesPosition(Role role) const;
+  // Whether the source may trail the target in any way, even as the slower of two siblings.
+  bool SourceMayTrail() const;
+  bool AcceptsSettling() const {
+    return options_.patience.settle || options_.patience.assume_drained;
+  }
+  absl::Status AwaitPosition(Role follower, absl::Time deadline, Meanwhile meanwhile);
+  absl::Status Settle(absl::Time deadline, Meanwhile meanwhile);
+
+  Pipeline& pipeline_;
+  const ComparisonOptions& options_;
+  // By Role: its presumed position was not reached.
+  std::array<bool, 2> gave_up_{};
+};
+
+}  // namespace reckon
