@@ -166,6 +166,23 @@ void NoteLeftOut(std::string_view what, const std::set<std::string>& names, Sele
       names.size() > kMaxNamed ? fmt::format(" and {} more", names.size() - kMaxNamed) : ""));
 }
 
+// A standby has none of the rows of its primary's unlogged tables. Returns their labels.
+std::set<std::string> DropUnreplicated(std::array<Tables, 2>& tables, Selection& selection) {
+  std::set<std::string> labels;
+  std::erase_if(selection.tasks, [&](const TableTask& task) {
+    const TableName source = task.tables[kSource].value_or(TableName());
+    const TableName target = task.tables[kTarget].value_or(TableName());
+    if (task.is_named || !task.entry.empty() || !source.is_unlogged || !target.is_unlogged ||
+        !(source.is_on_standby || target.is_on_standby))
+      return false;
+    std::erase(tables[kSource], source);
+    std::erase(tables[kTarget], target);
+    labels.insert(task.label);
+    return true;
+  });
+  return labels;
+}
+
 void DescribeLeftOut(const std::array<Tables, 2>& tables, const DiffOptions& options,
                      Selection& selection) {
   std::set<std::string> unselected;
@@ -215,6 +232,7 @@ absl::StatusOr<Selection> SelectTasks(std::array<Tables, 2> tables, const DiffOp
              return Matches(task, entry.tables);
            });
   });
+  NoteLeftOut("unlogged tables", DropUnreplicated(tables, selection), selection);
   selection.is_narrowed = !options.tables.empty() || !options.excluded_tables.empty() ||
                           std::ranges::any_of(entries, [](const JobEntry& entry) {
                             return !entry.excluded_tables.empty();

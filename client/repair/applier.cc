@@ -3,6 +3,7 @@
 #include <map>
 #include <thread>
 
+#include "client/repair/fitting.h"
 #include "client/repair/statements.h"
 #include "common/base/clock.h"
 #include "common/base/signals.h"
@@ -230,7 +231,8 @@ absl::StatusOr<bool> Applier::ReadBack(std::span<const Change* const> changes,
     rows.push_back(
         {&change, std::string(change.after.empty() ? "" : row.values.substr(stored_bytes))});
     const bool is_exact = change.after.empty() || plan.layout.key_width() == 0 ||
-                          row.fingerprint == finding.states[kSource].fingerprint;
+                          (row.fingerprint == finding.states[kSource].fingerprint &&
+                           HoldsWhatWasSent(change, row.values.substr(0, stored_bytes)));
     if (row.copies == copies[&finding] && is_exact) return absl::OkStatus();
     sound = false;
     finding.skip =

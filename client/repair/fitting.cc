@@ -1,11 +1,8 @@
 #include "client/repair/fitting.h"
 
-#include <absl/strings/ascii.h>
-
+#include "client/repair/holding.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "common/row/format.h"
-#include "common/row/read_as.h"
 
 namespace reckon {
 namespace {
@@ -19,84 +16,15 @@ bool WriteAsFloat(std::string_view numeral, ByteWriter& out) {
   return number.has_value();
 }
 
-bool IsNumeral(Value value) { return value.tag == kNumeral || IsNumber(value.tag); }
-
-// Each Hold function writes the verbatim value that the column would hold, or returns false if it
-// would refuse the one given.
-
-bool HoldUntyped(Storage affinity, Value given, ByteWriter& out) {
-  if (given.tag == Tag::kBytes) {
-    WriteValue(given, out);
-    return true;
-  }
-  const std::string text = SqlText(given);
-  const bool looks_numeric =
-      affinity != Storage::kAnyClass && ParseDecimal(std::string(absl::StripAsciiWhitespace(text)));
-  if (affinity == Storage::kText || (!IsNumeral(given) && !looks_numeric)) {
-    WriteText(text, out);
-    return true;
-  }
-  WriteValue({kNumeral, text}, out);
-  return text != "NaN" && ParseWhole<double>(text);
+size_t DecimalsOf(std::string_view numeral) {
+  const size_t point = numeral.find('.');
+  return point == std::string_view::npos ? 0 : numeral.size() - point - 1;
 }
 
-bool HoldNumber(const WritableColumn& column, Value given, ByteWriter& out) {
-  if (!IsNumeral(given) && (given.tag != Tag::kText || !ParseDecimal(given.payload))) return false;
-  const std::string spelled =
-      SqlText(given).erase(0, given.payload.starts_with('+') && !IsNumber(given.tag) ? 1 : 0);
-  ByteWriter number;
-  WriteAsStored({Kind::kNumber}, {kNumeral, spelled}, number);
-  ByteWriter rounded;
-  column.rounding.Apply(FirstValue(number.view()), rounded);
-  const Value value = FirstValue(rounded.view());
-  // A column with a scale of its own has no use for the spelling, and may not read it.
-  const std::string text = column.rounding.number_scale ? FormatValue(value) : spelled;
-  WriteValue({kNumeral, text}, out);
-  if (value.tag == Tag::kNaN) return column.takes_nan;
-  const double size = std::strtod(text.c_str(), nullptr);
-  return size >= column.least && size <= column.most;
-}
-
-bool HoldSized(const WritableColumn& column, Value value, ByteWriter& out) {
-  const auto begins_character = [&](char byte) {
-    return value.tag == Tag::kBytes || (byte & 0xC0) != 0x80;
-  };
-  const uint64_t length = std::ranges::count_if(value.payload, begins_character);
-  column.rounding.Apply(value, out);
-  return length >= column.min_length && length <= column.max_length &&
-         (column.takes_zero_bytes || value.payload.find('\0') == std::string_view::npos);
-}
-
-// Such as MySQL's 0000-00-00.
-bool IsDateShaped(std::string_view text) {
-  return text.size() >= 10 && text[4] == '-' && text[7] == '-' &&
-         text.find_first_not_of("0123456789-:. ") == std::string_view::npos;
-}
-
-bool Hold(Type type, const WritableColumn& column, Value given, ByteWriter& out) {
-  if (given.tag == Tag::kNull) {
-    WriteNull(out);
-    return column.nullable;
-  }
-  if (column.storage >= Storage::kAnyClass) return HoldUntyped(column.storage, given, out);
-  if (type == Type{Kind::kNumber}) return HoldNumber(column, given, out);
-  if (type.is_text()) return HoldSized(column, {Tag::kText, SqlText(given)}, out);
-  ByteWriter read;
-  if (!ReadAs(type, given.tag == kNumeral ? Value{Tag::kText, given.payload} : given, read).ok())
-    return false;
-  const Value value = FirstValue(read.view());
-  if (value.tag == Tag::kText) {
-    WriteValue(value, out);
-    return column.takes_impossible_dates && IsDateShaped(value.payload);
-  }
-  if (KindNameOf(value.tag) != (type.array ? "array" : NameOf(type))) return false;
-  if (value.tag == Tag::kBytes) return HoldSized(column, value, out);
-  if (value.tag == Tag::kJson || value.tag == Tag::kArray) {
-    WriteText(SqlText(given), out);
-  } else {
-    column.rounding.Apply(value, out);
-  }
-  return true;
+// The stored value for a canonical one, spelled as `like` is. Empty if there is none.
+std::string WrittenBack(const Layout& layout, size_t place, Value value, Value like = {}) {
+  ByteWriter out;
+  return layout.WriteBack(place, value, like, out) ? std::string(out.view()) : "";
 }
 
 }  // namespace
@@ -126,6 +54,23 @@ std::string ScannedRow(const TargetTable& table, const Row& verbatim, size_t wid
   return std::string(stored.view());
 }
 
+bool HoldsWhatWasSent(const Change& change, std::string_view stored_row) {
+  const TargetTable& table = *change.table;
+  const Layout& layout = table.plan.layout;
+  if (!layout.converts()) return true;
+  const Row sent = SplitValues(change.after);
+  const Row stored = SplitValues(stored_row);
+  for (size_t place = 0; place < stored.size(); ++place) {
+    const size_t index = layout.read_order()[place];
+    const WritableColumn& column = table.writable.columns[index];
+    if (layout.conversion(place) == nullptr || column.generated || column.respells) continue;
+    ByteWriter expected;
+    WriteScanned(table, index, sent[index], expected);
+    if (FirstValue(expected.view()) != stored[place]) return false;
+  }
+  return true;
+}
+
 Fitter::Fitter(const Layout& source, const TargetTable& target)
     : source_(source), lossless_(source.Lossless()), target_(target) {}
 
@@ -149,7 +94,8 @@ absl::StatusOr<std::string> Fitter::Fit(std::string_view source_row,
     if (!target.empty()) RETURN_IF_ERROR(layout.ConvertValue(place, target[place], held));
     if (wanted.view() == held.view()) continue;
     ASSIGN_OR_RETURN(fitted[place],
-                     FitValue(place, source[place], source[width + place], wanted.view()));
+                     FitValue(place, source[place], source[width + place], wanted.view(),
+                              Exemplar(place, target.empty() ? Value() : target[place])));
     const size_t column = layout.read_order()[place];
     after[column] = FirstValue(fitted[place]);
     writes = writes || !target_.writable.columns[column].generated;
@@ -158,26 +104,62 @@ absl::StatusOr<std::string> Fitter::Fit(std::string_view source_row,
   return JoinValues(after);
 }
 
+Value Fitter::Exemplar(size_t place, Value present) const {
+  const Layout& layout = target_.plan.layout;
+  if (layout.conversion(place) == nullptr) return {};
+  if (IsTypical(layout, place, present)) return present;
+  if (const auto sample = target_.samples.find(place); sample != target_.samples.end())
+    return FirstValue(sample->second);
+  constexpr std::string_view kUndashedUuid = "00000000000000000000000000000000";
+  const bool fits_only_that =
+      layout.model(place).column.type == Type{Kind::kUuid} &&
+      target_.writable.columns[layout.read_order()[place]].max_length == kUndashedUuid.size();
+  return fits_only_that ? Value{Tag::kText, kUndashedUuid} : Value();
+}
+
+std::vector<std::string> Fitter::Offers(size_t place, Value stored, Value verbatim, Value meaning,
+                                        Value like) const {
+  const Layout& layout = target_.plan.layout;
+  const std::string own = JoinValues({verbatim});
+  const std::string plain = WrittenBack(layout, place, meaning);
+  if (layout.conversion(place) == nullptr) return {own, plain};
+  const std::string alike = WrittenBack(layout, place, meaning, like);
+  // The source's spelling comes first where it says more, as 2.50 does, or is of the same sort,
+  // unless the target's column has a way of its own.
+  const bool is_same_sort = source_.table().columns[source_.read_order()[place]].type ==
+                            target_.columns()[layout.read_order()[place]].type;
+  const bool has_other_scale = verbatim.tag == kNumeral && like.tag == Tag::kText &&
+                               DecimalsOf(verbatim.payload) != DecimalsOf(like.payload);
+  if (alike == plain && !has_other_scale &&
+      (verbatim != stored || (is_same_sort && like.tag == Tag::kNull)))
+    return {own, plain};
+  return {alike, plain, own};
+}
+
 absl::StatusOr<std::string> Fitter::FitValue(size_t place, Value stored, Value verbatim,
-                                             std::string_view canonical) const {
+                                             std::string_view canonical, Value like) const {
   const Layout& layout = target_.plan.layout;
   const size_t index = layout.read_order()[place];
   const Column& column = target_.columns()[index];
-  ByteWriter meaning;
-  RETURN_IF_ERROR(lossless_.ConvertValue(place, stored, meaning));
-  const std::string as_text = FormatValue(FirstValue(meaning.view()));
+  const Column& origin = source_.table().columns[source_.read_order()[place]];
+  ByteWriter read;
+  RETURN_IF_ERROR(lossless_.ConvertValue(place, stored, read));
+  const Value meaning = FirstValue(read.view());
+  // A value that was misread would be miswritten, and then read back as the same mistake.
+  const Conversion* const conversion = source_.conversion(place);
+  if (conversion != nullptr && conversion->is_reversible && meaning != stored &&
+      WrittenBack(source_, place, meaning, stored) != JoinValues({stored})) {
+    return Fail(Reason::kIncompatible, "the source's value in column {} does not convert both ways",
+                Quoted(column.name));
+  }
 
-  // The closer to how the source has it, the better.
-  Row offers = {verbatim, FirstValue(meaning.view()), FirstValue(canonical)};
-  if (verbatim.tag != Tag::kNull) offers.push_back({Tag::kText, as_text});
-  for (Value offer : offers) {
-    int64_t local = 0;
-    if (column.zoneless && offer.tag == Tag::kTimestamp) {
-      local = layout.rules().AsLocal(Load<int64_t>(offer.payload.data()));
-      offer.payload = BytesOf(local);
-    }
+  std::vector<std::string> offers = Offers(place, stored, verbatim, meaning, like);
+  offers.push_back(WrittenBack(layout, place, FirstValue(canonical), like));
+  for (const std::string& offer : offers) {
     ByteWriter held;
-    if (!Hold(column.type, target_.writable.columns[index], offer, held)) continue;
+    if (offer.empty() ||
+        !Hold(column, target_.writable.columns[index], origin, FirstValue(offer), held))
+      continue;
     ByteWriter scanned;
     WriteScanned(target_, index, FirstValue(held.view()), scanned);
     ByteWriter compared;

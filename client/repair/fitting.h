@@ -1,4 +1,4 @@
-// What a column makes of a value that it is given. No I/O.
+// Which values make a target's row equal the source's. No I/O.
 #pragma once
 
 #include "client/repair/change.h"
@@ -11,6 +11,10 @@ void WriteScanned(const TargetTable& table, size_t column, Value verbatim, ByteW
 // The stored row of a verbatim one, or its first `width` values.
 std::string ScannedRow(const TargetTable& table, const Row& verbatim, size_t width);
 
+// Whether the converted columns of a row that was read back store the very values that were written
+// to them. No conversion has a part in this.
+bool HoldsWhatWasSent(const Change& change, std::string_view stored_row);
+
 // Turns the source's rows into the target's. What it is given must outlive it.
 class Fitter {
  public:
@@ -22,9 +26,14 @@ class Fitter {
   absl::StatusOr<std::string> Fit(std::string_view source_row, std::string_view target_row) const;
 
  private:
+  // A value that shows how the target's column spells them, or NULL: at best the one it replaces.
+  Value Exemplar(size_t place, Value present) const;
+  // Encoded values that the target's column might be given, the best first. Some may be empty.
+  std::vector<std::string> Offers(size_t place, Value stored, Value verbatim, Value meaning,
+                                  Value like) const;
   // The verbatim value that the column at this place has to be given.
   absl::StatusOr<std::string> FitValue(size_t place, Value stored, Value verbatim,
-                                       std::string_view canonical) const;
+                                       std::string_view canonical, Value like) const;
 
   const Layout& source_;
   // It rounds and trims nothing, since a rule says what is equal and not what to write.

@@ -35,9 +35,11 @@ class Draft {
     for (const size_t i : table.key().empty() ? table.plan.layout.read_order() : table.key()) {
       const Type type = table.columns()[i].type;
       const bool is_plain = !type.array && type.kind != Kind::kText && type.kind != Kind::kJson;
-      if (row[i].tag == Tag::kNull || (table.key().empty() && !is_plain)) continue;
+      const SqlAround& equals = table.writable.columns[i].equals;
+      if (row[i].tag == Tag::kNull || equals.empty() || (table.key().empty() && !is_plain))
+        continue;
       *this << std::exchange(glue, " AND ");
-      AddValue(i, row, table.writable.columns[i].equals);
+      AddValue(i, row, equals);
     }
     if (*glue == '\0') *this << "1 = 1";
   }
@@ -47,23 +49,32 @@ class Draft {
     AddSearch(row);
     for (size_t i = 0; i < row.size(); ++i) {
       const bool is_key = std::ranges::count(table.key(), i) > 0;
-      if (row[i].tag == kUnset || table.writable.columns[i].generated || !(is_key || counts(i)))
-        continue;
+      const WritableColumn& column = table.writable.columns[i];
+      // A generated key is compared too where nothing has searched for it.
+      const bool is_derived = column.generated && !(is_key && column.equals.empty());
+      if (row[i].tag == kUnset || is_derived || !(is_key || counts(i))) continue;
+      const bool by_bytes = row[i].tag == Tag::kBytes && !column.holds_bytes.empty();
       *this << " AND ";
-      AddValue(i, row, table.writable.columns[i].holds);
+      AddValue(i, row, by_bytes ? column.holds_bytes : column.holds);
     }
   }
 
-  // That the columns of one end of the tie have the row's values. A child's are asked of its
-  // parent.
+  // That the parent's columns of the tie, or else the child's, have the values that the row has at
+  // this table's end of it, by the equality of the constraint itself.
   void AddMatch(const Tie& tie, bool parent, const Row& row) {
-    const std::vector<std::string>& names = parent ? tie.key.parent_columns : tie.key.child_columns;
-    for (size_t i = 0; i < names.size(); ++i) {
-      *this << (i == 0 ? "" : " AND ") << writer_.Identifier(names[i]) << " = ";
-      const size_t column = tie.columns[i];
-      AddValue(
-          column, row,
-          !parent ? writer_.AsParent(table.writable.columns[column], row[column]) : SqlAround());
+    const ForeignKey& key = tie.key;
+    for (size_t i = 0; i < tie.columns.size(); ++i) {
+      const size_t index = tie.columns[i];
+      const WritableColumn& column = table.writable.columns[index];
+      *this << (i == 0 ? "" : " AND ");
+      if (parent && tie.is_parent_end && !column.equals.empty()) {
+        AddValue(index, row, column.equals);
+      } else if (!key.finds_parent.empty()) {
+        AddValue(index, row, (parent ? key.finds_parent : key.finds_children)[i]);
+      } else {
+        *this << writer_.Identifier((parent ? key.parent_columns : key.child_columns)[i]) << " = ";
+        AddValue(index, row, parent ? SqlAround() : writer_.AsParent(column, row[index]));
+      }
     }
   }
 
@@ -85,6 +96,15 @@ class Draft {
   bool Replaces() const {
     for (size_t i = 0; i < std::min(before.size(), after.size()); ++i) {
       if (table.writable.columns[i].insert_only && before[i] != after[i]) return true;
+    }
+    return false;
+  }
+  // MySQL keeps an empty text for what an enum was once given and does not have.
+  bool WritesErrorValue() const {
+    for (size_t i = 0; i < after.size(); ++i) {
+      if (table.columns()[i].form == Form::kEnum && after[i] == Value{Tag::kText, ""} &&
+          (before.empty() || before[i] != after[i]))
+        return true;
     }
     return false;
   }
@@ -178,9 +198,12 @@ class Composer {
     Draft draft(writer_, change, script_);
     if (engine_checks_) AddCascadeChecks(draft);
     const bool replaces = draft.Replaces();
+    const bool lenient = !dialect_.lenient.empty() && draft.WritesErrorValue();
+    if (lenient) Emit(draft << dialect_.lenient, 0);
     if (draft.after.empty() || replaces) AddDelete(change, draft);
     if (draft.before.empty() || replaces) AddInsert(change, draft);
     if (change.kind() == Change::Kind::kUpdate && !replaces) AddUpdate(change, draft);
+    if (lenient) Emit(draft << dialect_.strict, 0);
   }
 
   // The lock keeps new children away until the row has been written.
@@ -248,8 +271,10 @@ class Composer {
       columns.push_back(i);
     }
     draft << ")" << dialect_.overriding << (script_ ? " SELECT " : " VALUES (");
-    for (const size_t i : columns)
-      (draft << (i == columns.front() ? "" : ", ")).AddValue(i, draft.after);
+    for (const size_t i : columns) {
+      draft << (i == columns.front() ? "" : ", ");
+      draft.AddValue(i, draft.after, draft.table.writable.columns[i].assigned);
+    }
     if (!script_) return Emit(draft << ")", 1);
     draft << kFromOneRow;
     if (draft.table.key().empty()) {
@@ -273,7 +298,7 @@ class Composer {
         continue;
       draft << std::exchange(glue, ", ") << writer_.Identifier(draft.table.columns()[i].name)
             << " = ";
-      draft.AddValue(i, draft.after);
+      draft.AddValue(i, draft.after, column.assigned);
     }
     draft << " WHERE ";
     // The database may have respelled what the statement before wrote, but not a parked value.

@@ -1,13 +1,16 @@
 #include "client/repair/target_table.h"
 
+#include <absl/synchronization/mutex.h>
+
 #include <numeric>
 
 namespace reckon {
 namespace {
 
-void AddTie(const Schema& schema, const ForeignKey& key, const std::vector<std::string>& names,
+void AddTie(const Schema& schema, const ForeignKey& key, bool is_parent_end,
             std::vector<Tie>& ties) {
-  Tie tie{key};
+  const std::vector<std::string>& names = is_parent_end ? key.parent_columns : key.child_columns;
+  Tie tie{.key = key, .is_parent_end = is_parent_end};
   for (const std::string& name : names) {
     if (const std::optional<size_t> column = schema.Find(name)) tie.columns.push_back(*column);
   }
@@ -47,10 +50,46 @@ absl::StatusOr<TargetTable> TargetTable::Open(Writer& writer, TablePlan plan, bo
   std::iota(verbatim.begin(), verbatim.end(), 0);
   const Schema& schema = table.plan.layout.table();
   for (const ForeignKey& key : table.writable.foreign_keys) {
-    if (key.is_child) AddTie(schema, key, key.child_columns, table.parents);
-    if (key.is_parent) AddTie(schema, key, key.parent_columns, table.children);
+    if (key.is_child) AddTie(schema, key, /*is_parent_end=*/false, table.parents);
+    if (key.is_parent) AddTie(schema, key, /*is_parent_end=*/true, table.children);
   }
   return table;
+}
+
+absl::Status TargetTable::TakeSamples(DatabasePool& database, const std::stop_token& stop) {
+  const Layout& layout = plan.layout;
+  std::vector<size_t> places;
+  for (size_t place = 0; place < layout.read_order().size(); ++place) {
+    if (layout.conversion(place) != nullptr && columns()[layout.read_order()[place]].type.is_text())
+      places.push_back(place);
+  }
+  if (places.empty()) return absl::OkStatus();
+  absl::Mutex mutex;
+  bool sampled = false;
+  const auto take_first_batch = [&](const RowBatch& rows) {
+    absl::MutexLock lock(&mutex);
+    for (size_t i = 0; i < rows.size() && samples.size() < places.size(); ++i) {
+      const std::vector<Value> row = SplitValues(rows[i]);
+      for (const size_t place : places) {
+        if (samples.contains(place) || !IsTypical(layout, place, row[place])) continue;
+        ByteWriter sample;
+        WriteValue(row[place], sample);
+        samples.emplace(place, sample.view());
+      }
+    }
+    sampled = sampled || rows.size() > 0;
+    return sampled ? Cancelled() : absl::OkStatus();
+  };
+  ASSIGN_OR_RETURN(const auto borrowed, database.Borrow(stop));
+  const auto read = borrowed->Scan(plan.name, layout, {}, take_first_batch, stop);
+  return sampled ? absl::OkStatus() : read.status();
+}
+
+bool IsTypical(const Layout& layout, size_t place, Value stored) {
+  ByteWriter read;
+  if (stored.tag == Tag::kNull || !layout.ConvertValue(place, stored, read).ok()) return false;
+  const Tag tag = FirstValue(read.view()).tag;
+  return tag != Tag::kNull && (tag == Tag::kText) == layout.model(place).column.type.is_text();
 }
 
 }  // namespace reckon

@@ -9,12 +9,17 @@ namespace reckon {
 struct Tie {
   ForeignKey key;
   std::vector<size_t> columns;
+  // This table is the parent at this end.
+  bool is_parent_end = false;
 };
 
 // A table that is about to be written to.
 struct TargetTable {
   // Refuses one that cannot be written safely, or not without firing its triggers unasked.
   static absl::StatusOr<TargetTable> Open(Writer& writer, TablePlan plan, bool fire_triggers);
+
+  // Looks at the first rows for how the converted columns spell their values.
+  absl::Status TakeSamples(DatabasePool& database, const std::stop_token& stop);
 
   const std::vector<Column>& columns() const { return plan.layout.table().columns; }
   // Indexes into columns().
@@ -28,6 +33,11 @@ struct TargetTable {
   bool triggers_off = false;
   std::vector<Tie> parents;
   std::vector<Tie> children;
+  // By place in the layout: one encoded value that the column holds.
+  std::map<size_t, std::string> samples;
 };
+
+// Whether a stored value shows how the column at this place spells those of its compared type.
+bool IsTypical(const Layout& layout, size_t place, Value stored);
 
 }  // namespace reckon

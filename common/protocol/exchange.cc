@@ -100,6 +100,8 @@ absl::Status Exchange::ExchangeHeaders() {
   RETURN_IF_ERROR(sides_.target.Ask(request));
   ASSIGN_OR_RETURN(const v1::Header target, sides_.target.ReadHeader());
   RETURN_IF_ERROR(CheckHeaders(open.source(), target));
+  conversions_ = ConversionsIn(open.source(), "source");
+  std::ranges::move(ConversionsIn(target, "target"), std::back_inserter(conversions_));
   // Equal rows on two shards would have to be one element.
   if (schema_.key.empty() && sides_.source.shards().size() + sides_.target.shards().size() > 2) {
     return Fail(Reason::kIncompatible,

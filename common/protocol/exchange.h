@@ -42,6 +42,7 @@ class Exchange {
 
   // These are known after Open(). The schema is the source's.
   const Schema& schema() const { return schema_; }
+  const std::vector<v1::Conversion>& conversions() const { return conversions_; }
   const Root& source_root() const { return source_root_; }
   const Root& target_root() const { return target_root_; }
 
@@ -77,6 +78,7 @@ class Exchange {
   SidePair sides_;
   ExchangeOptions options_;
   Schema schema_;
+  std::vector<v1::Conversion> conversions_;
   Root source_root_;
   Root target_root_;
   std::vector<Step> steps_;

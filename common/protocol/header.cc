@@ -10,6 +10,7 @@
 
 #include "common/base/text.h"
 #include "common/protocol/limits.h"
+#include "common/row/conversion.h"
 #include "common/row/value.h"
 
 namespace reckon {
@@ -79,30 +80,45 @@ class SchemaComparison {
   }
 
   absl::Status CheckTypes() const {
-    std::string first_conflict;
-    const NamedSchema* untyped = nullptr;
-    std::vector<std::string> settings;
     for (const std::string& name : source_.names) {
       const Column& source = *source_.ColumnNamed(name);
       const Column& target = *target_.ColumnNamed(name);
       if (source.type == target.type) continue;
-      if (first_conflict.empty()) {
-        first_conflict = fmt::format("column {} is {} on the source and {} on the target",
-                                     Quoted(source.name), NameOf(source.type), NameOf(target.type));
-        if (source.type.is_text()) untyped = &source_;
-        if (target.type.is_text()) untyped = &target_;
-      }
-      if (untyped != nullptr && untyped->ColumnNamed(name)->type.is_text()) {
-        settings.push_back(fmt::format("{} = \"{}\"", Quoted(untyped->ColumnNamed(name)->name),
-                                       NameOf(untyped == &source_ ? target.type : source.type)));
-      }
+      return Fail(Reason::kIncompatible, "column {} is {} on the source and {} on the target; {}",
+                  Quoted(source.name), StoredAs(source), StoredAs(target), WayOut(source, target));
     }
-    if (first_conflict.empty()) return absl::OkStatus();
-    if (untyped == nullptr)
-      return Fail(Reason::kIncompatible, "{}; give both one type with {}", first_conflict,
-                  dataset_.empty() ? "--type" : "`types`");
-    return Fail(Reason::kIncompatible, "{}; {}", first_conflict,
-                AddLine(*untyped, fmt::format("types = {{ {} }}", fmt::join(settings, ", "))));
+    return absl::OkStatus();
+  }
+
+  std::string WayOut(const Column& source, const Column& target) const {
+    const std::optional<Type> type = CommonType(source, target);
+    if (dataset_.empty()) {
+      return (type ? fmt::format("give both one type with --type {}={}, or ", Inert(source.name),
+                                 NameOf(*type))
+                   : "") +
+             "leave it out with --exclude";
+    }
+    if (!type) return "leave it out with `exclude`";
+    const bool on_source = source.type != *type;
+    const NamedSchema& side = on_source ? source_ : target_;
+    const bool loses_zeros =
+        *type == Type{Kind::kNumber} && (on_source ? source : target).is_declared_text();
+    return (loses_zeros ? "if leading zeros do not count in it, then " : "") +
+           AddLine(side, fmt::format("types = {{ {} }}", fmt::join(TypesToState(side), ", ")));
+  }
+
+  // For every column that this side has to convert.
+  std::vector<std::string> TypesToState(const NamedSchema& side) const {
+    std::vector<std::string> settings;
+    for (const std::string& name : source_.names) {
+      const Column& source = *source_.ColumnNamed(name);
+      const Column& target = *target_.ColumnNamed(name);
+      const Column& own = *side.ColumnNamed(name);
+      const std::optional<Type> type = CommonType(source, target);
+      if (source.type != target.type && type && own.type != *type)
+        settings.push_back(fmt::format("{} = \"{}\"", Quoted(own.name), NameOf(*type)));
+    }
+    return settings;
   }
 
   std::string dataset_;
@@ -133,6 +149,8 @@ v1::Header MakeHeader(const Identity& identity) {
     v1::Header::Column& described = *header.add_columns();
     described.set_name(ValidUtf8(column.name));
     described.set_type(NameOf(column.type));
+    described.set_form(std::string(NameOf(column.form)));
+    described.set_converted_from(column.converted_from);
   }
   for (const size_t column : identity.schema.key) header.add_key(static_cast<uint32_t>(column));
   header.set_instance(identity.instance);
@@ -151,7 +169,8 @@ absl::StatusOr<Schema> SchemaOf(const v1::Header& header) {
       return Fail(Reason::kProtocolError, "column {} has the unknown type {}",
                   Quoted(column.name()), Quoted(column.type()));
     }
-    schema.columns.push_back({column.name(), *type});
+    schema.columns.push_back(
+        {.name = column.name(), .type = *type, .form = FormNamed(column.form())});
   }
   for (const uint32_t column : header.key()) {
     if (column >= schema.columns.size() || std::ranges::count(schema.key, column) > 0) {
@@ -160,6 +179,21 @@ absl::StatusOr<Schema> SchemaOf(const v1::Header& header) {
     schema.key.push_back(column);
   }
   return schema;
+}
+
+std::vector<v1::Conversion> ConversionsIn(const v1::Header& header, std::string_view side) {
+  std::vector<v1::Conversion> conversions;
+  for (const v1::Header::Column& column : header.columns()) {
+    if (column.converted_from().empty()) continue;
+    v1::Conversion& conversion = conversions.emplace_back();
+    conversion.set_column(column.name());
+    conversion.set_side(std::string(side));
+    conversion.set_from(column.converted_from());
+    // Text is read as text only in order to drop its padding.
+    const bool is_padded = column.converted_from() == column.type();
+    conversion.set_to(is_padded ? column.form() : column.type());
+  }
+  return conversions;
 }
 
 absl::Status CheckHeaders(const v1::Header& source, const v1::Header& target) {

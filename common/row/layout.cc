@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "common/base/text.h"
-#include "common/row/read_as.h"
+#include "common/row/number.h"
 #include "common/row/spelling.h"
 #include "common/row/value.h"
 
@@ -42,6 +42,39 @@ absl::StatusOr<std::vector<size_t>> FindKey(const Schema& compared, const Schema
     key.push_back(*column);
   }
   return key;
+}
+
+// Multiplies a number, or those of an array, by a power of ten.
+void WriteShifted(Value value, int shift, ByteWriter& out) {
+  if (std::optional<Decimal> number = DecimalOf(value)) {
+    number->exponent += shift;
+    return WriteDecimal(*number, out);
+  }
+  if (value.tag != Tag::kArray) return WriteValue(value, out);
+  ByteReader in(value.payload);
+  const int64_t lower_bound = UnZigZag(in.Varint());
+  ByteWriter elements;
+  while (!in.empty()) WriteShifted(ReadValue(in), shift, elements);
+  WriteArray(lower_bound, elements.view(), out);
+}
+
+// By the index of their column.
+std::map<size_t, Model> ModelsOf(const Schema& table, const Rules& rules) {
+  std::map<size_t, Model> models;
+  for (const auto& [name, model] : rules.models) {
+    if (const std::optional<size_t> column = table.Find(name)) models[*column] = model;
+  }
+  for (const auto& [name, type] : rules.types) {
+    if (const std::optional<size_t> column = table.Find(name))
+      models[*column] = Model::Stated(type);
+  }
+  return models;
+}
+
+// SQLite's integers are numbers already, and its text is text.
+bool IsDeclaredAs(const Column& column, Type type) {
+  return (column.form == Form::kUntypedNumber && type == Type{Kind::kNumber}) ||
+         (column.form == Form::kUntypedText && type.is_text());
 }
 
 }  // namespace
@@ -84,88 +117,135 @@ Rules AgreeOnRules(const Schema& source_table, const Schema& target_table, Rules
     if (match == target_names.end()) continue;
     const Column& ours = source.columns[i];
     const Column& theirs = target.columns[match - target_names.begin()];
-    const bool stated = std::ranges::any_of(
-        rules.types, [&](const auto& rule) { return source.Find(rule.first) == i; });
-    std::optional<Type> type = ours.imports_as ? ours.imports_as : theirs.imports_as;
-    if (ours.type.is_text() != theirs.type.is_text())
-      type = ours.type.is_text() ? theirs.type : ours.type;
-    if (type && !stated) rules.types.try_emplace(ours.name, *type);
+    if (const std::optional<Model> model = AgreeOnModel(ours, theirs))
+      rules.models.try_emplace(ours.name, *model);
   }
   return rules;
 }
 
+absl::StatusOr<Layout::Reading> Layout::ReadingOf(const Column& column, const Model* model,
+                                                  const ValueRules& rules) {
+  const Model own{{.type = column.type, .lossy_charset = column.lossy_charset}};
+  Reading reading{.model = model != nullptr ? *model : own,
+                  .zoneless = column.zoneless && rules.zone,
+                  .shift = Column().money_decimals - column.money_decimals};
+  const Type type = reading.model.column.type;
+  if (model != nullptr) reading.conversion = FindConversion(column, *model);
+  if (reading.conversion == nullptr && type != column.type) {
+    return Fail(Reason::kIncompatible,
+                "column {} is {}, which cannot be read as {}; give it another type, such as text, "
+                "or exclude it",
+                Quoted(column.name), StoredAs(column), NameOf(type));
+  }
+  reading.doubts_points =
+      column.may_group_by_point && type == Type{Kind::kNumber} && rules.decimal_mark == 0;
+  return reading;
+}
+
 absl::StatusOr<Layout> Layout::Make(const Schema& stored, const Rules& rules) {
   const Schema table = Renamed(stored, rules);
-  std::vector<Column> typed = table.columns;
-  std::vector<Reading> readings(typed.size());
-  for (const auto& [name, type] : rules.types) {
-    const std::optional<size_t> column = table.Find(name);
-    // An untyped column may hold numbers, so even text is a reading of it.
-    if (column && (type != typed[*column].type || type.is_text()))
-      readings[*column].type = typed[*column].type = type;
-  }
-
+  const std::map<size_t, Model> models = ModelsOf(table, rules);
   Layout layout;
   layout.table_ = stored;
   layout.values_ = rules.values;
   layout.schema_.rules = rules.values.text();
   layout.has_value_rules_ = !layout.schema_.rules.empty();
   const std::vector<bool> excluded = ExcludedColumns(table, rules);
-  std::vector<size_t> origins;
-  for (size_t column = 0; column < typed.size(); ++column) {
-    if (excluded[column]) continue;
-    layout.schema_.columns.push_back(typed[column]);
-    origins.push_back(column);
+  std::vector<std::pair<size_t, Reading>> origins;
+  for (size_t i = 0; i < table.columns.size(); ++i) {
+    if (excluded[i]) continue;
+    Column& column = layout.schema_.columns.emplace_back(table.columns[i]);
+    ASSIGN_OR_RETURN(Reading reading,
+                     ReadingOf(column, models.contains(i) ? &models.at(i) : nullptr, rules.values));
+    if (reading.conversion != nullptr) {
+      const Column& model = reading.model.column;
+      if (!IsDeclaredAs(column, model.type)) column.converted_from = StoredAs(column);
+      column.type = model.type;
+      column.form = model.form;
+    }
+    origins.emplace_back(i, std::move(reading));
   }
-  if (origins.empty() && !typed.empty()) return Fail(Reason::kBadInput, "every column is excluded");
+  if (origins.empty() && !table.columns.empty())
+    return Fail(Reason::kBadInput, "every column is excluded");
   ASSIGN_OR_RETURN(
       layout.schema_.key,
       FindKey(layout.schema_, table, rules.key.empty() ? OwnKey(table, rules) : rules.key));
 
   for (const size_t compared : layout.schema_.EncodingOrder()) {
-    const size_t column = origins[compared];
-    layout.read_order_.push_back(column);
-    layout.readings_.push_back({readings[column].type, typed[column].zoneless && rules.values.zone,
-                                typed[column].may_group_by_point &&
-                                    typed[column].type == Type{Kind::kNumber} &&
-                                    rules.values.decimal_mark == 0});
+    layout.read_order_.push_back(origins[compared].first);
+    layout.readings_.push_back(std::move(origins[compared].second));
   }
-  const auto has_type = [](const Reading& reading) { return reading.type.has_value(); };
-  if (!layout.has_value_rules_ && std::ranges::none_of(layout.readings_, has_type))
-    layout.readings_.clear();
+  layout.converts_ =
+      layout.has_value_rules_ || std::ranges::any_of(layout.readings_, &Reading::changes_values);
   return layout;
 }
 
 bool Layout::converts_key() const {
-  for (size_t i = 0; i < key_width() && converts(); ++i) {
-    const Kind kind = table_.columns[read_order_[i]].type.kind;
+  for (size_t i = 0; i < key_width(); ++i) {
+    const Kind kind = column_at(i).type.kind;
     const bool by_rule =
         (kind == Kind::kText && (values_.trim_spaces || values_.empty_as_null)) ||
         (kind == Kind::kNumber && values_.number_scale) ||
         ((kind == Kind::kTimestamp || kind == Kind::kTime) && values_.timestamp_precision);
-    if (readings_[i].type || readings_[i].zoneless || by_rule) return true;
+    if (readings_[i].changes_values() || by_rule) return true;
   }
   return false;
 }
 
+std::string Layout::StateId() const {
+  std::string id = schema_.Id();
+  for (size_t place = 0; place < readings_.size(); ++place) {
+    const Column& column = column_at(place);
+    const Reading& reading = readings_[place];
+    if (reading.conversion == nullptr && reading.shift == 0 && column.lossy_charset.empty())
+      continue;
+    id += fmt::format(";{},{},{},{},{},{}", place, NameOf(column.type), NameOf(column.form),
+                      column.bits, reading.shift, column.lossy_charset);
+  }
+  return id;
+}
+
 inline absl::Status Layout::Read(size_t place, Value value, ByteWriter& scratch,
                                  ByteWriter& out) const {
+  const Reading& reading = readings_[place];
   int64_t instant = 0;
-  if (readings_[place].zoneless && value.tag == Tag::kTimestamp) {
+  if (reading.zoneless && value.tag == Tag::kTimestamp) {
     instant = values_.InZone(Load<int64_t>(value.payload.data()));
     value.payload = BytesOf(instant);
   }
-  if (const std::optional<Type>& type = readings_[place].type) {
+  std::optional<ByteWriter> amount;
+  if (reading.shift != 0) {
+    WriteShifted(value, reading.shift, amount.emplace());
+    value = FirstValue(amount->view());
+  }
+  if (reading.conversion != nullptr && value.tag != Tag::kNull) {
     scratch.Clear();
-    absl::Status status = ReadAs(*type, value, has_value_rules_ ? scratch : out, values_);
-    if (readings_[place].doubts_points) status.Update(CheckLonePoint(value.payload));
-    if (!status.ok())
-      return Within("column " + Quoted(table_.columns[read_order_[place]].name), status);
+    absl::Status status = reading.conversion->read(
+        value, {column_at(place), reading.model, values_}, has_value_rules_ ? scratch : out);
+    if (reading.doubts_points) status.Update(CheckLonePoint(value.payload));
+    if (!status.ok()) return Within("column " + Quoted(column_at(place).name), status);
     if (!has_value_rules_) return absl::OkStatus();
     value = FirstValue(scratch.view());
   }
   has_value_rules_ ? values_.Apply(value, out) : WriteValue(value, out);
   return absl::OkStatus();
+}
+
+bool Layout::WriteBack(size_t place, Value value, Value like, ByteWriter& out) const {
+  const Reading& reading = readings_[place];
+  ByteWriter written;
+  if (reading.conversion != nullptr && value.tag != Tag::kNull) {
+    if (!reading.conversion->write(value, like, {column_at(place), reading.model, values_},
+                                   written))
+      return false;
+    value = FirstValue(written.view());
+  }
+  if (reading.zoneless && value.tag == Tag::kTimestamp) {
+    WriteTicks(Tag::kTimestamp, values_.AsLocal(Load<int64_t>(value.payload.data())), out);
+  } else {
+    WriteShifted(value, -reading.shift, out);
+  }
+  return true;
 }
 
 absl::Status Layout::Convert(std::string_view stored_row, ByteWriter& out) const {
@@ -177,9 +257,8 @@ absl::Status Layout::Convert(std::string_view stored_row, ByteWriter& out) const
 }
 
 absl::Status Layout::ConvertValue(size_t place, Value value, ByteWriter& out) const {
-  if (ByteWriter scratch; converts()) return Read(place, value, scratch, out);
-  WriteValue(value, out);
-  return absl::OkStatus();
+  ByteWriter scratch;
+  return Read(place, value, scratch, out);
 }
 
 Layout Layout::Lossless() const {

@@ -8,6 +8,7 @@
 
 #include "common/base/bytes.h"
 #include "common/base/status.h"
+#include "common/row/conversion.h"
 #include "common/row/schema.h"
 #include "common/row/value_rules.h"
 
@@ -25,6 +26,8 @@ struct Rules {
   // name.
   std::map<std::string, std::string> renames;
   ValueRules values;
+  // What two sides have agreed to compare the columns as that have no stated type.
+  std::map<std::string, Model> models;
 };
 
 Schema Renamed(Schema table, const Rules& rules);
@@ -36,7 +39,7 @@ std::optional<std::string> FindUnknownColumn(const Rules& rules, std::span<const
 std::vector<std::string> HeaderColumns(const Rules& rules);
 
 // Completes the user's rules for two tables that are both at hand: the source's key wins, a side
-// with none adopts the other's, and a text column takes the type of its counterpart.
+// with none adopts the other's, and unlike columns are converted where that is certain.
 Rules AgreeOnRules(const Schema& source_table, const Schema& target_table, Rules rules);
 
 // How one table's rows become canonical. A source encodes the columns of read_order() as they are
@@ -53,12 +56,23 @@ class Layout {
   const std::vector<size_t>& read_order() const { return read_order_; }
   size_t key_width() const { return schema_.key.size(); }
 
-  bool converts() const { return !readings_.empty(); }
+  bool converts() const { return converts_; }
   // Whether a key as stored may differ from its canonical form.
   bool converts_key() const;
   absl::Status Convert(std::string_view stored_row, ByteWriter& out) const;
   // The same, for the value at one place of read_order().
   absl::Status ConvertValue(size_t place, Value value, ByteWriter& out) const;
+  // The other way: writes what the column at this place stores for a canonical value, spelled as
+  // `like` is, which is another of its values or NULL. Returns false if there is no such thing.
+  bool WriteBack(size_t place, Value value, Value like, ByteWriter& out) const;
+
+  // Null if the values at this place are compared as the type that they have.
+  const Conversion* conversion(size_t place) const { return readings_[place].conversion; }
+  const Model& model(size_t place) const { return readings_[place].model; }
+
+  // The schema's id, and whatever else decides how this side's values become canonical. State that
+  // was built under another is of no use.
+  std::string StateId() const;
 
   const ValueRules& rules() const { return values_; }
   // The same layout, without the rules that round or trim.
@@ -67,20 +81,29 @@ class Layout {
  private:
   Layout() = default;
 
+  struct Reading {
+    Model model;
+    const Conversion* conversion = nullptr;
+    bool zoneless = false;
+    // The power of ten between an amount of money and what is stored for it.
+    int shift = 0;
+    bool doubts_points = false;
+
+    bool changes_values() const { return conversion != nullptr || zoneless || shift != 0; }
+  };
+
+  static absl::StatusOr<Reading> ReadingOf(const Column& column, const Model* model,
+                                           const ValueRules& rules);
+  const Column& column_at(size_t place) const { return table_.columns[read_order_[place]]; }
   absl::Status Read(size_t place, Value value, ByteWriter& scratch, ByteWriter& out) const;
 
   Schema table_;
   Schema schema_;
   std::vector<size_t> read_order_;
-  struct Reading {
-    std::optional<Type> type;
-    bool zoneless = false;
-    bool doubts_points = false;
-  };
-
   ValueRules values_;
   bool has_value_rules_ = false;
-  // For each of read_order(). Empty if nothing is converted.
+  bool converts_ = false;
+  // For each of read_order().
   std::vector<Reading> readings_;
 };
 

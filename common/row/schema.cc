@@ -18,7 +18,21 @@ namespace {
 constexpr auto kKindNames = std::to_array<std::string_view>(
     {"text", "number", "timestamp", "date", "time", "interval", "uuid", "bytes", "json"});
 
+// In the order of Form.
+constexpr auto kFormNames = std::to_array<std::string_view>(
+    {"", "untyped", "untyped number", "untyped text", "declared text", "padded text", "enum", "set",
+     "bit string", "point", "printed vector", "printed text", "bits", "money", "geometry", "vector",
+     "typed json"});
+static_assert(kFormNames.size() == static_cast<size_t>(Form::kTypedJson) + 1);
+
 }  // namespace
+
+std::string_view NameOf(Form form) { return kFormNames[static_cast<size_t>(form)]; }
+
+Form FormNamed(std::string_view name) {
+  const auto* found = std::ranges::find(kFormNames, name);
+  return found == kFormNames.end() ? Form::kPlain : static_cast<Form>(found - kFormNames.begin());
+}
 
 std::string NameOf(Type type) {
   return std::string(kKindNames[static_cast<size_t>(type.kind)]) + (type.array ? "[]" : "");

@@ -36,6 +36,42 @@ std::optional<Type> TypeNamed(std::string_view name);
 // For error messages.
 std::string AllTypeNames();
 
+// How a column holds its values, where that decides which conversions are certain for it. An array
+// has the form of its elements.
+enum class Form : uint8_t {
+  // As its kind says. Plain text is a file's, which may spell a value of any type.
+  kPlain,
+
+  // These are of the kind text. The first three are SQLite's, by what the column is declared as.
+  kUntyped,
+  kUntypedNumber,
+  kUntypedText,
+  kDeclared,
+  // char(n), without its padding.
+  kPadded,
+  // MySQL's.
+  kEnum,
+  kSet,
+  // These four are in PostgreSQL's printed form. The last is any type with no rule of its own.
+  kBitString,
+  kPoint,
+  kPrintedVector,
+  kPrinted,
+
+  // Numbers: MySQL's BIT, and PostgreSQL's money.
+  kBits,
+  kMoney,
+  // Bytes, on MySQL.
+  kGeometry,
+  kVector,
+  // MySQL's JSON, which can hold dates and other values that its text shows as strings.
+  kTypedJson,
+};
+
+// Such as "bit string". Empty for kPlain, which is also what an unknown name gives.
+std::string_view NameOf(Form form);
+Form FormNamed(std::string_view name);
+
 struct Column {
   std::string name;
   Type type;
@@ -46,6 +82,19 @@ struct Column {
   // It is in a file with semicolons, as are those of countries that write a thousand as 1.000.
   bool may_group_by_point = false;
 
+  Form form = Form::kPlain;
+  // The width of MySQL's BIT.
+  int bits = 0;
+  // The decimals of its currency. Money is stored as if there were two, whatever the locale.
+  int money_decimals = 2;
+  // MySQL's name for its character set, if that has codes that do not come back from Unicode. A
+  // value with such a code is stored as its own bytes.
+  std::string lossy_charset;
+  // In the schema of compared columns: what this one is stored as, if it is converted.
+  std::string converted_from;
+
+  bool is_untyped() const { return form >= Form::kUntyped && form <= Form::kUntypedText; }
+  bool is_declared_text() const { return form >= Form::kUntypedText && form <= Form::kEnum; }
   bool operator==(const Column&) const = default;
 };
 

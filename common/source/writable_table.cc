@@ -33,6 +33,9 @@ void WritableTable::AddForeignKeys(TextRows rows) {
       foreign_keys.push_back({row[1], row[2], row[3] == "1", row[4] == "1", row[5] == "1"});
     foreign_keys.back().child_columns.push_back(row[6]);
     foreign_keys.back().parent_columns.push_back(row[7]);
+    if (row.size() < 12) continue;
+    foreign_keys.back().finds_children.push_back({row[8], row[9]});
+    foreign_keys.back().finds_parent.push_back({row[10], row[11]});
   }
 }
 

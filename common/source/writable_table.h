@@ -16,6 +16,9 @@ namespace reckon {
 struct SqlAround {
   std::string before;
   std::string after;
+
+  bool empty() const { return before.empty() && after.empty(); }
+  bool operator==(const SqlAround&) const = default;
 };
 
 struct WritableColumn {
@@ -23,8 +26,13 @@ struct WritableColumn {
   enum class Storage { kExact, kFloat, kDouble, kAnyClass, kNumeric, kReal, kText };
 
   // Conditions: one that an index can serve, and one that holds only for the very value, or NULL.
+  // The first is empty if the type has no equality.
   SqlAround equals;
   SqlAround holds;
+  // Takes the place of `holds` for bytes, as which a lossy character set stores some text.
+  SqlAround holds_bytes;
+  // Around a value that is assigned to it.
+  SqlAround assigned;
   // A COLLATE clause, where the column calls different texts equal.
   std::string collation;
 
@@ -41,6 +49,14 @@ struct WritableColumn {
   bool takes_impossible_dates = false;
   bool takes_zero_bytes = true;
   bool takes_nan = false;
+  // Although it is below `least`, as for a year.
+  bool takes_zero = false;
+  // It parses the text that it is given, and prints that in a way of its own.
+  bool respells = false;
+  // Of an enum or a set, in their order. Empty if they are not known.
+  std::vector<std::string> members;
+  // The most that can be sent to the server as one value.
+  uint64_t max_bytes = UINT64_MAX;
   // In characters or bytes.
   uint64_t min_length = 0;
   uint64_t max_length = UINT64_MAX;
@@ -63,6 +79,10 @@ struct ForeignKey {
   bool cascades = false;
   std::vector<std::string> child_columns;
   std::vector<std::string> parent_columns;
+  // For each pair of columns, where a plain = would not do: the constraint's own condition on a
+  // child's column, around its parent's value, and that on a parent's, around its child's value.
+  std::vector<SqlAround> finds_children;
+  std::vector<SqlAround> finds_parent;
 
   bool operator==(const ForeignKey&) const = default;
 };
@@ -85,8 +105,8 @@ struct WritableTable {
 
   // Each row is an index and one of its columns.
   void AddUniqueIndexes(const Schema& schema, TextRows rows);
-  // Each row is a constraint and then one of each field of a ForeignKey, with flags as 0 or 1. A
-  // constraint's rows are adjacent.
+  // Each row is a constraint and then one of each field of a ForeignKey, with flags as 0 or 1. Its
+  // conditions may be left out, and take two fields each. A constraint's rows are adjacent.
   void AddForeignKeys(TextRows rows);
 };
 

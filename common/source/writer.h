@@ -25,6 +25,9 @@ struct Dialect {
   // After a SELECT.
   std::string for_update;
   std::string for_share;
+  // Statements that let an enum take its error value, and that forbid it again.
+  std::string lenient;
+  std::string strict;
   // While triggers are on. Where it does not, it does not cascade either.
   bool checks_foreign_keys = false;
 };

@@ -107,7 +107,7 @@ def test_every_type_is_copied_and_restored_as_it_is_spelled(request, name, sampl
         ("postgres", "int", "2.0", ["2.5", "3000000000"]),
         ("postgres", "float4", "0.5", ["0.123456789"]),
         ("postgres", "varchar(3)", "äöü", ["abcd", "abc "]),
-        ("postgres", "char(3)", "a", ["a "]),
+        ("postgres", "char(3)", "a ", ["abcd"]),
         (
             "postgres",
             "timestamp(0)",

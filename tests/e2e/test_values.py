@@ -47,12 +47,13 @@ SQLITE_EQUAL = {
     "uuid": (f"uuid '{UUID}'", f"text '{UUID.upper()}'"),
     "json": ("""jsonb '{"a":1,"b":2}'""", """text '{ "b":2, "a":1 }'"""),
     "bytes": (r"bytea '\x00ff'", "blob x'00ff'"),
+    "text and its bytes": ("text 'a'", "blob x'61'"),
 }
 SQLITE_DIFFERENT = {
     "unreadable": ("int 0", "text 'none'"),
     "zero date": ("date null", "text '0000-00-00'"),
     "text is not guessed at": ("text '4.10'", "text '4.1'"),
-    "text and bytes": ("text 'a'", "blob x'61'"),
+    "bytes in hex": (r"bytea 'a'", r"text '\x61'"),
 }
 
 

@@ -17,8 +17,10 @@ namespace {
 // The server would cascade into tables that this user cannot see, so foreign keys are left to the
 // statements' own guards.
 constexpr const char* kSettings =
-    "SET time_zone = '+00:00', foreign_key_checks = 0, innodb_lock_wait_timeout = 1, "
-    "sql_mode = '{}NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'";
+    "SET time_zone = '+00:00', foreign_key_checks = 0, innodb_lock_wait_timeout = 1, ";
+constexpr const char* kLenientMode = "sql_mode = 'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'";
+constexpr const char* kStrictMode =
+    "sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'";
 
 constexpr const char* kUnlogged = "SET sql_log_bin = 0";
 
@@ -65,6 +67,23 @@ class MysqlWriter final : public Writer {
   }
 
   absl::Status Run(std::span<const BoundSql> statements, std::vector<uint64_t>& rows) override {
+    absl::Status ran = RunInTurn(statements, rows);
+    // The failure may have come while the mode was lenient.
+    if (!ran.ok()) RETURN_IF_ERROR(connection_.Query(dialect_.strict).status());
+    return ran;
+  }
+
+  absl::StatusOr<bool> Read(const TableName& table, const Layout& layout,
+                            std::span<const std::string_view> keys,
+                            const RowConsumer& consume) override {
+    if (!keys.empty()) return LookUpRows(connection_, table, layout, keys, consume);
+    ASSIGN_OR_RETURN(Statement statement, PrepareScan(connection_, table, layout));
+    RETURN_IF_ERROR(statement.Fetch([&](const RowBatch& rows) { return consume(rows); }));
+    return true;
+  }
+
+ private:
+  absl::Status RunInTurn(std::span<const BoundSql> statements, std::vector<uint64_t>& rows) {
     std::optional<Statement> prepared;
     const std::string* sql = nullptr;
     for (const BoundSql& statement : statements) {
@@ -86,16 +105,6 @@ class MysqlWriter final : public Writer {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<bool> Read(const TableName& table, const Layout& layout,
-                            std::span<const std::string_view> keys,
-                            const RowConsumer& consume) override {
-    if (!keys.empty()) return LookUpRows(connection_, table, layout, keys, consume);
-    ASSIGN_OR_RETURN(Statement statement, PrepareScan(connection_, table, layout));
-    RETURN_IF_ERROR(statement.Fetch([&](const RowBatch& rows) { return consume(rows); }));
-    return true;
-  }
-
- private:
   Connection connection_;
   Dialect dialect_;
 };
@@ -119,7 +128,8 @@ absl::StatusOr<Dialect> SetUp(Connection& connection, const WriterOptions& optio
                    connection.Query("SELECT CONCAT(@@hostname, ':', @@datadir, DATABASE()), "
                                     "@@log_bin"));
   ASSIGN_OR_RETURN(const v1::Position position, ReadPosition(connection));
-  const std::string settings = fmt::format(kSettings, options.restores ? "" : "STRICT_ALL_TABLES,");
+  const std::string mode = options.restores ? kLenientMode : kStrictMode;
+  const std::string settings = kSettings + mode;
   RETURN_IF_ERROR(connection.Query(settings).status());
   Dialect dialect{
       .identity = "MySQL " + rows[0][0],
@@ -127,7 +137,9 @@ absl::StatusOr<Dialect> SetUp(Connection& connection, const WriterOptions& optio
           "-- Run it as mysql < FILE, which stops at an error.\nSET NAMES utf8mb4;\n{};\n",
           settings),
       .for_update = " FOR UPDATE",
-      .for_share = " LOCK IN SHARE MODE"};
+      .for_share = " LOCK IN SHARE MODE",
+      .lenient = std::string("SET ") + kLenientMode,
+      .strict = "SET " + mode};
   if (rows[0][1] == "1" && KeepsWritesOutOfLog(position)) {
     dialect.preamble += fmt::format("{};\n", kUnlogged);
     if (!connection.Query(kUnlogged).ok())

@@ -13,28 +13,6 @@ namespace {
 // Well within the least max_allowed_packet that servers have by default.
 constexpr size_t kMaxLookupBytes = 256 << 10;
 
-std::string RowsSql(const TableName& table) { return table.RowsSql(Identifier(table.name)); }
-
-// The primary key, or else the narrowest unique index on whole columns that cannot be NULL.
-absl::StatusOr<std::vector<size_t>> ReadKey(Connection& connection, const TableName& table,
-                                            const Schema& schema) {
-  enum Field { kNotUnique = 1, kIndex = 2, kColumn = 4, kNullable = 9 };
-  ASSIGN_OR_RETURN(const auto parts, connection.Query("SHOW INDEX FROM " + Identifier(table.name)));
-  std::map<std::string, std::vector<std::string>> indexes;
-  for (const Connection::TextRow& part : parts) indexes[part[kIndex]].push_back(part[kColumn]);
-  for (const Connection::TextRow& part : parts) {
-    if (part[kNotUnique] != "0" || part[kNullable] == "YES" || !schema.Find(part[kColumn]))
-      indexes.erase(part[kIndex]);
-  }
-  const auto best = std::ranges::min_element(indexes, {}, [](const auto& index) {
-    return std::tuple(index.first != "PRIMARY", index.second.size(), index.second);
-  });
-  std::vector<size_t> key;
-  for (const std::string& name : best == indexes.end() ? std::vector<std::string>() : best->second)
-    key.push_back(schema.Find(name).value_or(0));
-  return key;
-}
-
 std::vector<std::string> ColumnsOf(const Layout& layout, std::span<const size_t> columns) {
   std::vector<std::string> names;
   for (const size_t column : columns)
@@ -58,54 +36,64 @@ std::optional<std::string> KeyLiteral(std::string_view key) {
   return fmt::format("({})", fmt::join(parts, ", "));
 }
 
-// Of these columns, the text ones whose character set has codes that Unicode lacks.
-absl::StatusOr<std::vector<size_t>> FindLossy(Connection& connection, const TableName& table,
-                                              const Layout& layout,
-                                              std::span<const size_t> columns) {
-  std::vector<size_t> places;
-  std::vector<std::string> asked;
-  for (size_t place = 0; place < columns.size(); ++place) {
-    const Column& column = layout.table().columns[columns[place]];
-    if (!column.type.is_text()) continue;
-    places.push_back(place);
-    asked.push_back(fmt::format("CHARSET(MAX(t.{}))", Identifier(column.name)));
+// That the text's conversion to Unicode says all there is to say about it. Within one character set
+// it has to come back as it was. Against another it is enough that no code became a question mark.
+std::string SurvivesUnicode(const std::string& text, const Column& column, const Model& model) {
+  const std::string unicode = "CONVERT(" + text + " USING utf8mb4)";
+  if (model.column.lossy_charset == column.lossy_charset) {
+    return fmt::format("CAST(CONVERT({} USING {}) AS BINARY) = CAST({} AS BINARY)", unicode,
+                       column.lossy_charset, text);
   }
-  if (places.empty()) return places;
-  ASSIGN_OR_RETURN(const auto rows,
-                   connection.Query(fmt::format("SELECT {} FROM {} AND 1 = 0",
-                                                fmt::join(asked, ", "), RowsSql(table))));
-  std::vector<size_t> lossy;
-  for (size_t i = 0; i < places.size(); ++i) {
-    const std::string& charset = rows.at(0)[i];
-    if (!charset.starts_with("utf8") && charset != "latin1" && charset != "binary")
-      lossy.push_back(places[i]);
-  }
-  return lossy;
+  return fmt::format("CHAR_LENGTH(REPLACE({}, '?', '')) = CHAR_LENGTH(REPLACE({}, '?', ''))",
+                     unicode, text);
 }
 
-// The server turns each such code into a question mark, which would make different values equal.
-std::string Marked(const std::string& column) {
+// As Statement::SetLastAsCompanionOf() takes it. Empty for a column that needs none.
+std::string CompanionOf(const std::string& term, const Column& column, const Model& model) {
+  if (column.form == Form::kTypedJson && model.column.form == Form::kTypedJson)
+    return fmt::format("IF({0} = CAST(CAST({0} AS CHAR) AS JSON), NULL, '')", term);
+  if (column.lossy_charset.empty()) return "";
+  // An expression whose result would pass max_allowed_packet gives NULL. A quarter of the text
+  // fits, since no character grows more than threefold.
+  constexpr int kParts = 4;
+  std::vector<std::string> parts;
+  for (int part = 0; part < kParts; ++part) {
+    const std::string length = fmt::format("(CHAR_LENGTH({}) DIV {} + 1)", term, kParts);
+    parts.push_back(SurvivesUnicode(
+        fmt::format("SUBSTRING({0}, {1} * {2} + 1, {2})", term, part, length), column, model));
+  }
   return fmt::format(
-      "IF(CHAR_LENGTH(REPLACE({1}, '?', '')) = CHAR_LENGTH(REPLACE({0}, '?', '')), "
-      "CAST({1} AS BINARY), CONCAT(X'{2}', CAST({0} AS BINARY)))",
-      column, "CONVERT(" + column + " USING utf8mb4)", Hex(BytesOf(Statement::kRawMark)));
+      "IF({0} IS NULL OR COALESCE({1}, {2}), NULL, COALESCE(CAST({0} AS BINARY), X''))", term,
+      SurvivesUnicode(term, column, model), fmt::join(parts, " AND "));
 }
 
 absl::StatusOr<Statement> PrepareSelect(Connection& connection, const TableName& table,
                                         const Layout& layout, const std::string& condition) {
-  std::vector<size_t> columns = layout.read_order();
-  const size_t width = columns.size();
-  std::ranges::copy(table.reading.verbatim, std::back_inserter(columns));
-  std::vector<std::string> terms = ColumnsOf(layout, columns);
-  ASSIGN_OR_RETURN(const std::vector<size_t> lossy, FindLossy(connection, table, layout, columns));
-  for (const size_t place : lossy) terms[place] = Marked(terms[place]);
-  if (terms.size() > width) terms.emplace(terms.begin() + static_cast<ptrdiff_t>(width), "NULL");
+  const std::vector<size_t>& order = layout.read_order();
+  std::vector<std::string> terms;
+  std::vector<std::pair<size_t, std::string>> companions;
+  const auto add = [&](size_t index) {
+    const Column& column = layout.table().columns[index];
+    const std::string term = "t." + Identifier(column.name);
+    const size_t place = std::ranges::find(order, index) - order.begin();
+    const Model excluded{{.lossy_charset = column.lossy_charset}};
+    std::string companion =
+        CompanionOf(term, column, place < order.size() ? layout.model(place) : excluded);
+    if (!companion.empty()) companions.emplace_back(terms.size(), std::move(companion));
+    // The library cannot fetch a vector as such.
+    terms.push_back(column.form == Form::kVector ? "CAST(" + term + " AS BINARY)" : term);
+  };
+  std::ranges::for_each(order, add);
+  if (!table.reading.verbatim.empty()) terms.emplace_back("NULL");
+  std::ranges::for_each(table.reading.verbatim, add);
+  for (auto each = companions.rbegin(); each != companions.rend(); ++each)
+    terms.push_back(each->second);
   ASSIGN_OR_RETURN(
       Statement statement,
       Statement::Prepare(connection, fmt::format("SELECT {} FROM {}{}", fmt::join(terms, ", "),
                                                  RowsSql(table), condition)));
-  for (const size_t place : lossy) statement.SetMarked(place < width ? place : place + 1);
-  statement.SetVerbatimFrom(width);
+  for (const auto& [column, sql] : companions) statement.SetLastAsCompanionOf(column);
+  statement.SetVerbatimFrom(order.size());
   return statement;
 }
 
@@ -115,27 +103,6 @@ absl::Status CheckLayout(Connection& connection, const TableName& table, const L
 }
 
 }  // namespace
-
-absl::StatusOr<Schema> ReadSchema(Connection& connection, const TableName& table) {
-  // SELECT * would leave out invisible columns.
-  std::vector<std::string> names;
-  if (table.reading.query.empty()) {
-    ASSIGN_OR_RETURN(const auto columns,
-                     connection.Query("SHOW COLUMNS FROM " + Identifier(table.name)));
-    for (const Connection::TextRow& column : columns) names.push_back("t." + Identifier(column[0]));
-  }
-  // That lists only the columns that the user may read, and this refuses if there are others.
-  ASSIGN_OR_RETURN(const Statement all,
-                   Statement::Prepare(connection, "SELECT * FROM " + RowsSql(table)));
-  if (names.empty()) return Schema{all.columns()};
-  ASSIGN_OR_RETURN(
-      const Statement named,
-      Statement::Prepare(connection,
-                         fmt::format("SELECT {} FROM {}", fmt::join(names, ", "), RowsSql(table))));
-  Schema schema{named.columns()};
-  ASSIGN_OR_RETURN(schema.key, ReadKey(connection, table, schema));
-  return schema;
-}
 
 absl::StatusOr<Statement> PrepareScan(Connection& connection, const TableName& table,
                                       const Layout& layout, const std::string& condition) {

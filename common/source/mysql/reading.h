@@ -1,12 +1,11 @@
-// Reading a MySQL table's definition and rows.
+// Reading a MySQL table's rows.
 #pragma once
 
 #include "common/source/database.h"
+#include "common/source/mysql/schema.h"
 #include "common/source/mysql/statement.h"
 
 namespace reckon::mysql {
-
-absl::StatusOr<Schema> ReadSchema(Connection& connection, const TableName& table);
 
 // A range of the first column of a table's own key. Whatever the column's order, each row is in one
 // of the ranges, since the first and the last are open.

@@ -5,6 +5,7 @@
 #include <chrono>
 
 #include "common/base/status.h"
+#include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/row/read_as.h"
 
@@ -21,8 +22,8 @@ std::string_view Attribute(const MYSQL_FIELD& field, mariadb_field_attr_t which)
              : "";
 }
 
-// The kind of a column, and the form in which it is fetched.
-std::pair<Kind, enum_field_types> FormOf(const MYSQL_FIELD& field) {
+// The kind of a column, and the type as which it is fetched.
+std::pair<Kind, enum_field_types> FetchedAs(const MYSQL_FIELD& field) {
   switch (field.type) {
     case MYSQL_TYPE_TINY:
     case MYSQL_TYPE_SHORT:
@@ -55,6 +56,19 @@ std::pair<Kind, enum_field_types> FormOf(const MYSQL_FIELD& field) {
   return {field.charsetnr == kBinaryCharset && field.type != MYSQL_TYPE_NULL ? Kind::kBytes
                                                                              : Kind::kText,
           MYSQL_TYPE_STRING};
+}
+
+Form FormOf(const MYSQL_FIELD& field, Kind kind) {
+  // MySQL's, which this library has no name for.
+  constexpr int kVectorType = 242;
+  if (static_cast<int>(field.type) == kVectorType) return Form::kVector;
+  if (field.type == MYSQL_TYPE_BIT) return Form::kBits;
+  if (field.type == MYSQL_TYPE_GEOMETRY) return Form::kGeometry;
+  if (field.type == MYSQL_TYPE_JSON) return Form::kTypedJson;
+  if (kind != Kind::kText) return Form::kPlain;
+  if ((field.flags & ENUM_FLAG) != 0) return Form::kEnum;
+  if ((field.flags & SET_FLAG) != 0) return Form::kSet;
+  return field.type == MYSQL_TYPE_STRING ? Form::kPadded : Form::kDeclared;
 }
 
 void WriteUnsigned(uint64_t value, ByteWriter& out) {
@@ -95,15 +109,20 @@ absl::StatusOr<Statement> Statement::Prepare(Connection& connection, const std::
   if (mysql_stmt_prepare(handle, sql.data(), sql.size()) != 0) return statement.Failure();
   for (const MYSQL_FIELD& field :
        std::span(mariadb_stmt_fetch_fields(handle), mysql_stmt_field_count(handle))) {
-    const auto [kind, type] = FormOf(field);
+    const auto [kind, type] = FetchedAs(field);
     statement.columns_.push_back(
-        {{field.name, field.name_length}, {kind}, field.type == MYSQL_TYPE_DATETIME});
+        {.name = {field.name, field.name_length},
+         .type = {kind},
+         .zoneless = field.type == MYSQL_TYPE_DATETIME,
+         .form = FormOf(field, kind),
+         .bits = field.type == MYSQL_TYPE_BIT ? static_cast<int>(field.length) : 0});
     statement.slots_.push_back(
         {type, field.type == MYSQL_TYPE_BIT, std::string(kFirstSlotBytes, '\0')});
     statement.binds_.push_back(
         {.buffer_type = type,
          .is_unsigned = static_cast<my_bool>((field.flags & UNSIGNED_FLAG) != 0)});
   }
+  statement.width_ = statement.columns_.size();
   return statement;
 }
 
@@ -113,10 +132,7 @@ void Statement::SetVerbatimFrom(size_t column) {
   }
 }
 
-void Statement::SetMarked(size_t column) {
-  columns_[column].type = {Kind::kText};
-  slots_[column].is_marked = true;
-}
+void Statement::SetLastAsCompanionOf(size_t column) { slots_[column].companion = --width_; }
 
 bool Statement::HasFloats(size_t first_columns) const {
   return std::ranges::any_of(std::span(slots_).first(first_columns), [](const Slot& slot) {
@@ -173,7 +189,7 @@ absl::Status Statement::Stream(absl::FunctionRef<absl::Status(RowBatch)> take) {
   const std::span fields(mariadb_stmt_fetch_fields(handle_.get()),
                          mysql_stmt_field_count(handle_.get()));
   if (!std::ranges::equal(fields, slots_, [](const MYSQL_FIELD& field, const Slot& slot) {
-        return FormOf(field).second == slot.type;
+        return FetchedAs(field).second == slot.type;
       })) {
     return Fail(Reason::kSchemaChanged, "the table's columns changed during the comparison");
   }
@@ -182,7 +198,7 @@ absl::Status Statement::Stream(absl::FunctionRef<absl::Status(RowBatch)> take) {
   for (int fetched = 0; (fetched = mysql_stmt_fetch(handle_.get())) != MYSQL_NO_DATA;) {
     if (fetched != 0)
       RETURN_IF_ERROR(fetched == MYSQL_DATA_TRUNCATED ? FetchLongValues() : Failure());
-    for (size_t i = 0; i < slots_.size(); ++i) WriteSlot(i, rows.values());
+    RETURN_IF_ERROR(WriteRow(rows.values()));
     rows.EndRow();
     if (!rows.full()) continue;
     RETURN_IF_ERROR(take(std::exchange(rows, {})));
@@ -202,6 +218,25 @@ absl::Status Statement::FetchLongValues() {
     if (mysql_stmt_fetch_column(handle_.get(), &binds_[i], i, 0) != 0) return Failure();
   }
   return Bind();
+}
+
+absl::Status Statement::WriteRow(ByteWriter& out) const {
+  for (size_t i = 0; i < width_; ++i) {
+    const Slot& slot = slots_[i];
+    if (!slot.companion || slot.is_null != 0 || slots_[*slot.companion].is_null != 0) {
+      WriteSlot(i, out);
+    } else if (columns_[i].form == Form::kTypedJson) {
+      WriteText({slot.bytes.data(), slot.length}, out);
+    } else if (const Slot& own = slots_[*slot.companion]; own.length > 0) {
+      WriteValue({Tag::kBytes, {own.bytes.data(), own.length}}, out);
+    } else {
+      return Fail(Reason::kLimitExceeded,
+                  "a value in column {} is too long to be read exactly; raise the server's "
+                  "max_allowed_packet",
+                  Quoted(columns_[i].name));
+    }
+  }
+  return absl::OkStatus();
 }
 
 void Statement::WriteSlot(size_t column, ByteWriter& out) const {
@@ -224,8 +259,6 @@ void Statement::WriteSlot(size_t column, ByteWriter& out) const {
     for (const char byte : text) bits = bits << 8 | static_cast<uint8_t>(byte);
     return WriteUnsigned(bits, out);
   }
-  if (slot.is_marked && text.starts_with(kRawMark))
-    return WriteValue({Tag::kBytes, text.substr(1)}, out);
   if (type.is_text() || type.kind == Kind::kBytes)
     return WriteValue({type.is_text() ? Tag::kText : Tag::kBytes, text}, out);
   // The server's own spelling has one reading.

@@ -19,9 +19,10 @@ class Statement {
   // Gives the columns from this one on as verbatim values.
   void SetVerbatimFrom(size_t column);
 
-  // The column holds UTF-8 text, or else kRawMark and then bytes that no text stands for.
-  void SetMarked(size_t column);
-  static constexpr char kRawMark = '\xFF';
+  // Makes the last of the row's columns the companion of an earlier one, and no longer part of the
+  // row. Where a companion is not NULL, the text of that column does not stand for its value alone.
+  // For text it then holds the value's own bytes, or none if they are too many to be sent.
+  void SetLastAsCompanionOf(size_t column);
 
   bool HasFloats(size_t first_columns) const;
 
@@ -39,7 +40,7 @@ class Statement {
     std::string bytes;
     unsigned long length = 0;
     my_bool is_null = 0;
-    bool is_marked = false;
+    std::optional<size_t> companion;
   };
 
   explicit Statement(Connection& connection)
@@ -50,6 +51,7 @@ class Statement {
   absl::Status Bind();
   // Reads the values that did not fit their slots.
   absl::Status FetchLongValues();
+  absl::Status WriteRow(ByteWriter& out) const;
   void WriteSlot(size_t column, ByteWriter& out) const;
   absl::Status Failure() const {
     return FailureOf(mysql_stmt_errno(handle_.get()), mysql_stmt_error(handle_.get()));
@@ -60,6 +62,8 @@ class Statement {
   std::vector<Column> columns_;
   std::vector<Slot> slots_;
   std::vector<MYSQL_BIND> binds_;
+  // How many of the columns make up a row.
+  size_t width_ = 0;
 };
 
 }  // namespace reckon::mysql

@@ -21,9 +21,20 @@ constexpr const char* kFactsQuery = R"(
 
 constexpr const char* kColumnsQuery = R"(
   SELECT is_nullable, LOWER(extra), data_type, column_type LIKE '%unsigned%', character_maximum_length,
-         numeric_precision, numeric_scale, datetime_precision
+         numeric_precision, numeric_scale, datetime_precision, column_type, @@max_allowed_packet
   FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name = {0} ORDER BY ordinal_position)";
-enum Field { kNullable, kExtra, kType, kUnsigned, kLength, kDigits, kScale, kPrecision };
+enum Field {
+  kNullable,
+  kExtra,
+  kType,
+  kUnsigned,
+  kLength,
+  kDigits,
+  kScale,
+  kPrecision,
+  kDefinition,
+  kPacketBytes
+};
 
 constexpr const char* kUniqueQuery = R"(
   SELECT index_name, column_name FROM information_schema.statistics
@@ -60,6 +71,25 @@ absl::StatusOr<bool> IsGranted(Connection& connection, std::string_view privileg
   return false;
 }
 
+// From a definition such as enum('a','it''s'). Nothing where the catalog may have altered one: it
+// escapes some characters, and shows a question mark for others.
+std::vector<std::string> MembersOf(const std::string& definition) {
+  std::vector<std::string> members;
+  if (definition.find_first_of("?\\") != std::string::npos) return members;
+  for (size_t open = 0; (open = definition.find('\'', open)) != std::string::npos;) {
+    const size_t close = definition.find('\'', open + 1);
+    if (close == std::string::npos) return {};
+    const std::string part = definition.substr(open + 1, close - open - 1);
+    if (definition[open - 1] == '\'') {
+      members.back() += '\'' + part;
+    } else {
+      members.push_back(part);
+    }
+    open = close + 1;
+  }
+  return members;
+}
+
 void SetLimits(const Connection::TextRow& facts, bool truncates_times, WritableColumn& column) {
   static const std::map<std::string, int> kIntegerBits = {
       {"tinyint", 8}, {"smallint", 16}, {"mediumint", 24}, {"int", 32}, {"bigint", 64}};
@@ -79,6 +109,16 @@ void SetLimits(const Connection::TextRow& facts, bool truncates_times, WritableC
     column.most = std::numeric_limits<double>::max();
     column.least = -column.most;
   }
+  if (type == "year") {
+    // It would take 5 for 2005.
+    column.rounding.number_scale = 0;
+    column.least = 1901;
+    column.most = 2155;
+    column.takes_zero = true;
+  }
+  if (type == "enum" || type == "set") column.members = MembersOf(facts[kDefinition]);
+  // A longer packet would end the connection.
+  column.max_bytes = ParseCount(facts[kPacketBytes]).value_or(UINT64_MAX);
   if (type == "binary") column.min_length = column.max_length;
   column.rounding.trim_spaces = type == "char";
   column.takes_impossible_dates = type.starts_with("date") || type == "timestamp";
@@ -104,7 +144,8 @@ WritableColumn ColumnOf(const Column& named, const Connection::TextRow& facts, b
   const Kind kind = named.type.kind;
   if (kind == Kind::kText || kind == Kind::kJson || kind == Kind::kUuid)
     column.holds = {"CAST(CONVERT(" + name + " USING utf8mb4) AS BINARY) <=> CAST(", " AS BINARY)"};
-  if (kind == Kind::kBytes) column.holds = {"CAST(" + name + " AS BINARY) <=> "};
+  column.holds_bytes = {"CAST(" + name + " AS BINARY) <=> "};
+  if (named.form == Form::kVector) column.equals = {};
   SetLimits(facts, is_mariadb, column);
   return column;
 }

@@ -6,21 +6,10 @@
 
 #include "common/base/status.h"
 #include "common/source/database.h"
-#include "common/source/postgres/binary.h"
+#include "common/source/postgres/columns.h"
 #include "common/source/postgres/connection.h"
 
 namespace reckon::postgres {
-
-// How to read one column from the table, which queries call `t`.
-struct ColumnAccess {
-  std::string expression;
-  FieldFormat format;
-  // The type to cast text to, in order to look a value up.
-  std::string base_type;
-  // Whether `format` is that of the expression, and not of the column itself.
-  bool is_computed = false;
-  bool is_generated = false;
-};
 
 struct Table {
   TableInfo info;

@@ -69,10 +69,6 @@ class PostgresWriter final : public Writer {
     return verbatim.tag == Tag::kNull ? Parameter() : Parameter{Tag::kText, SqlText(verbatim)};
   }
 
-  SqlAround AsParent(const WritableColumn& column, Value /*verbatim*/) const override {
-    return {"", column.equals.after + column.collation};
-  }
-
   std::vector<std::string> Opening(const TransactionNeeds& needs) const override {
     std::vector<std::string> opening = {"BEGIN ISOLATION LEVEL READ COMMITTED",
                                         fmt::format("SET LOCAL lock_timeout = {}", lock_millis_)};
@@ -98,7 +94,8 @@ class PostgresWriter final : public Writer {
     // Behind a pooler, a setting lasts only as long as its transaction.
     if (!was_idle || !connection_.IsAtRest()) return absl::OkStatus();
     return connection_
-        .Query(LocalSettings() + "SET LOCAL idle_in_transaction_session_timeout = '10min'")
+        .Query(sessions_.Settings(connection_.server_version(), /*for_reader=*/false) +
+               "SET LOCAL idle_in_transaction_session_timeout = '10min'")
         .status();
   }
 
@@ -127,6 +124,7 @@ absl::StatusOr<std::unique_ptr<Writer>> OpenPostgresWriter(const std::string& ur
                                                            const WriterOptions& options) {
   RETURN_IF_ERROR(postgres::CheckUrl(url));
   ASSIGN_OR_RETURN(auto connection, postgres::Connection::Open(url));
+  RETURN_IF_ERROR(postgres::LiftIdleTimeout(connection));
   ASSIGN_OR_RETURN(const auto server, connection.Query(postgres::kServerQuery));
   if (server.Flag(0, 0)) {
     return Fail(Reason::kBadInput,

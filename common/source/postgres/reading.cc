@@ -15,21 +15,23 @@ constexpr std::string_view kCopyHeader("PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0", 19)
 constexpr const char* kVersionSql =
     "t.xmin::pg_catalog.text::pg_catalog.int8 * 2 + (NOT t.xmax = 0)::pg_catalog.int4";
 
-// Joins with one text array for each column of the key.
+// Joins with one text array for each column of the key. Empty if one has no equality.
 std::string KeyCondition(const Table& table, const Layout& layout) {
-  std::vector<std::string> columns;
-  std::vector<std::string> casts;
+  std::vector<std::string> matches;
   std::vector<std::string> arrays;
   std::vector<std::string> aliases;
   for (size_t i = 0; i < layout.key_width(); ++i) {
     const size_t column = layout.read_order()[i];
-    columns.push_back("t." + SqlIdentifier(layout.table().columns[column].name));
-    casts.push_back(fmt::format("k.c{}::{}", i, table.columns[column].base_type));
+    const ColumnAccess& access = table.columns[column];
+    if (access.operator_schema.empty()) return "";
+    matches.push_back(
+        access.Compared("t." + SqlIdentifier(layout.table().columns[column].name), "=") +
+        fmt::format("k.c{}{}", i, access.Cast()));
     arrays.push_back(fmt::format("pg_catalog.unnest(${}::pg_catalog.text[])", i + 1));
     aliases.push_back(fmt::format("c{}", i));
   }
-  return fmt::format("({}) IN (SELECT {} FROM ROWS FROM ({}) k({}))", fmt::join(columns, ", "),
-                     fmt::join(casts, ", "), fmt::join(arrays, ", "), fmt::join(aliases, ", "));
+  return fmt::format("EXISTS (SELECT FROM ROWS FROM ({}) k({}) WHERE {})", fmt::join(arrays, ", "),
+                     fmt::join(aliases, ", "), fmt::join(matches, " AND "));
 }
 
 // Nothing if a key holds a NULL, which equals nothing in SQL.
@@ -142,10 +144,13 @@ absl::StatusOr<bool> LookUpRows(Connection& connection, const TableName& name, c
   if (!arrays) return false;
   ASSIGN_OR_RETURN(const Table table, Hold(connection, name, layout));
   Selection selection = Select(name, table, layout, /*with_versions=*/true);
-  selection.query += " AND " + KeyCondition(table, layout);
+  const std::string condition = KeyCondition(table, layout);
+  if (condition.empty()) return false;
+  selection.query += " AND " + condition;
   const absl::Status streamed = StreamRows(connection, selection, *arrays, consume);
-  // A key that the column's type cannot hold, or a type with no equality.
-  if (SqlStateOf(streamed).starts_with("22") || SqlStateOf(streamed) == "42883") return false;
+  // A key that the column's type cannot hold or parse, or a range of a type with no equality.
+  const std::string state = SqlStateOf(streamed);
+  if (state.starts_with("22") || state == "42883" || state == "42601") return false;
   RETURN_IF_ERROR(streamed);
   return true;
 }

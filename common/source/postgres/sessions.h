@@ -4,6 +4,7 @@
 
 #include <array>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "common/base/status.h"
@@ -16,11 +17,10 @@ namespace reckon::postgres {
 inline constexpr std::array kValueSettings = {
     "row_security = off",         "TimeZone = 'UTC'",       "DateStyle = 'ISO, YMD'",
     "IntervalStyle = 'postgres'", "extra_float_digits = 3", "bytea_output = 'hex'",
-    "lc_monetary = 'C'"};
+    "lc_monetary = 'C'",          "array_nulls = on",       "xmloption = content"};
 
-// Statements that make these and a few more local to the transaction, so that none outlives it
-// behind a connection pooler.
-std::string LocalSettings();
+// Keeps a role's idle_session_timeout from ending a connection that waits for the other side.
+absl::Status LiftIdleTimeout(Connection& connection);
 
 // Runs short, read-only transactions on one connection, which it opens when first needed and again
 // after a failure. Not thread-safe.
@@ -51,11 +51,19 @@ class Sessions {
     return result;
   }
 
+  // Statements that make the value settings and a few more local to a transaction, so that none
+  // outlives it behind a connection pooler. They leave out what this server was seen to refuse.
+  std::string Settings(int server_version, bool for_reader) const;
+
  private:
+  absl::StatusOr<Connection> Connect(const std::stop_token& stop) const;
+  absl::Status BeginOn(Connection& connection, const std::stop_token& stop) const;
+  absl::Status FindRefusedSettings(const std::stop_token& stop);
   absl::StatusOr<Connection> Begin(const std::stop_token& stop);
   static bool ShouldRetry(const absl::Status& failure, int tries, const std::stop_token& stop);
 
   std::string url_;
+  std::set<std::string_view> refused_;
   std::optional<Connection> idle_;
 };
 

@@ -20,19 +20,44 @@ struct Slice {
   std::vector<ByteWriter> tuples;
   uint64_t rows = 0;
   size_t bytes = 0;
-  // The last key, as SQL. Empty for the last slice.
-  std::string end;
+  // The values of the last key, as SQL. Empty for the last slice.
+  std::vector<std::string> end;
 };
+
+// That the key is above `bound`, or else at most that, in the order of its own index.
+std::string KeyBound(const Table& table, std::span<const std::string> columns, bool above,
+                     std::span<const std::string> bound) {
+  const std::vector<size_t>& key = table.info.schema.key;
+  const auto is_plain = [&](size_t column) {
+    return table.columns[column].operator_schema == "pg_catalog" &&
+           !table.columns[column].is_polymorphic;
+  };
+  // The index serves a comparison of rows best, but that names one operator for all columns.
+  if (std::ranges::all_of(key, is_plain)) {
+    return fmt::format("({}) OPERATOR(pg_catalog.{}) ({})", fmt::join(columns, ", "),
+                       above ? ">" : "<=", fmt::join(bound, ", "));
+  }
+  const auto compare = [&](size_t i, const char* sign) {
+    return table.columns[key[i]].Compared(columns[i], sign) + bound[i];
+  };
+  std::string condition = compare(key.size() - 1, above ? ">" : "<=");
+  for (size_t i = key.size() - 1; i-- > 0;) {
+    condition = fmt::format("{} AND ({} OR {})", compare(i, above ? ">=" : "<="),
+                            compare(i, above ? ">" : "<"), condition);
+  }
+  return condition;
+}
 
 // Reads the first `rows` rows after the key `start`, or from the beginning if that is empty.
 absl::StatusOr<Slice> ReadSlice(Connection& connection, const TableName& name, const Layout& layout,
-                                bool with_versions, const std::string& start, uint64_t rows) {
+                                bool with_versions, std::span<const std::string> start,
+                                uint64_t rows) {
   ASSIGN_OR_RETURN(const Table table, Hold(connection, name, layout));
   std::vector<std::string> parts;
   for (const std::string& column : layout.table().KeyNames())
     parts.push_back("t." + SqlIdentifier(column));
   const std::string key = fmt::format("{}", fmt::join(parts, ", "));
-  std::string condition = start.empty() ? "true" : fmt::format("({}) > ({})", key, start);
+  std::string condition = start.empty() ? "true" : KeyBound(table, parts, /*above=*/true, start);
 
   Slice slice;
   ASSIGN_OR_RETURN(const Result last,
@@ -40,11 +65,11 @@ absl::StatusOr<Slice> ReadSlice(Connection& connection, const TableName& name, c
                        "SELECT {0} FROM {1} t WHERE {2} ORDER BY {0} OFFSET {3} LIMIT 1", key,
                        name.sql(), condition, rows - 1)));
   if (last.rows() > 0) {
-    for (int i = 0; i < std::ssize(parts); ++i)
-      parts[i] =
-          connection.Literal(last.At(0, i)) + "::" + table.columns[layout.table().key[i]].base_type;
-    slice.end = fmt::format("{}", fmt::join(parts, ", "));
-    condition += fmt::format(" AND ({}) <= ({})", key, slice.end);
+    for (int i = 0; i < std::ssize(parts); ++i) {
+      slice.end.push_back(connection.Literal(last.At(0, i)) +
+                          "::" + table.columns[layout.table().key[i]].base_type);
+    }
+    condition += " AND " + KeyBound(table, parts, /*above=*/false, slice.end);
   }
   Selection selection = Select(name, table, layout, with_versions);
   slice.formats = std::move(selection.formats);
@@ -67,7 +92,7 @@ absl::Status ScanInSlices(Sessions& sessions, const TableName& name, const Layou
                           const std::stop_token& stop) {
   Throttle throttle(options.pace, stop);
   std::optional<TupleDecoder> decoder;
-  std::string start;
+  std::vector<std::string> start;
   uint64_t rows = kFirstSliceRows;
   do {
     const absl::Time began = SteadyNow();

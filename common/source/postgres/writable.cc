@@ -19,9 +19,7 @@ constexpr const char* kFactsQuery = R"(,
   FROM pg_catalog.pg_class WHERE oid = pg_catalog.to_regclass($1))";
 
 constexpr const char* kColumnsQuery = R"(
-  SELECT NOT (attnotnull OR typnotnull), attidentity = 'a', greatest(atttypmod, typtypmod),
-         coalesce((SELECT ' COLLATE ' || collnamespace::pg_catalog.regnamespace || '.' || pg_catalog.quote_ident(collname)
-                   FROM pg_catalog.pg_collation c WHERE c.oid = attcollation AND NOT collisdeterministic), '')
+  SELECT NOT (attnotnull OR typnotnull), attidentity = 'a', greatest(atttypmod, typtypmod)
   FROM pg_catalog.pg_attribute JOIN pg_catalog.pg_type y ON y.oid = atttypid
   WHERE attrelid = $1::pg_catalog.regclass AND attnum > 0 AND NOT attisdropped ORDER BY attnum)";
 
@@ -33,16 +31,32 @@ constexpr const char* kUniqueQuery = R"(
     attnum IN (SELECT refobjsubid FROM pg_catalog.pg_depend WHERE objid = indexrelid AND refobjid = indrelid))
   ORDER BY indexrelid, attname)";
 
+// The conditions are those that the server's own checks and cascades use: the constraint's
+// operator, with each operand cast to what that takes, and the parent's collation if it calls texts
+// equal.
 constexpr const char* kForeignKeysQuery = R"(,
   kin(oid) AS (SELECT oid FROM family UNION SELECT pg_catalog.pg_partition_ancestors(pg_catalog.to_regclass($1)))
   SELECT c.oid, (pg_catalog.pg_identify_object('pg_catalog.pg_class'::regclass, conrelid, 0)).identity,
          (pg_catalog.pg_identify_object('pg_catalog.pg_class'::regclass, confrelid, 0)).identity,
          (conrelid IN (TABLE kin))::int, (confrelid IN (TABLE kin))::int,
-         (confdeltype NOT IN ('a', 'r') OR confupdtype NOT IN ('a', 'r'))::int, child.attname, parent.attname
+         (confdeltype NOT IN ('a', 'r') OR confupdtype NOT IN ('a', 'r'))::int, child.attname, parent.attname,
+         '', '::' || pg_catalog.format_type(parent.atttypid, -1) || as_left || collated || operator ||
+           pg_catalog.quote_ident(child.attname) || as_right,
+         pg_catalog.quote_ident(parent.attname) || as_left || collated || operator,
+         '::' || pg_catalog.format_type(child.atttypid, -1) || as_right
   FROM pg_catalog.pg_constraint c
   CROSS JOIN pg_catalog.generate_subscripts(conkey, 1) place
   JOIN pg_catalog.pg_attribute child ON child.attrelid = conrelid AND child.attnum = conkey[place]
   JOIN pg_catalog.pg_attribute parent ON parent.attrelid = confrelid AND parent.attnum = confkey[place]
+  JOIN pg_catalog.pg_operator o ON o.oid = conpfeqop[place]
+  CROSS JOIN LATERAL (SELECT
+    pg_catalog.format(' OPERATOR(%s.%s) ', oprnamespace::pg_catalog.regnamespace, oprname) AS operator,
+    pg_catalog.concat((SELECT '::' || pg_catalog.format_type(oid, -1) FROM pg_catalog.pg_type
+                       WHERE oid = oprleft AND typtype <> 'p')) AS as_left,
+    pg_catalog.concat((SELECT '::' || pg_catalog.format_type(oid, -1) FROM pg_catalog.pg_type
+                       WHERE oid = oprright AND typtype <> 'p')) AS as_right,
+    pg_catalog.concat((SELECT pg_catalog.format(' COLLATE %s.%I', collnamespace::pg_catalog.regnamespace, collname)
+                       FROM pg_catalog.pg_collation WHERE oid = parent.attcollation AND NOT collisdeterministic)) AS collated) parts
   WHERE contype = 'f' AND conparentid = 0 AND (conrelid IN (TABLE kin) OR confrelid IN (TABLE kin))
   ORDER BY c.oid, place)";
 
@@ -99,21 +113,29 @@ void SetLimits(const ColumnAccess& access, int modifier, WritableColumn& column)
 WritableColumn ColumnOf(const Column& named, const ColumnAccess& access, const Result& facts,
                         int row) {
   const std::string name = SqlIdentifier(named.name);
-  const std::string cast = "::" + access.base_type;
+  const std::string cast = access.Cast();
   // These have no equality, or one that lets different values pass.
   const Kind kind = named.type.kind;
   const bool by_text =
       named.type.array || kind == Kind::kText || kind == Kind::kJson || kind == Kind::kInterval;
   WritableColumn column{
-      .equals = {name + " = ", cast},
+      .equals = access.operator_schema.empty() ? SqlAround()
+                                               : SqlAround{access.Compared(name, "="), cast},
       .holds = {name + (by_text ? "::text COLLATE \"C\"" : "") + " IS NOT DISTINCT FROM ",
                 cast + (by_text ? "::text" : "")},
-      .collation = facts.Text(row, 3),
+      .assigned = {"", named.type.array && access.is_computed ? cast : ""},
       .nullable = facts.Flag(row, 0),
       .generated = access.is_generated,
       .insert_only = facts.Flag(row, 1)};
   column.rounding.trim_spaces = access.format.format == Format::kPaddedText;
-  if (!named.type.array) SetLimits(access, std::stoi(facts.Text(row, 2)), column);
+  column.respells = access.is_computed;
+  const int modifier = std::stoi(facts.Text(row, 2));
+  if (!named.type.array) SetLimits(access, modifier, column);
+  if (named.form == Form::kBitString && !named.type.array) {
+    column.respells = false;
+    if (modifier >= 0) column.max_length = modifier;
+    if (modifier >= 0 && access.base_type != "bit varying") column.min_length = modifier;
+  }
   return column;
 }
 

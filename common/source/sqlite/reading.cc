@@ -41,14 +41,19 @@ constexpr int kMaxStepsPerLookup = 10'000;
 
 // By SQLite's rules of affinity, but for dates, which are kept as text.
 Column ColumnOf(const std::string& name, const char* declared, const Reading& reading) {
-  if (!reading.against_file) return {name};
   const std::string type = FoldCase(declared != nullptr ? declared : "");
-  const auto has = [&](const char* part) { return type.find(part) != std::string::npos; };
-  const bool keeps_text =
-      type.empty() ||
-      std::ranges::any_of(std::array{"char", "clob", "text", "blob", "date", "time"}, has);
-  return {.name = name,
-          .imports_as = Type{keeps_text && !has("int") ? Kind::kText : Kind::kNumber}};
+  const auto has_any = [&](std::initializer_list<const char*> parts) {
+    return std::ranges::any_of(
+        parts, [&](const char* part) { return type.find(part) != std::string::npos; });
+  };
+  Column column{.name = name, .form = Form::kUntyped};
+  if (has_any({"int", "real", "floa", "doub", "dec", "num", "bool", "bit"}))
+    column.form = Form::kUntypedNumber;
+  if (has_any({"char", "clob", "text"}) && !has_any({"int"})) column.form = Form::kUntypedText;
+  const bool keeps_text = type.empty() || has_any({"char", "clob", "text", "blob", "date", "time"});
+  if (reading.against_file)
+    column.imports_as = Type{keeps_text && !has_any({"int"}) ? Kind::kText : Kind::kNumber};
+  return column;
 }
 
 absl::StatusOr<Schema> ReadSchema(Connection& connection, const TableName& table) {
@@ -163,6 +168,21 @@ absl::Mutex& TurnAt(const std::string& file) {
   return (*turns)[file];
 }
 
+// A table without row ids cannot even be opened without the collations of its key, although reading
+// all of it compares nothing. This supplies one that ends any statement that does use it.
+absl::Status StandInForCollations(Connection& connection) {
+  ASSIGN_OR_RETURN(const Statement any, connection.Prepare("SELECT 1"));
+  sqlite3_collation_needed(
+      sqlite3_db_handle(any.get()), nullptr, [](void*, sqlite3* handle, int, const char* name) {
+        sqlite3_create_collation(handle, name, SQLITE_UTF8, handle,
+                                 [](void* own, int, const void*, int, const void*) {
+                                   sqlite3_interrupt(static_cast<sqlite3*>(own));
+                                   return 0;
+                                 });
+      });
+  return absl::OkStatus();
+}
+
 // Reads a table in slices of some order, each in a transaction of its own.
 class SlicedScan {
  public:
@@ -264,6 +284,8 @@ absl::Status ScanRows(Connection& connection, const TableName& table, const Layo
                    connection.Query("SELECT type, wr, journal_mode FROM pragma_table_list(?1) t, "
                                     "pragma_journal_mode WHERE t.schema = 'main'",
                                     {table.name}));
+  if (!facts.empty() && facts[0][1] == "1" && table.reading.filter.empty())
+    RETURN_IF_ERROR(StandInForCollations(connection));
   SlicedScan scan(connection, table, layout, pace, consume, stop);
   const bool gentle = pace.short_snapshots || pace.rows_per_second > 0;
   if (facts.empty() || facts[0][0] != "table" || (facts[0][2] == "wal" && !gentle))
@@ -286,6 +308,11 @@ absl::Status ReadAllRows(Connection& connection, const TableName& table, const L
     return rows.full() ? consume(std::exchange(rows, {})) : absl::OkStatus();
   }));
   return consume(rows);
+}
+
+bool IsBuiltInCollation(const std::string& name) {
+  const std::string folded = FoldCase(name);
+  return folded == "binary" || folded == "nocase" || folded == "rtrim";
 }
 
 void Bind(sqlite3_stmt* statement, int place, Value value) {
@@ -318,9 +345,16 @@ absl::StatusOr<bool> LookUpRows(Connection& connection, const TableName& table,
   for (size_t i = 0; i < terms.size(); ++i)
     terms[i] = ColumnSql(layout, layout.read_order()[i]) + " IS ?";
 
-  ASSIGN_OR_RETURN(
-      const Statement select,
-      PrepareSelect(connection, table, layout, fmt::format("AND {}", fmt::join(terms, " AND "))));
+  for (size_t i = 0; i < terms.size(); ++i) {
+    const std::string& name = layout.table().columns[layout.read_order()[i]].name;
+    if (!IsBuiltInCollation(connection.CollationOf(table.name, name))) return false;
+  }
+  const absl::StatusOr<Statement> prepared =
+      PrepareSelect(connection, table, layout, fmt::format("AND {}", fmt::join(terms, " AND ")));
+  // Such a collation may also be hidden in a view, or order the table itself.
+  if (ReasonOf(prepared.status()) == Reason::kDatabaseError) return false;
+  RETURN_IF_ERROR(prepared.status());
+  const Statement& select = *prepared;
   RowBatch rows;
   for (const std::string_view key : keys) {
     ByteReader in(key);

@@ -17,6 +17,9 @@ absl::Status ScanRows(Connection& connection, const TableName& table, const Layo
 absl::Status ReadAllRows(Connection& connection, const TableName& table, const Layout& layout,
                          const RowConsumer& consume);
 
+// Any other is the application's own, and nothing can be compared or searched by it here.
+bool IsBuiltInCollation(const std::string& name);
+
 // Takes a stored or a verbatim value, which has to outlive the statement's run.
 void Bind(sqlite3_stmt* statement, int place, Value value);
 

@@ -100,10 +100,10 @@ class SqliteWriter final : public Writer {
     if (facts[0][1] == "1") NoteTriggers(facts[0][2] == "1", table);
     for (size_t i = 0; i < columns.size(); ++i) {
       const std::string column = SqlIdentifier(schema.columns[i].name);
-      table.columns.push_back({.equals = {column + " = "},
+      const std::string collation = connection_->CollationOf(name.name, schema.columns[i].name);
+      table.columns.push_back({.equals = {IsBuiltInCollation(collation) ? column + " = " : ""},
                                .holds = {column + " COLLATE BINARY IS "},
-                               .collation = " COLLATE " + SqlIdentifier(connection_->CollationOf(
-                                                              name.name, schema.columns[i].name)),
+                               .collation = " COLLATE " + SqlIdentifier(collation),
                                .nullable = columns[i][1] == "0",
                                .generated = columns[i][2] != "0",
                                .storage = AffinityOf(columns[i][0])});

@@ -1,0 +1,209 @@
+#include <absl/strings/ascii.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/row/converters.h"
+#include "common/row/format.h"
+#include "common/row/number.h"
+#include "common/row/read_as.h"
+#include "common/row/respelling.h"
+
+namespace reckon {
+namespace {
+
+constexpr std::string_view kDigits = "0123456789";
+constexpr size_t kNowhere = std::string_view::npos;
+
+absl::Status Keep(Value stored, ByteWriter& out) {
+  WriteValue(stored, out);
+  return absl::OkStatus();
+}
+
+// Such as a postcode, 0171, or a telephone number, +4930123.
+bool IsIdentifier(std::string_view text) {
+  const size_t first = text.find_first_of("0123456789.,");
+  if (first == kNowhere) return false;
+  return text.substr(0, first).find('+') != kNowhere ||
+         (text[first] == '0' && first + 1 < text.size() && absl::ascii_isdigit(text[first + 1]));
+}
+
+// Whether what stands around the digits of an amount, less its sign, is a currency as locales print
+// one: a symbol, perhaps with letters as in R$, or a code or a usual abbreviation. Other words may
+// scale the amount, as in 5k.
+bool IsCurrency(std::string_view symbol) {
+  const auto is_sign = [](char c) { return c == '$' || !absl::ascii_isascii(c); };
+  const auto is_part = [&](char c) { return is_sign(c) || absl::ascii_isalpha(c) || c == '.'; };
+  constexpr size_t kMaxBytes = 8;
+  if (symbol.size() > kMaxBytes || !std::ranges::all_of(symbol, is_part)) return false;
+  return std::ranges::any_of(symbol, is_sign) ||
+         (symbol.size() == 3 && std::ranges::all_of(symbol, absl::ascii_isupper)) ||
+         std::ranges::count(std::array<std::string_view, 6>{"kr", "kr.", "Ft", "R", "Rp", "Fr."},
+                            symbol) > 0;
+}
+
+// The amount in text such as -$1,234.50 or 1.234,50 €. Empty if it has no currency.
+std::string WithoutCurrency(std::string_view text) {
+  const size_t first = text.find_first_of(kDigits);
+  if (first == kNowhere) return "";
+  const size_t end = text.find_last_of(kDigits) + 1;
+  std::string before(text.substr(0, first));
+  std::string after(text.substr(end));
+  size_t minus_signs = 0;
+  if (before.starts_with('(') && after.ends_with(')')) {
+    before.front() = '-';
+    after.pop_back();
+  }
+  for (std::string* side : {&before, &after}) {
+    minus_signs += std::erase(*side, '-');
+    std::erase(*side, ' ');
+  }
+  // A point just before the digits may be a decimal one, and a minus may be Unicode's.
+  if (minus_signs > 1 || before.empty() == after.empty() || !IsCurrency(before + after) ||
+      (first > 0 && text[first - 1] == '.') || text.find("\u2212") != kNowhere)
+    return "";
+  return (minus_signs > 0 ? "-" : "") + std::string(text.substr(first, end - first));
+}
+
+}  // namespace
+
+absl::Status SpelledToTyped(Value stored, const Converting& where, ByteWriter& out) {
+  const Column& model = where.model.column;
+  if (!model.type.array || stored.tag != Tag::kText)
+    return ReadAs(model.type, stored, out, where.rules);
+  std::string literal(stored.payload);
+  // Vectors are printed in square brackets.
+  if (model.type.kind == Kind::kNumber && literal.starts_with('[') && literal.ends_with(']')) {
+    literal = '{' + literal.substr(1, literal.size() - 2) + '}';
+    std::erase(literal, ' ');
+  }
+  ByteWriter read;
+  RETURN_IF_ERROR(ReadAs(model.type, {Tag::kText, literal}, read, where.rules));
+  const Value array = FirstValue(read.view());
+  if (array.tag != Tag::kArray) return Keep(stored, out);
+  ValueRules{.trim_spaces = model.form == Form::kPadded}.Apply(array, out);
+  return absl::OkStatus();
+}
+
+bool TypedToSpelled(Value value, Value like, const Converting& where, ByteWriter& out) {
+  if (value.tag == Tag::kUuid && like.tag == Tag::kBytes) return UuidToBytes(value, where, out);
+  // SQLite keeps a number as one, unless the column holds its numbers as text.
+  if (IsNumber(value.tag) && where.column.is_untyped() && like.tag != Tag::kText)
+    return Unchanged(value, like, where, out);
+  WriteText(SpellLike(value, like.tag == Tag::kText ? like.payload : "", where.rules), out);
+  return true;
+}
+
+absl::Status DeclaredToNumber(Value stored, const Converting& where, ByteWriter& out) {
+  if (!where.model.stated && stored.tag == Tag::kText && IsIdentifier(stored.payload))
+    return Keep(stored, out);
+  return SpelledToTyped(stored, where, out);
+}
+
+absl::Status SpelledToMoney(Value stored, const Converting& where, ByteWriter& out) {
+  const std::string amount = stored.tag == Tag::kText ? WithoutCurrency(stored.payload) : "";
+  if (amount.empty())
+    return (where.column.is_declared_text() ? DeclaredToNumber : SpelledToTyped)(stored, where,
+                                                                                 out);
+  // The last mark is the decimal one, unless it has three digits after it and the currency has not.
+  ValueRules rules = where.rules;
+  if (const size_t mark = amount.find_last_of(".,"); mark != kNowhere) {
+    const bool groups = amount.size() - mark == 4 && where.model.column.money_decimals != 3;
+    if (rules.decimal_mark == 0) rules.decimal_mark = (amount[mark] == '.') == groups ? ',' : '.';
+  }
+  ByteWriter read;
+  RETURN_IF_ERROR(ReadAs({Kind::kNumber}, {Tag::kText, amount}, read, rules));
+  const Value number = FirstValue(read.view());
+  return Keep(IsNumber(number.tag) ? number : stored, out);
+}
+
+absl::Status SpelledToBits(Value stored, const Converting& where, ByteWriter& out) {
+  const std::string_view text = stored.payload;
+  if (stored.tag != Tag::kText || text.size() < 2 || text.find_first_not_of("01") != kNowhere)
+    return SpelledToTyped(stored, where, out);
+  // A decimal number has no leading zero, and needs more than three bits for each further digit.
+  const bool may_be_decimal =
+      text.front() == '1' && 3 * std::ssize(text) - 3 < where.model.column.bits;
+  if (!may_be_decimal) return Reads<TextToBits>(stored, where, out);
+  return Fail(Reason::kAmbiguousValue,
+              "against {0} bits, digits like 110 may be binary or decimal; export all {0} binary "
+              "digits, or say with --type COLUMN=number that they are decimal",
+              where.model.column.bits);
+}
+
+bool BitsToSpelled(Value value, Value like, const Converting& where, ByteWriter& out) {
+  if (!where.column.is_declared_text() && like.tag != Tag::kText)
+    return Unchanged(value, like, where, out);
+  const Converting as_bits{where.model.column, where.model, where.rules};
+  const bool is_binary = like.tag != Tag::kText || std::ssize(like.payload) == as_bits.column.bits;
+  return is_binary && like.payload.find_first_not_of("01") == kNowhere
+             ? BitsToText(value, as_bits, out)
+             : TypedToSpelled(value, like, where, out);
+}
+
+absl::Status WithoutPadding(Value stored, const Converting& /*where*/, ByteWriter& out) {
+  if (stored.tag == Tag::kText)
+    stored.payload = stored.payload.substr(0, stored.payload.find_last_not_of(' ') + 1);
+  return Keep(stored, out);
+}
+
+bool Unchanged(Value value, Value /*like*/, const Converting& /*where*/, ByteWriter& out) {
+  WriteValue(value, out);
+  return true;
+}
+
+bool Utf8ToBytes(Value value, const Converting& /*where*/, ByteWriter& out) {
+  if (value.tag != Tag::kText && value.tag != Tag::kBytes) return false;
+  WriteValue({Tag::kBytes, value.payload}, out);
+  return true;
+}
+
+absl::Status TextToBytes(Value stored, const Converting& where, ByteWriter& out) {
+  return Reads<Utf8ToBytes>(stored, where, out);
+}
+
+bool BytesToSpelled(Value value, Value like, const Converting& where, ByteWriter& out) {
+  if (value.tag != Tag::kBytes) return false;
+  const bool prefers_text =
+      like.tag == Tag::kText || (like.tag != Tag::kBytes && where.column.is_declared_text());
+  const bool as_text = (prefers_text || !where.column.is_untyped()) && IsUtf8(value.payload);
+  if (!as_text && !where.column.is_untyped()) return false;
+  WriteValue({as_text ? Tag::kText : Tag::kBytes, value.payload}, out);
+  return true;
+}
+
+absl::Status TypedToText(Value stored, const Converting& where, ByteWriter& out) {
+  if (stored.tag != Tag::kBytes) return TypedToCell(stored, where, out);
+  return Keep({IsUtf8(stored.payload) ? Tag::kText : Tag::kBytes, stored.payload}, out);
+}
+
+absl::Status TypedToCell(Value stored, const Converting& /*where*/, ByteWriter& out) {
+  return stored.tag == Tag::kText ? Keep(stored, out) : ReadAs({Kind::kText}, stored, out);
+}
+
+bool TextToTyped(Value value, Value /*like*/, const Converting& where, ByteWriter& out) {
+  return ReadAs(where.column.type, {Tag::kText, FormatValue(value)}, out).ok();
+}
+
+bool TextToUntyped(Value value, Value like, const Converting& where, ByteWriter& out) {
+  if (value.tag != Tag::kText) return Unchanged(value, like, where, out);
+  const bool in_hex = where.model.column.form == Form::kPlain;
+  if (like.tag == Tag::kBytes && !in_hex) return Utf8ToBytes(value, where, out);
+  if (like.tag == Tag::kBytes) return ReadAs({Kind::kBytes}, value, out).ok();
+  const std::optional<Decimal> number = ParseDecimal(value.payload);
+  if (!IsNumber(like.tag) || !number) return Unchanged(value, like, where, out);
+  WriteDecimal(*number, out);
+  return true;
+}
+
+absl::Status BytesToJson(Value stored, const Converting& /*where*/, ByteWriter& out) {
+  return ReadAs({Kind::kJson}, {Tag::kText, stored.payload}, out);
+}
+
+bool JsonToBytes(Value value, Value /*like*/, const Converting& where, ByteWriter& out) {
+  return Utf8ToBytes({Tag::kText, value.payload}, where, out);
+}
+
+}  // namespace reckon
