@@ -7,10 +7,11 @@
 namespace reckon {
 
 // Returns a token that fires on the first SIGINT or SIGTERM. A second signal ends the process with
-// status 2. Call it once, before any thread starts.
+// status 2. On SIGTSTP, the process gives up every Hold before it stops. Call it once, before any
+// thread starts.
 std::stop_token StopOnSignals();
 
-// Returns false, at once, if `stop` fires first.
+// Sleeps on the steady clock. Returns false, at once, if `stop` fires first.
 bool Sleep(absl::Duration duration, const std::stop_token& stop);
 
 }  // namespace reckon

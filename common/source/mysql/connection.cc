@@ -3,22 +3,21 @@
 #include <absl/strings/str_replace.h>
 #include <errmsg.h>
 #include <mysqld_error.h>
-#include <sys/socket.h>
 
-#include "common/base/file.h"
 #include "common/base/text.h"
-#include "common/source/mysql/ssl_mode.h"
+#include "common/source/detached.h"
+#include "common/source/mysql/session_control.h"
+#include "common/source/mysql/socket_waits.h"
 
 namespace reckon::mysql {
 namespace {
 
 constexpr const char* kNumberPayload = "reckon.mysql_error";
-constexpr unsigned kConnectSeconds = 10;
 
 // A server's own sql_select_limit would cut a scan short without a word, and a mode could pad CHAR.
 constexpr const char* kSettings = R"(
-  SET time_zone = '+00:00', sql_mode = '', sql_select_limit = 18446744073709551615, autocommit = 1,
-      character_set_results = utf8mb4, lock_wait_timeout = 10, net_write_timeout = 600)";
+  SET NAMES utf8mb4, time_zone = '+00:00', sql_mode = '', sql_select_limit = 18446744073709551615,
+      autocommit = 1, lock_wait_timeout = 10, net_write_timeout = 600)";
 
 Reason ReasonFor(unsigned number) {
   switch (number) {
@@ -42,29 +41,6 @@ Reason ReasonFor(unsigned number) {
   }
 }
 
-const char* OrNull(const std::string& text) { return text.empty() ? nullptr : text.c_str(); }
-
-absl::Status SetOptions(MYSQL* handle, const Url& url, SslMode mode) {
-  const unsigned off = 0;
-  mysql_optionsv(handle, MYSQL_OPT_LOCAL_INFILE, &off);
-  mysql_optionsv(handle, MYSQL_OPT_CONNECT_TIMEOUT, &kConnectSeconds);
-  mysql_optionsv(handle, MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "reckon");
-  mysql_optionsv(handle, MYSQL_READ_DEFAULT_GROUP, url.group().c_str());
-  for (const auto& [name, option] : {std::pair("defaults-file", MYSQL_READ_DEFAULT_FILE),
-                                     {"ssl-ca", MYSQL_OPT_SSL_CA},
-                                     {"ssl-cert", MYSQL_OPT_SSL_CERT},
-                                     {"ssl-key", MYSQL_OPT_SSL_KEY}}) {
-    if (!url.options.contains(name)) continue;
-    // The library passes over an option file that is missing.
-    RETURN_IF_ERROR(ReadSmallFile(url.option(name)).status());
-    mysql_optionsv(handle, option, url.option(name).c_str());
-  }
-  const my_bool on = 1;
-  if (mode != SslMode::kUnstated) mysql_optionsv(handle, MYSQL_OPT_SSL_ENFORCE, &on);
-  if (mode == SslMode::kVerify) mysql_optionsv(handle, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &on);
-  return absl::OkStatus();
-}
-
 }  // namespace
 
 unsigned ErrorNumberOf(const absl::Status& status) {
@@ -84,23 +60,16 @@ std::string Identifier(std::string_view name) {
 
 std::string Literal(std::string_view text) { return "_utf8mb4 X'" + Hex(text) + "'"; }
 
-absl::StatusOr<Connection> Connection::Open(const Url& url) {
-  [[maybe_unused]] static const int library = mysql_library_init(0, nullptr, nullptr);
-  Connection connection;
-  MYSQL* const handle = connection.get();
-  ASSIGN_OR_RETURN(const SslMode mode, FindSslMode(url));
-  RETURN_IF_ERROR(SetOptions(handle, url, mode));
-  ASSIGN_OR_RETURN(const std::string password,
-                   url.password_file.empty() ? url.password : ReadSecret(url.password_file));
-  const std::string socket = url.option("socket");
-  if (mysql_real_connect(handle, OrNull(url.host), OrNull(url.user), OrNull(password),
-                         url.database.c_str(), url.port, OrNull(socket),
-                         CLIENT_FOUND_ROWS) == nullptr ||
-      mysql_set_character_set(handle, "utf8mb4") != 0) {
-    return FailureOf(mysql_errno(handle), mysql_error(handle));
-  }
-  if (mode >= SslMode::kRequired && mysql_get_ssl_cipher(handle) == nullptr)
-    return Fail(Reason::kAccessDenied, "MySQL: the server offers no TLS");
+absl::StatusOr<Connection> Connection::Open(const Url& url, const std::stop_token& stop) {
+  ASSIGN_OR_RETURN(Options from_files, ReadOptionFiles(url));
+  ASSIGN_OR_RETURN(const Login login, Login::Resolve(url, std::move(from_files)));
+  const auto log_in = [login] { return LogIn(login); };
+  ASSIGN_OR_RETURN(Handle handle,
+                   RunDetached(absl::InfiniteDuration(), stop, log_in).value_or(Cancelled()));
+  Connection connection(std::move(handle));
+  ASSIGN_OR_RETURN(auto control, ControlOf(login, connection));
+  connection.socket_->watch().set_control(std::move(control));
+  connection.socket_->watch().set_stop(stop);
   RETURN_IF_ERROR(
       connection
           .Query(std::string(kSettings) + (connection.is_mariadb() ? ", max_statement_time = 0"
@@ -113,12 +82,22 @@ absl::StatusOr<Connection> Connection::Open(const Url& url) {
   return connection;
 }
 
+Connection::Connection(Handle handle)
+    : handle_(std::move(handle)), socket_(std::make_unique<WatchedSocket>(get())) {}
+
+Connection::Connection(Connection&&) noexcept = default;
+Connection& Connection::operator=(Connection&&) noexcept = default;
+Connection::~Connection() = default;
+
 absl::StatusOr<std::vector<Connection::TextRow>> Connection::Query(const std::string& sql,
                                                                    TextRow* names) {
-  const bool sent = mysql_real_query(get(), sql.data(), sql.size()) == 0;
-  const std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)> result(
-      sent ? mysql_store_result(get()) : nullptr, mysql_free_result);
-  if (mysql_errno(get()) != 0) return FailureOf(mysql_errno(get()), mysql_error(get()));
+  std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)> result(nullptr, mysql_free_result);
+  RETURN_IF_ERROR(Busy([&] {
+    if (mysql_real_query(get(), sql.data(), sql.size()) == 0)
+      result.reset(mysql_store_result(get()));
+    return mysql_errno(get()) == 0 ? absl::OkStatus()
+                                   : FailureOf(mysql_errno(get()), mysql_error(get()));
+  }));
   std::vector<TextRow> rows;
   for (MYSQL_ROW row = nullptr;
        result != nullptr && (row = mysql_fetch_row(result.get())) != nullptr;) {
@@ -132,20 +111,31 @@ absl::StatusOr<std::vector<Connection::TextRow>> Connection::Query(const std::st
   return rows;
 }
 
-absl::Status Connection::Interruptibly(const Url& url, const std::stop_token& stop,
+absl::Status Connection::Interruptibly(const std::stop_token& stop,
                                        absl::FunctionRef<absl::Status()> work) {
-  const int socket = mysql_get_socket(get());
-  const Descriptor held(dup(socket));
-  absl::Status status;
-  {
-    const std::stop_callback interrupt(stop, [&held] { shutdown(held.get(), SHUT_RDWR); });
-    status = work();
-  }
+  Watch& watch = socket_->watch();
+  watch.set_stop(stop);
+  // A server that sends as fast as it is read never makes the watch wait, and so look at the token.
+  const std::stop_callback interrupt(stop, [&watch] { watch.Shut(); });
+  const absl::Status status = Busy(work);
+  watch.set_stop({});
   if (!stop.stop_requested()) return status;
-  // A server that is not sending would not notice, and keep its snapshot.
-  if (absl::StatusOr<Connection> other = Open(url); other.ok())
-    other->Query(fmt::format("KILL {}", mysql_thread_id(get()))).IgnoreError();
+  watch.Cancel();
   return Cancelled();
+}
+
+absl::Status Connection::Busy(absl::FunctionRef<absl::Status()> work) {
+  Watch& watch = socket_->watch();
+  watch.NoteBusy();
+  const bool is_nested = std::exchange(is_busy_, true);
+  const absl::Status status = work();
+  is_busy_ = is_nested;
+  if (!is_nested && (get()->server_status & SERVER_STATUS_IN_TRANS) == 0) watch.NoteIdle();
+  return Explain(status);
+}
+
+absl::Status Connection::Explain(const absl::Status& status) const {
+  return socket_->watch().Explain(status);
 }
 
 }  // namespace reckon::mysql

@@ -7,9 +7,11 @@
 #include <stop_token>
 #include <vector>
 
-#include "common/source/mysql/url.h"
+#include "common/source/mysql/login.h"
 
 namespace reckon::mysql {
+
+class WatchedSocket;
 
 // The server's or the library's error number, if it was one of them that refused.
 unsigned ErrorNumberOf(const absl::Status& status);
@@ -19,26 +21,41 @@ std::string Identifier(std::string_view name);
 // Text as a literal, under any SQL mode.
 std::string Literal(std::string_view text);
 
-// One connection in UTC and utf8mb4, read-only unless a transaction says otherwise. After a failure
-// its state is unknown: drop it. Not thread-safe.
+// One connection in UTC and utf8mb4, read-only unless a transaction says otherwise. Any of the
+// library's calls on it fails if the connection freezes. After a failure its state is unknown: drop
+// it. Not thread-safe.
 class Connection {
  public:
   using TextRow = std::vector<std::string>;
 
-  static absl::StatusOr<Connection> Open(const Url& url);
+  static absl::StatusOr<Connection> Open(const Url& url, const std::stop_token& stop = {});
+
+  // For a brief question beside another connection. It has the server's own settings, and a few
+  // seconds of silence are a failure.
+  explicit Connection(Handle handle);
+  Connection(Connection&&) noexcept;
+  Connection& operator=(Connection&&) noexcept;
+  ~Connection();
 
   // For small results. NULL reads as "". `names`, if given, receives those of the columns.
   absl::StatusOr<std::vector<TextRow>> Query(const std::string& sql, TextRow* names = nullptr);
 
   // Runs `work`. If `stop` fires meanwhile, the server is told to end the session.
-  absl::Status Interruptibly(const Url& url, const std::stop_token& stop,
-                             absl::FunctionRef<absl::Status()> work);
+  absl::Status Interruptibly(const std::stop_token& stop, absl::FunctionRef<absl::Status()> work);
+
+  // For a failure of the library. If Reckon cut the connection, gives the reason instead.
+  absl::Status Explain(const absl::Status& status) const;
 
   MYSQL* get() const { return handle_.get(); }
   bool is_mariadb() const { return mariadb_connection(get()) != 0; }
 
  private:
-  std::unique_ptr<MYSQL, decltype(&mysql_close)> handle_{mysql_init(nullptr), mysql_close};
+  // Runs `work`, during which the session may hold a snapshot or locks.
+  absl::Status Busy(absl::FunctionRef<absl::Status()> work);
+
+  Handle handle_;
+  std::unique_ptr<WatchedSocket> socket_;
+  bool is_busy_ = false;
 };
 
 }  // namespace reckon::mysql

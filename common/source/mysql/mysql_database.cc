@@ -151,11 +151,14 @@ class MysqlDatabase final : public Database {
   // If `work` fails, the connection closes.
   absl::Status Run(const std::stop_token& stop, absl::FunctionRef<absl::Status(Connection&)> work) {
     std::optional<Connection> connection = std::exchange(idle_, std::nullopt);
-    if (!connection || mysql_ping(connection->get()) != 0) {
-      ASSIGN_OR_RETURN(connection, Connection::Open(url_));
+    const auto ping = [&] {
+      return mysql_ping(connection->get()) == 0 ? absl::OkStatus() : Cancelled();
+    };
+    if (!connection || !connection->Interruptibly(stop, ping).ok()) {
+      ASSIGN_OR_RETURN(connection, Connection::Open(url_, stop));
     }
     if (sees_uncommitted_) RETURN_IF_ERROR(SetIsolation(*connection, "READ UNCOMMITTED"));
-    RETURN_IF_ERROR(connection->Interruptibly(url_, stop, [&] { return work(*connection); }));
+    RETURN_IF_ERROR(connection->Interruptibly(stop, [&] { return work(*connection); }));
     if (sees_uncommitted_) RETURN_IF_ERROR(SetIsolation(*connection, "REPEATABLE READ"));
     idle_ = std::move(connection);
     return absl::OkStatus();

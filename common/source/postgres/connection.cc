@@ -1,29 +1,20 @@
 #include "common/source/postgres/connection.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/cord.h>
 #include <poll.h>
 
 #include <algorithm>
-#include <array>
 
-#include "common/base/file.h"
 #include "common/base/units.h"
 #include "common/source/bound_sql.h"
+#include "common/source/detached.h"
 #include "common/source/password_file.h"
+#include "common/source/postgres/session_control.h"
 
 namespace reckon::postgres {
 namespace {
 
 constexpr const char* kSqlStatePayload = "reckon.sqlstate";
-constexpr int kStopCheckMillis = 50;
-
-std::string OneLine(const char* text) {
-  std::string line = text == nullptr ? "" : text;
-  std::ranges::replace(line, '\n', ' ');
-  absl::RemoveExtraAsciiWhitespace(&line);
-  return line;
-}
 
 Reason ReasonFor(std::string_view sql_state) {
   if (sql_state == "42501") return Reason::kAccessDenied;
@@ -93,42 +84,43 @@ absl::Status CheckUrl(const std::string& whole_url) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Connection> Connection::Open(const std::string& whole_url, bool replication) {
-  const auto [url, password_file] = SplitPasswordFile(whole_url);
-  std::string password;
-  if (!password_file.empty()) {
-    ASSIGN_OR_RETURN(password, ReadSecret(password_file));
-  }
-  // The URL overrides what comes before it, and is overridden by what follows.
-  const std::array<const char*, 10> names = {"fallback_application_name",
-                                             "connect_timeout",
-                                             "keepalives_idle",
-                                             "keepalives_interval",
-                                             "keepalives_count",
-                                             "dbname",
-                                             "client_encoding",
-                                             "replication",
-                                             "password",
-                                             nullptr};
-  const std::array<const char*, 10> values = {
-      "reckon",         "10",   "15", "5", "3", url.c_str(), "UTF8", replication ? "database" : "",
-      password.c_str(), nullptr};
-  Connection connection(PQconnectdbParams(names.data(), values.data(), /*expand_dbname=*/1));
-  if (PQstatus(connection.get()) != CONNECTION_OK) {
-    const std::string message = OneLine(PQerrorMessage(connection.get()));
-    const bool denied = PQconnectionNeedsPassword(connection.get()) != 0 ||
-                        message.find("authentication failed") != std::string::npos;
-    return Fail(denied ? Reason::kAccessDenied : Reason::kDatabaseUnavailable, "PostgreSQL: {}",
-                message);
-  }
-  PQsetNoticeProcessor(
-      connection.get(), [](void*, const char*) {}, nullptr);
+absl::StatusOr<Connection> Connection::Open(const std::string& whole_url, bool replication,
+                                            const std::stop_token& stop) {
+  const auto log_in = [=] {
+    return LogIn(whole_url, {{"replication", replication ? "database" : ""}});
+  };
+  ASSIGN_OR_RETURN(Handle handle,
+                   RunDetached(absl::InfiniteDuration(), stop, log_in).value_or(Cancelled()));
+  Connection connection(std::move(handle));
+  connection.set_stop(stop);
+  RETURN_IF_ERROR(connection.Introduce(whole_url));
   // Such a database holds bytes of no known encoding, so they are compared as they are.
-  if (OneLine(PQparameterStatus(connection.get(), "server_encoding")) == "SQL_ASCII" &&
-      PQsetClientEncoding(connection.get(), "SQL_ASCII") != 0) {
-    return connection.ConnectionLost();
-  }
+  if (OneLine(PQparameterStatus(connection.get(), "server_encoding")) == "SQL_ASCII")
+    RETURN_IF_ERROR(connection.Query("SET client_encoding = 'SQL_ASCII'").status());
   return connection;
+}
+
+Connection::Connection(Handle handle)
+    : connection_(std::move(handle)),
+      watch_(std::make_unique<Watch>("PostgreSQL", PQsocket(get()))) {}
+
+Connection::Connection(Connection&&) noexcept = default;
+Connection& Connection::operator=(Connection&&) noexcept = default;
+Connection::~Connection() = default;
+
+// Learns how to find this session from outside. A server that will not say is watched less closely.
+absl::Status Connection::Introduce(const std::string& whole_url) {
+  watch_->set_control(ControlOf(whole_url, get(), {}));
+  const absl::StatusOr<Result> own = Query(kIdentityQuery);
+  if (!own.ok())
+    return ReasonOf(own.status()) == Reason::kDatabaseUnavailable ? own.status() : DiscardResults();
+  watch_->set_control(ControlOf(whole_url, get(), {own->Text(0, 1), own->Text(0, 2)}));
+  return absl::OkStatus();
+}
+
+void Connection::set_stop(std::stop_token stop) {
+  stop_ = stop;
+  watch_->set_stop(std::move(stop));
 }
 
 absl::StatusOr<Result> Connection::Query(const std::string& sql, const Parameters& parameters) {
@@ -170,14 +162,15 @@ absl::Status Connection::CopyOut(const std::string& sql,
     const std::unique_ptr<char, decltype(&PQfreemem)> owner(message, PQfreemem);
     if (size == -1) return LastResult().status();
     if (size < 0) return ConnectionLost();
-    RETURN_IF_ERROR(size == 0 ? AwaitInput() : visit({message, static_cast<size_t>(size)}));
+    RETURN_IF_ERROR(size == 0 ? Exchange() : visit({message, static_cast<size_t>(size)}));
   }
 }
 
 absl::Status Connection::RunPipelined(std::span<const BoundSql> statements,
                                       std::vector<uint64_t>& rows) {
   if (stop_.stop_requested()) return Cancelled();
-  while (PQtransactionStatus(get()) == PQTRANS_ACTIVE) PQclear(PQgetResult(get()));
+  RETURN_IF_ERROR(DiscardResults());
+  watch_->NoteBusy();
   if (PQenterPipelineMode(get()) != 1) return ConnectionLost();
   // For each command that is sent, whether it runs a statement. The others prepare one, without a
   // name so that a pooler can pass it on.
@@ -208,7 +201,9 @@ absl::Status Connection::RunPipelined(std::span<const BoundSql> statements,
       rows.push_back(ParseWhole<uint64_t>(PQcmdTuples(result->get())).value_or(0));
   }
   RETURN_IF_ERROR(NextResult().status());
-  return PQexitPipelineMode(get()) == 1 ? status : ConnectionLost();
+  if (PQexitPipelineMode(get()) != 1) return ConnectionLost();
+  NoteIfIdle();
+  return status;
 }
 
 absl::Status Connection::StartStream(const std::string& command) {
@@ -230,15 +225,13 @@ absl::StatusOr<bool> Connection::Receive(absl::Duration patience,
     if (size == -1) return Fail(Reason::kDatabaseUnavailable, "PostgreSQL ended the stream");
     if (size < 0) return ConnectionLost();
     if (waited) return false;
-    pollfd socket{.fd = PQsocket(get()), .events = POLLIN};
-    poll(&socket, 1, static_cast<int>(absl::ToInt64Milliseconds(patience)));
-    if (PQconsumeInput(get()) != 1) return ConnectionLost();
+    RETURN_IF_ERROR(Exchange(patience));
   }
 }
 
 absl::Status Connection::Reply(std::string_view message) {
   const bool sent = PQputCopyData(get(), message.data(), static_cast<int>(message.size())) == 1 &&
-                    PQflush(get()) == 0;
+                    PQflush(get()) >= 0;
   return sent ? absl::OkStatus() : ConnectionLost();
 }
 
@@ -250,6 +243,7 @@ std::string Connection::Literal(std::string_view text) const {
 }
 
 absl::Status Connection::Send(const std::string& sql, const Parameters& parameters, bool binary) {
+  watch_->NoteBusy();
   std::vector<const char*> values(parameters.size());
   std::ranges::transform(parameters, values.begin(), &std::string::c_str);
   const int sent =
@@ -261,11 +255,15 @@ absl::Status Connection::Send(const std::string& sql, const Parameters& paramete
 }
 
 absl::StatusOr<Result> Connection::NextResult() {
-  while (PQisBusy(get()) != 0) RETURN_IF_ERROR(AwaitInput());
+  while (PQisBusy(get()) != 0) RETURN_IF_ERROR(Exchange());
   Result result(PQgetResult(get()));
-  if (result.get() == nullptr) return result;
+  if (result.get() == nullptr) {
+    NoteIfIdle();
+    return result;
+  }
   const ExecStatusType status = PQresultStatus(result.get());
-  if (status == PGRES_FATAL_ERROR || status == PGRES_BAD_RESPONSE) return FailureOf(result);
+  if (status == PGRES_FATAL_ERROR || status == PGRES_BAD_RESPONSE)
+    return watch_->Explain(FailureOf(result));
   return result;
 }
 
@@ -277,25 +275,29 @@ absl::StatusOr<Result> Connection::LastResult() {
   }
 }
 
-absl::Status Connection::AwaitInput() {
-  pollfd socket{.fd = PQsocket(get()), .events = POLLIN};
-  do {
-    if (stop_.stop_requested()) return Cancel();
-  } while (socket.fd >= 0 && poll(&socket, 1, kStopCheckMillis) == 0);
+absl::Status Connection::DiscardResults() {
+  while (PQtransactionStatus(get()) == PQTRANS_ACTIVE) {
+    while (PQisBusy(get()) != 0) RETURN_IF_ERROR(Exchange());
+    PQclear(PQgetResult(get()));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Connection::Exchange(absl::Duration patience) {
+  const int unsent = PQflush(get());
+  if (unsent < 0 || is_lost()) return ConnectionLost();
+  RETURN_IF_ERROR(watch_->Await(unsent > 0 ? POLLIN | POLLOUT : POLLIN, patience).status());
   return PQconsumeInput(get()) == 1 ? absl::OkStatus() : ConnectionLost();
 }
 
-// A server that is not sending would not notice the connection closing, and keep its snapshot.
-absl::Status Connection::Cancel() {
-  const std::unique_ptr<PGcancel, decltype(&PQfreeCancel)> request(PQgetCancel(get()),
-                                                                   PQfreeCancel);
-  std::array<char, 256> ignored;
-  PQcancel(request.get(), ignored.data(), ignored.size());
-  return Cancelled();
+void Connection::NoteIfIdle() {
+  if (PQtransactionStatus(get()) == PQTRANS_IDLE && PQpipelineStatus(get()) == PQ_PIPELINE_OFF)
+    watch_->NoteIdle();
 }
 
 absl::Status Connection::ConnectionLost() const {
-  return Fail(Reason::kDatabaseUnavailable, "PostgreSQL: {}", OneLine(PQerrorMessage(get())));
+  return watch_->Explain(
+      Fail(Reason::kDatabaseUnavailable, "PostgreSQL: {}", OneLine(PQerrorMessage(get()))));
 }
 
 }  // namespace reckon::postgres

@@ -14,10 +14,12 @@
 #include <vector>
 
 #include "common/base/status.h"
+#include "common/source/postgres/login.h"
 
 namespace reckon {
 struct BoundSql;
-}
+class Watch;
+}  // namespace reckon
 
 namespace reckon::postgres {
 
@@ -50,13 +52,20 @@ std::string ArrayOf(std::span<const std::string> items);
 // Refuses a URL that libpq would misread, or quote in its errors along with the password.
 absl::Status CheckUrl(const std::string& whole_url);
 
-// One libpq connection, whose waits end when the stop token fires. After a failure its state is
-// unknown: drop it. Not thread-safe.
+// One libpq connection, whose waits end when the stop token fires or the connection freezes.
+// After a failure its state is unknown: drop it. Not thread-safe.
 class Connection {
  public:
   using Parameters = std::vector<std::string>;
 
-  static absl::StatusOr<Connection> Open(const std::string& whole_url, bool replication = false);
+  static absl::StatusOr<Connection> Open(const std::string& whole_url, bool replication = false,
+                                         const std::stop_token& stop = {});
+
+  // For a brief question beside another connection: a few seconds of silence are a failure.
+  explicit Connection(Handle handle);
+  Connection(Connection&&) noexcept;
+  Connection& operator=(Connection&&) noexcept;
+  ~Connection();
 
   // Whether the last command has run to its end, and without an error.
   bool IsAtRest() const { return PQtransactionStatus(get()) == PQTRANS_INTRANS; }
@@ -70,7 +79,7 @@ class Connection {
   // Quoted, for a command that takes no parameters.
   std::string Literal(std::string_view text) const;
 
-  void set_stop(std::stop_token stop) { stop_ = std::move(stop); }
+  void set_stop(std::stop_token stop);
 
   // Returns the last result, as text. Without parameters, `sql` may be several statements.
   absl::StatusOr<Result> Query(const std::string& sql, const Parameters& parameters = {});
@@ -93,24 +102,28 @@ class Connection {
   absl::Status RunPipelined(std::span<const BoundSql> statements, std::vector<uint64_t>& rows);
 
   // These three are for a replication stream. Receive() visits one message, if one comes in time.
+  // A silent stream counts as frozen, so ask the server for a reply every few seconds.
   absl::Status StartStream(const std::string& command);
   absl::StatusOr<bool> Receive(absl::Duration patience,
                                absl::FunctionRef<absl::Status(std::string_view)> visit);
   absl::Status Reply(std::string_view message);
 
  private:
-  explicit Connection(PGconn* connection) : connection_(connection, PQfinish) {}
-
+  absl::Status Introduce(const std::string& whole_url);
   absl::Status Send(const std::string& sql, const Parameters& parameters, bool binary);
   // A null result ends a command's results.
   absl::StatusOr<Result> NextResult();
   absl::StatusOr<Result> LastResult();
-  absl::Status AwaitInput();
-  absl::Status Cancel();
+  // Reads past what a failed command has left.
+  absl::Status DiscardResults();
+  // Sends what is waiting to be sent, and takes in what arrives within `patience`.
+  absl::Status Exchange(absl::Duration patience = absl::Milliseconds(50));
+  void NoteIfIdle();
   absl::Status ConnectionLost() const;
   PGconn* get() const { return connection_.get(); }
 
-  std::unique_ptr<PGconn, decltype(&PQfinish)> connection_;
+  Handle connection_;
+  std::unique_ptr<Watch> watch_;
   std::stop_token stop_;
   // By query and parameter: a stamp and a result.
   std::map<std::pair<const char*, std::string>, std::pair<std::string, Result>> recalled_;

@@ -63,6 +63,11 @@ absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(const std::string& 
   return connection;
 }
 
+Connection::~Connection() {
+  // The lock must be gone before the hold is, and the hold before the handle that it interrupts.
+  if (hold_) sqlite3_exec(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+}
+
 absl::StatusOr<Statement> Connection::Prepare(const std::string& sql) {
   sqlite3_stmt* statement = nullptr;
   if (sqlite3_prepare_v2(handle_.get(), sql.c_str(), -1, &statement, nullptr) != SQLITE_OK) {
@@ -73,10 +78,12 @@ absl::StatusOr<Statement> Connection::Prepare(const std::string& sql) {
 
 absl::Status Connection::ForEachRow(const Statement& statement,
                                     absl::FunctionRef<absl::Status()> visit) {
+  if (!hold_) hold_.emplace(Hold::Kind::kFileLock, [this] { sqlite3_interrupt(handle_.get()); });
   int stepped = SQLITE_ROW;
   while ((stepped = sqlite3_step(statement.get())) == SQLITE_ROW) RETURN_IF_ERROR(visit());
   if (stepped != SQLITE_DONE) return LastFailure();
   sqlite3_reset(statement.get());
+  if (sqlite3_txn_state(handle_.get(), nullptr) == SQLITE_TXN_NONE) hold_.reset();
   return absl::OkStatus();
 }
 
@@ -100,7 +107,7 @@ absl::StatusOr<std::vector<Connection::TextRow>> Connection::Query(
 
 absl::Status Connection::LastFailure() const {
   const int code = sqlite3_errcode(handle_.get());
-  if (code == SQLITE_INTERRUPT) return Cancelled();
+  if (code == SQLITE_INTERRUPT) return stop_.stop_requested() ? Cancelled() : Hold::GivenUp();
   if (sqlite3_extended_errcode(handle_.get()) == SQLITE_READONLY_ROLLBACK) {
     return Fail(Reason::kDatabaseUnavailable,
                 "SQLite: {}: a write was cut short, and a reader cannot roll it back; open the "

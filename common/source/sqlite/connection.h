@@ -4,11 +4,13 @@
 #include <sqlite3.h>
 
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "common/base/hold.h"
 #include "common/base/status.h"
 
 namespace reckon::sqlite {
@@ -27,6 +29,7 @@ class Connection {
 
   Connection(std::string path, std::stop_token stop)
       : path_(std::move(path)), stop_(std::move(stop)) {}
+  ~Connection();
 
   // Absolute, with links resolved.
   std::string file() const { return sqlite3_db_filename(handle_.get(), "main"); }
@@ -59,6 +62,8 @@ class Connection {
   std::string path_;
   std::stop_token stop_;
   std::unique_ptr<sqlite3, decltype(&sqlite3_close)> handle_{nullptr, sqlite3_close};
+  // Set while the file may be locked.
+  std::optional<Hold> hold_;
 };
 
 }  // namespace reckon::sqlite
