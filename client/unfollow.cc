@@ -17,11 +17,11 @@ absl::Status Remove(const std::string& url, const Config* config, bool& any,
       return NameFor(connection, config->node, config->seed);
     }));
   }
-  ASSIGN_OR_RETURN(const auto dropped, sessions.Once(stop, [&](postgres::Connection& connection) {
+  ASSIGN_OR_RETURN(const auto lines, sessions.Once(stop, [&](postgres::Connection& connection) {
     return RemoveFollowing(connection, name);
   }));
-  for (const std::string& object : dropped) WriteOutput("Dropped " + object + ".\n");
-  any = any || !dropped.empty();
+  for (const std::string& line : lines) WriteOutput(line + '\n');
+  any = any || !lines.empty();
   return absl::OkStatus();
 }
 

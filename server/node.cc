@@ -1,14 +1,15 @@
 #include "server/node.h"
 
-#include <absl/time/clock.h>
 #include <malloc.h>
 #include <spdlog/spdlog.h>
 
+#include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/base/random.h"
 #include "common/base/signals.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
+#include "common/source/open.h"
 #include "server/dataset/database_dataset.h"
 #include "server/dataset/pushed_dataset.h"
 
@@ -18,16 +19,19 @@ namespace {
 
 constexpr absl::Duration kTick = absl::Milliseconds(200);
 constexpr absl::Duration kMaxRetryDelay = absl::Minutes(1);
+// PostgreSQL's smart shutdown waits for every session, even an idle one. A follower sees a shutdown
+// begin, so its database's connections can stay open.
+constexpr absl::Duration kMaxIdleTime = absl::Seconds(3);
 
 void Maintain(const std::string& name, Dataset& dataset, const std::stop_token& stop) {
   absl::Duration delay;
   do {
-    const absl::Time start = absl::Now();
+    const absl::Time start = SteadyNow();
     const absl::Status status = dataset.Maintain(stop);
     // Work that keeps failing takes at most a tenth of the time.
     delay = status.ok() ? kTick
                         : std::max(std::clamp(2 * delay, kTick, kMaxRetryDelay),
-                                   10 * (absl::Now() - start));
+                                   10 * (SteadyNow() - start));
     if (!status.ok() && !stop.stop_requested()) {
       spdlog::warn("maintenance_failed dataset={} reason={}", name, NameOf(ReasonOf(status)));
     }
@@ -54,7 +58,8 @@ Node::Node(Config config, Metrics& metrics)
       DatabasePool& database =
           databases_.try_emplace(settings.url, settings.url, config_.max_connections).first->second;
       if (settings.follow && !followers_.contains(settings.url))
-        followers_[settings.url] = std::make_unique<Follower>(config_, settings.url, pool_);
+        followers_[settings.url] =
+            std::make_unique<Follower>(config_, settings.url, database, pool_);
       dataset = std::make_unique<DatabaseDataset>(
           name, database, settings.follow ? followers_[settings.url].get() : nullptr, resources_);
     }
@@ -64,7 +69,11 @@ Node::Node(Config config, Metrics& metrics)
   for (const auto& [url, follower] : followers_) follower->Start();
   background_.emplace_back([this](const std::stop_token& stop) {
     while (Sleep(absl::Seconds(1), stop)) {
-      leases_.Expire(absl::Now());
+      leases_.Expire(SteadyNow());
+      for (auto& [url, database] : databases_) {
+        if (IsPostgresUrl(url) && !followers_.contains(url))
+          database.CloseIfUnusedFor(kMaxIdleTime);
+      }
       // The allocator would keep what scans and comparisons have freed.
       if (leases_.active() == 0) malloc_trim(0);
     }

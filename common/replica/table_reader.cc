@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/base/clock.h"
 #include "common/index/scan_index.h"
 #include "common/replica/row_catcher.h"
 
@@ -59,13 +60,13 @@ absl::StatusOr<ScannedTable> TableReader::Scan(const ScanObserver& observer) {
   ASSIGN_OR_RETURN(const auto database, database_.Borrow(stop_));
   ScannedTable table{.boundary = {.as_of = absl::Now()}};
   absl::Mutex observer_mutex;
-  absl::Time next_report = table.boundary.as_of + kProgressInterval;
+  absl::Time next_report = SteadyNow() + kProgressInterval;
   const auto consume = [&](const RowBatch& rows) {
     ASSIGN_OR_RETURN(const ByteWriter records, EntryRecordsOf(rows, plan_));
     RETURN_IF_ERROR(table.entries->Add(records.view()));
     absl::MutexLock lock(&observer_mutex);
-    if (absl::Now() < next_report) return absl::OkStatus();
-    next_report = absl::Now() + kProgressInterval;
+    if (SteadyNow() < next_report) return absl::OkStatus();
+    next_report = SteadyNow() + kProgressInterval;
     return observer(table.entries->rows(), plan_.estimated_rows);
   };
   ASSIGN_OR_RETURN(table.boundary.position,

@@ -1,5 +1,6 @@
 #include "common/source/database_pool.h"
 
+#include "common/base/clock.h"
 #include "common/source/open.h"
 
 namespace reckon {
@@ -18,8 +19,16 @@ absl::StatusOr<DatabasePool::Loan> DatabasePool::Borrow(const std::stop_token& s
   return Loan(database, [this](Database* returned) {
     const std::lock_guard relock(mutex_);
     idle_.emplace_back(returned);
+    last_return_ = SteadyNow();
     returned_.notify_one();
   });
+}
+
+void DatabasePool::CloseIfUnusedFor(absl::Duration time) {
+  const std::lock_guard lock(mutex_);
+  if (SteadyNow() - last_return_ < time) return;
+  unopened_ += idle_.size();
+  idle_.clear();
 }
 
 }  // namespace reckon

@@ -23,12 +23,16 @@ class DatabasePool {
   // Waits while all are on loan.
   absl::StatusOr<Loan> Borrow(const std::stop_token& stop);
 
+  // Closes the connections that are not on loan, if none has come back for this long.
+  void CloseIfUnusedFor(absl::Duration time);
+
  private:
   const std::string url_;
   std::mutex mutex_;
   std::condition_variable_any returned_;
   size_t unopened_;
   std::vector<std::unique_ptr<Database>> idle_;
+  absl::Time last_return_;
 };
 
 }  // namespace reckon

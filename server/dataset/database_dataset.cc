@@ -1,9 +1,8 @@
 #include "server/dataset/database_dataset.h"
 
-#include <absl/time/clock.h>
-
 #include <algorithm>
 
+#include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/base/text.h"
 #include "common/config/dataset_tables.h"
@@ -59,7 +58,7 @@ absl::StatusOr<std::unique_ptr<Replica>> DatabaseDataset::Open(const std::string
     return Fail(Reason::kIncompatible, "dataset {} has `table` on the caller and `tables` here",
                 name_);
   }
-  const absl::Time opened = absl::Now();
+  const absl::Time opened = SteadyNow();
   ASSIGN_OR_RETURN(TablePlan plan, Plan(table.empty() ? config_.table : table, stop));
   std::shared_ptr<DatabaseTable> found =
       TableOf(config_.table.empty() ? plan.name.label() : config_.table);
@@ -82,7 +81,7 @@ absl::StatusOr<v1::Heartbeat> DatabaseDataset::ReadHeartbeat(const std::stop_tok
 }
 
 absl::Status DatabaseDataset::Refresh(RefreshSink sink, const std::stop_token& stop) {
-  const absl::Time start = absl::Now();
+  const absl::Time start = SteadyNow();
   ASSIGN_OR_RETURN(const std::vector<std::string> labels, ListTables(stop));
   for (const std::string& label : labels) {
     v1::RefreshResponse event;
@@ -105,24 +104,26 @@ absl::Status DatabaseDataset::Refresh(RefreshSink sink, const std::stop_token& s
 
 absl::Status DatabaseDataset::Maintain(const std::stop_token& stop) {
   const bool listing_due =
-      config_.refresh != absl::InfiniteDuration() && absl::Now() >= next_listing_;
+      config_.refresh != absl::InfiniteDuration() && SteadyNow() >= next_listing_;
   if (!listing_due && std::ranges::none_of(tables(), [](const auto& table) {
         return table.second->NeedsMaintenance();
       }))
     return absl::OkStatus();
-  const absl::Time start = absl::Now();
+  const absl::Time start = SteadyNow();
   ASSIGN_OR_RETURN(const std::vector<std::string> labels, ListTables(stop));
   absl::Status outcome;
   for (const std::string& label : labels)
     outcome.Update(Within(Quoted(label), TableOf(label)->Maintain(stop)));
   next_listing_ =
-      absl::Now() + std::clamp(20 * (absl::Now() - start), kListingInterval, absl::Minutes(1));
+      SteadyNow() + std::clamp(20 * (SteadyNow() - start), kListingInterval, absl::Minutes(1));
   return outcome;
 }
 
 void DatabaseDataset::Describe(v1::DatasetStatus& status) {
   for (const auto& [label, table] : tables()) table->Describe(*status.add_tables());
-  if (follower_ != nullptr) status.set_retained_log_bytes(follower_->retained_bytes());
+  if (follower_ == nullptr) return;
+  if (const std::optional<uint64_t> bytes = follower_->retained_bytes())
+    status.set_retained_log_bytes(*bytes);
 }
 
 std::shared_ptr<DatabaseTable> DatabaseDataset::TableOf(const std::string& label) {

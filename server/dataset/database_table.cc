@@ -1,11 +1,12 @@
 #include "server/dataset/database_table.h"
 
-#include <absl/time/clock.h>
 #include <spdlog/spdlog.h>
 
+#include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/compare/patience.h"
 #include "common/source/csv/options.h"
+#include "server/store/scan_time.h"
 
 namespace reckon {
 namespace {
@@ -144,13 +145,14 @@ absl::StatusOr<EpochPtr> DatabaseTable::Freshen(const TablePlan& plan, absl::Tim
     if (epoch == nullptr || epoch->head().schema_id() != schema_id ||
         epoch->head().mark().has_stream())
       return nullptr;
-    // State from the future means that the clock was set back, and says nothing of its age.
-    const absl::Time as_of = epoch->boundary().as_of;
-    return as_of >= not_before && as_of <= absl::Now() ? epoch : nullptr;
+    return ScanTimeOf(epoch->head()) >= not_before ? epoch : nullptr;
   };
   if (EpochPtr epoch = fresh()) return epoch;
-  ASSIGN_OR_RETURN(const TableState::Turn turn,
-                   state_->TakeTurn([&] { return observer(0, 0); }, stop));
+  const auto on_wait = [&] {
+    if (followed_ != nullptr) followed_->StopAwaitingWriters();
+    return observer(0, 0);
+  };
+  ASSIGN_OR_RETURN(const TableState::Turn turn, state_->TakeTurn(on_wait, stop));
   if (EpochPtr epoch = fresh()) return epoch;
   if (followed_ != nullptr) followed_->GiveUp();
   state_->NoteBuilding();
@@ -161,10 +163,11 @@ absl::StatusOr<EpochPtr> DatabaseTable::Freshen(const TablePlan& plan, absl::Tim
 
 absl::StatusOr<EpochPtr> DatabaseTable::Scan(const TablePlan& plan, const ScanObserver& observer,
                                              const std::stop_token& stop) {
+  v1::Head head;
+  SetScanTime(SteadyNow(), head);
   ASSIGN_OR_RETURN(const ScannedTable table,
                    TableReader(database_, plan, resources_.pool, stop).Scan(observer));
   resources_.metrics.CountScan(dataset_, table.entries->rows());
-  v1::Head head;
   head.set_schema_id(plan.layout.schema().Id());
   head.mutable_mark()->set_as_of_unix_micros(absl::ToUnixMicros(table.boundary.as_of));
   head.mutable_mark()->set_position(table.boundary.position);
@@ -183,16 +186,15 @@ absl::Time DatabaseTable::EarliestFor(uint64_t call, absl::Time not_before) {
 }
 
 absl::Time DatabaseTable::LastScan() {
-  if (followed_ != nullptr && followed_->is_following()) return followed_->verified();
   const absl::StatusOr<EpochPtr> epoch = state_->Ready();
-  return epoch.ok() ? (*epoch)->boundary().as_of : absl::InfinitePast();
+  return epoch.ok() ? ScanTimeOf((*epoch)->head()) : absl::InfinitePast();
 }
 
 absl::Status DatabaseTable::Refresh(absl::Time not_before, bool background,
                                     const ScanObserver& observer, const std::stop_token& stop) {
   if (followed_ != nullptr) {
     std::optional<Pace> rescan;
-    if (followed_->is_following() && followed_->verified() < not_before) rescan = config_.pace;
+    if (followed_->is_following() && LastScan() < not_before) rescan = config_.pace;
     if (rescan && background && rescan->rows_per_second == 0)
       rescan->rows_per_second = kRescanRowsPerSecond;
     const absl::StatusOr<bool> built = followed_->Build(rescan, {kDefaultTimeout, observer, stop});
@@ -209,13 +211,13 @@ absl::Status DatabaseTable::Refresh(absl::Time not_before, bool background,
 
 bool DatabaseTable::NeedsMaintenance() {
   return state_->IsStale() || (config_.refresh != absl::InfiniteDuration() &&
-                               LastScan() < absl::Now() - config_.refresh);
+                               LastScan() < SteadyNow() - config_.refresh);
 }
 
 absl::Status DatabaseTable::Maintain(const std::stop_token& stop) {
   if (!NeedsMaintenance() && (followed_ == nullptr || followed_->is_following()))
     return absl::OkStatus();
-  return Refresh(absl::Now() - config_.refresh, /*background=*/true, Unobserved, stop);
+  return Refresh(SteadyNow() - config_.refresh, /*background=*/true, Unobserved, stop);
 }
 
 void DatabaseTable::Describe(v1::TableStatus& status) {

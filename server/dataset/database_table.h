@@ -9,7 +9,7 @@
 namespace reckon {
 
 // One table of a database dataset. Its state comes from the change stream where it can, and
-// otherwise from scans. Thread-safe.
+// otherwise from scans. All of its times are on the steady clock. Thread-safe.
 class DatabaseTable {
  public:
   using Planner = std::function<absl::StatusOr<TablePlan>(const std::stop_token&)>;

@@ -5,6 +5,7 @@
 #include <absl/time/clock.h>
 #include <spdlog/spdlog.h>
 
+#include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/protocol/messages.h"
@@ -70,7 +71,7 @@ absl::StatusOr<std::shared_ptr<const Snapshot>> FollowedTable::Pin(const std::st
 absl::StatusOr<std::unique_lock<std::mutex>> FollowedTable::CatchUp(const Feed& feed,
                                                                     const Wait& wait) {
   Upstream& upstream = context_.upstream;
-  const absl::Time deadline = absl::Now() + wait.timeout;
+  const absl::Time deadline = SteadyNow() + wait.timeout;
   ASSIGN_OR_RETURN(const uint64_t offset, upstream.Ask(wait.stop, postgres::ReadOffset));
   upstream.Want(offset);
   std::unique_lock lock(mutex_);
@@ -80,7 +81,7 @@ absl::StatusOr<std::unique_lock<std::mutex>> FollowedTable::CatchUp(const Feed& 
            ended);
        first = false) {
     if (wait.stop.stop_requested()) return Cancelled();
-    if (!first && absl::Now() >= deadline) {
+    if (!first && SteadyNow() >= deadline) {
       return Fail(Reason::kReplicaBehind,
                   "at the timeout, its state was {} bytes of log behind its own database",
                   FormatCount(offset - std::min(offset, std::max(delivered_, feed.start))));
@@ -197,12 +198,6 @@ uint64_t FollowedTable::stored_offset() const {
   // A new volume that holds a part of a transaction is not yet the one that a restart would open.
   const EpochPtr published = context_.state->Ready().value_or(nullptr);
   return track_ && published ? published->head().mark().stream().offset() : UINT64_MAX;
-}
-
-absl::Time FollowedTable::verified() const {
-  const std::lock_guard lock(mutex_);
-  return track_ ? absl::FromUnixMicros(track_->mark().verified_unix_micros())
-                : absl::InfinitePast();
 }
 
 std::optional<std::vector<postgres::Leaf>> FollowedTable::leaves() const {

@@ -26,7 +26,7 @@ class FollowedTable {
   };
 
   struct Wait {
-    // Counts from the start of each wait for the stream.
+    // Counts from the start of each wait for the stream, and of each build.
     absl::Duration timeout;
     const ScanObserver& observer;
     const std::stop_token& stop;
@@ -41,7 +41,8 @@ class FollowedTable {
                                                       const Wait& wait);
 
   // Builds the state unless it is being followed. With `rescan`, builds it in any case, and reports
-  // any disagreement with what was followed. Returns false if the table cannot be followed.
+  // any disagreement with what was followed. Returns false if the table cannot be followed, or
+  // if a transaction that stays open keeps that from starting within the timeout.
   absl::StatusOr<bool> Build(std::optional<Pace> rescan, const Wait& wait);
 
   // Looks in the catalog for what the stream does not carry. If there is any, the state turns
@@ -51,8 +52,10 @@ class FollowedTable {
   // Call before a scan replaces the state, with the turn taken.
   void GiveUp();
 
+  // A build that is waiting for the table's open writers gives up, and with that its turn.
+  void StopAwaitingWriters();
+
   bool is_following() const;
-  absl::Time verified() const;
   // The tables that it needs published. Nothing until that is known.
   std::optional<std::vector<postgres::Leaf>> leaves() const;
   void Describe(uint64_t server_offset, v1::TableStatus& status) const;
@@ -76,6 +79,9 @@ class FollowedTable {
                                                  const std::stop_token& stop);
   // Also takes the table out of the publication if being there harms it.
   absl::StatusOr<postgres::TableInspection> Inspect(const Feed& feed, const std::stop_token& stop);
+  // A transaction that began before the backlog did may be missing from it, and must be in the
+  // scan. Fails with kBusy if one is still open at the deadline.
+  absl::Status AwaitWriters(const Feed& feed, absl::Time deadline, const std::stop_token& stop);
   absl::StatusOr<Track> Scan(const StreamRun& run, const Feed& feed, const Pace& pace,
                              const Wait& wait);
   absl::Status SwitchTo(Track track, const Feed& feed, const Wait& wait);
@@ -83,6 +89,7 @@ class FollowedTable {
   absl::StatusOr<std::unique_lock<std::mutex>> CatchUp(const Feed& feed, const Wait& wait);
   absl::Status CheckFeed(const Feed& feed) const;
   void SetFeed(std::shared_ptr<const Feed> feed);
+  void SetObstacle(std::string why);
   void SpoilLocked(const absl::Status& cause);
   bool IsFollowing() const;
 
@@ -97,6 +104,7 @@ class FollowedTable {
   // Of the last delivery.
   uint64_t delivered_ = 0;
   bool partial_ = false;
+  std::stop_source end_wait_for_writers_;
   std::string obstacle_;
   std::optional<std::vector<postgres::Leaf>> leaves_;
 };

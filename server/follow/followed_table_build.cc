@@ -1,12 +1,13 @@
 // How a followed table gets its state: from a scan, or from disk.
 
-#include <absl/time/clock.h>
 #include <spdlog/spdlog.h>
 
+#include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/source/postgres/position.h"
 #include "common/source/postgres/stream/publication.h"
 #include "server/follow/followed_table.h"
+#include "server/store/scan_time.h"
 
 namespace reckon {
 namespace {
@@ -15,6 +16,8 @@ using postgres::Connection;
 
 // A backlog this small is applied with the stream held up.
 constexpr uint64_t kLastBacklogBytes = 1 << 20;
+// Writers get this long even if the timeout has passed, and are no obstacle until then.
+constexpr absl::Duration kUsualTransaction = absl::Milliseconds(250);
 
 uint32_t CountDifferingBuckets(const MerkleTree& left, const MerkleTree& right) {
   uint32_t count = 0;
@@ -75,8 +78,7 @@ absl::StatusOr<std::shared_ptr<Feed>> FollowedTable::MakeFeed(const StreamRun& r
     return Publish(connection, run.name, feed->inspection.leaves);
   });
   if (!published.ok()) {
-    const std::lock_guard lock(mutex_);
-    obstacle_ = MessageOf(published);
+    SetObstacle(MessageOf(published));
     return nullptr;
   }
   RETURN_IF_ERROR(inspect());
@@ -118,12 +120,16 @@ absl::Status FollowedTable::Resume(const StreamRun& run, uint64_t confirmed,
 
 absl::StatusOr<bool> FollowedTable::Build(std::optional<Pace> rescan, const Wait& wait) {
   if (!rescan && is_following()) return true;
+  const absl::Time deadline = SteadyNow() + wait.timeout;
   ASSIGN_OR_RETURN(const std::optional<StreamRun> run,
-                   context_.upstream.AwaitRun(wait.observer, wait.stop));
+                   context_.upstream.AwaitRun(deadline, wait.observer, wait.stop));
   if (!run) return false;
   if (!rescan && is_following()) return true;
-  ASSIGN_OR_RETURN(const TableState::Turn turn,
-                   context_.state->TakeTurn([&] { return wait.observer(0, 0); }, wait.stop));
+  const auto on_wait = [&] {
+    if (SteadyNow() >= deadline) StopAwaitingWriters();
+    return wait.observer(0, 0);
+  };
+  ASSIGN_OR_RETURN(const TableState::Turn turn, context_.state->TakeTurn(on_wait, wait.stop));
   RETURN_IF_ERROR(Check(wait));
   std::shared_ptr<const Feed> building = is_following() ? feed() : nullptr;
   if (building != nullptr && !rescan) return true;
@@ -142,15 +148,54 @@ absl::StatusOr<bool> FollowedTable::Build(std::optional<Pace> rescan, const Wait
     backlog_ = std::make_unique<Backlog>(context_.pool, delivered_);
   }
   context_.state->NoteBuilding();
-  absl::StatusOr<Track> scanned = Scan(*run, *building, rescan.value_or(building->plan.pace), wait);
-  const absl::Status built =
-      scanned.ok() ? SwitchTo(*std::move(scanned), *building, wait) : scanned.status();
-  context_.state->NoteBuilt(built);
+  const absl::Status built = [&]() -> absl::Status {
+    RETURN_IF_ERROR(AwaitWriters(*building, deadline, wait.stop));
+    ASSIGN_OR_RETURN(Track scanned,
+                     Scan(*run, *building, rescan.value_or(building->plan.pace), wait));
+    return SwitchTo(std::move(scanned), *building, wait);
+  }();
   const std::lock_guard lock(mutex_);
+  // A rescan that cannot start leaves the followed state as it is.
+  const bool falls_back = !built.ok() && ReasonOf(built) == Reason::kBusy && !track_;
+  context_.state->NoteBuilt(falls_back ? absl::OkStatus() : built);
   backlog_.reset();
   if (!track_) SetFeed(nullptr);
+  if (falls_back) return false;
   RETURN_IF_ERROR(built);
   return true;
+}
+
+absl::Status FollowedTable::AwaitWriters(const Feed& feed, absl::Time deadline,
+                                         const std::stop_token& stop) {
+  constexpr const char* kWhy =
+      "following cannot start until a transaction that is writing to the table ends";
+  std::stop_source end_wait;
+  const std::stop_callback forward(stop, [&end_wait] { end_wait.request_stop(); });
+  {
+    const std::lock_guard lock(mutex_);
+    end_wait_for_writers_ = end_wait;
+  }
+  ASSIGN_OR_RETURN(const auto database, context_.database.Borrow(stop));
+  absl::StatusOr<bool> drained = database->Drain(feed.plan.name, kUsualTransaction, stop);
+  if (drained.ok() && !*drained) {
+    SetObstacle(kWhy);
+    drained = database->Drain(feed.plan.name, deadline - SteadyNow(), end_wait.get_token());
+  }
+  if (stop.stop_requested()) return Cancelled();
+  if (!end_wait.stop_requested()) RETURN_IF_ERROR(drained.status());
+  if (!drained.value_or(false)) return MakeFailure(Reason::kBusy, kWhy);
+  SetObstacle("");
+  return absl::OkStatus();
+}
+
+void FollowedTable::SetObstacle(std::string why) {
+  const std::lock_guard lock(mutex_);
+  obstacle_ = std::move(why);
+}
+
+void FollowedTable::StopAwaitingWriters() {
+  const std::lock_guard lock(mutex_);
+  end_wait_for_writers_.request_stop();
 }
 
 absl::StatusOr<Track> FollowedTable::Scan(const StreamRun& run, const Feed& feed, const Pace& pace,
@@ -166,15 +211,7 @@ absl::StatusOr<Track> FollowedTable::Scan(const StreamRun& run, const Feed& feed
   ASSIGN_OR_RETURN(const auto inspection, Inspect(feed, wait.stop));
   mark.set_files(inspection.files);
   mark.set_files_offset(start);
-  {
-    // A transaction that began before the backlog did may be missing from it, and must be in the
-    // scan.
-    ASSIGN_OR_RETURN(const auto database, context_.database.Borrow(wait.stop));
-    ASSIGN_OR_RETURN(const bool drained, database->Drain(feed.plan.name, wait.timeout, wait.stop));
-    if (!drained)
-      return Fail(Reason::kBusy,
-                  "following cannot start until a transaction that is writing to the table ends");
-  }
+  SetScanTime(SteadyNow(), head);
   TablePlan plan = feed.plan;
   plan.pace = pace;
   ASSIGN_OR_RETURN(const ScannedTable table,

@@ -1,6 +1,5 @@
 #include "server/follow/follower.h"
 
-#include <absl/time/clock.h>
 #include <spdlog/spdlog.h>
 
 #include "common/base/signals.h"
@@ -15,18 +14,22 @@ using postgres::Connection;
 
 constexpr absl::Duration kFirstRetry = absl::Milliseconds(200);
 constexpr absl::Duration kLastRetry = absl::Seconds(10);
-constexpr absl::Duration kWatchInterval = absl::Seconds(1);
-// With many tables, watching them takes at most this share of one connection's time.
-constexpr double kWatchShare = 0.02;
 
 }  // namespace
 
-Follower::Follower(const Config& config, const std::string& url, PagePool& pool)
-    : config_(config), url_(url), pool_(pool), upstream_(url), lookups_(url, 1) {}
+Follower::Follower(const Config& config, const std::string& url, DatabasePool& database,
+                   PagePool& pool)
+    : config_(config),
+      url_(url),
+      database_(database),
+      pool_(pool),
+      upstream_(url),
+      lookups_(url, 1) {}
 
 void Follower::Start() {
   threads_.emplace_back([this](const std::stop_token& stop) { KeepStreaming(stop); });
   threads_.emplace_back([this](const std::stop_token& stop) { KeepWatching(stop); });
+  threads_.emplace_back([this](const std::stop_token& stop) { KeepHarmless(stop); });
 }
 
 void Follower::Stop() {
@@ -81,10 +84,13 @@ absl::StatusOr<Obstacle> Follower::Stream(const std::stop_token& stop) {
   ASSIGN_OR_RETURN(const auto server, upstream_.Ask(stop, [&](Connection& connection) {
     return InspectServer(connection, name);
   }));
-  if (!server.obstacles.empty()) return server.obstacles.front();
+  if (!server.obstacles.empty()) {
+    // Nothing will move the slot on. On a demoted primary it would also stop VACUUM on the new one.
+    if (server.is_standby || !server.caps_slots) RETURN_IF_ERROR(DropIdleSlot(name, stop));
+    return server.obstacles.front();
+  }
 
-  ASSIGN_OR_RETURN(Connection stream, Connection::Open(url_, /*replication=*/true));
-  stream.set_stop(stop);
+  ASSIGN_OR_RETURN(Connection stream, Connection::Open(url_, /*replication=*/true, stop));
   // The server then drops a daemon that has frozen, and its temporary slot.
   RETURN_IF_ERROR(
       stream.Query("SET wal_sender_timeout = '60s'; SET statement_timeout = 0").status());
@@ -130,6 +136,8 @@ absl::StatusOr<uint64_t> Follower::PrepareSlot(Connection& stream, const std::st
   RETURN_IF_ERROR(
       upstream_.Ask(stop, [&](Connection& connection) { return DropSlot(connection, name); }));
   slot_is_stuck_ = false;
+  upstream_.NoteEnded("the slot is being created, which waits for open transactions to end",
+                      /*obstacle=*/false);
   // Where the server has no cap, a slot that outlived the daemon could fill the disk.
   ASSIGN_OR_RETURN(
       const postgres::Result created,
@@ -138,56 +146,18 @@ absl::StatusOr<uint64_t> Follower::PrepareSlot(Connection& stream, const std::st
   return postgres::ParseOffset(created.At(0, 1));
 }
 
-void Follower::KeepWatching(const std::stop_token& stop) {
-  for (absl::Duration delay = kWatchInterval; Sleep(delay, stop);) {
-    const std::optional<StreamRun> run = upstream_.run();
-    if (!run) continue;
-    const absl::Time start = absl::Now();
-    if (WatchServer(*run, stop).value_or(true)) {
-      WatchTables(*run, stop);
-    } else {
-      absl::MutexLock lock(&mutex_);
-      end_run_.request_stop();
-    }
-    delay = std::clamp((absl::Now() - start) / kWatchShare, kWatchInterval, absl::Seconds(30));
-  }
-}
-
-absl::StatusOr<bool> Follower::WatchServer(const StreamRun& run, const std::stop_token& stop) {
-  return upstream_.Ask(stop, [&](Connection& connection) -> absl::StatusOr<bool> {
-    ASSIGN_OR_RETURN(server_offset_, ReadOffset(connection));
-    ASSIGN_OR_RETURN(const auto server, InspectServer(connection, run.name));
-    ASSIGN_OR_RETURN(const auto slot, FindSlot(connection, run.name));
-    ASSIGN_OR_RETURN(
-        const postgres::Result publication,
-        connection.Query("SELECT FROM pg_catalog.pg_publication WHERE pubname = $1", {run.name}));
-    retained_bytes_ = slot ? slot->retained_bytes : 0;
-    const bool too_far_behind = !slot_lasts_ && retained_bytes_ > config_.max_retained_log_bytes;
-    if (too_far_behind)
-      spdlog::warn("dropping_slot slot={} retained_bytes={}", run.name, retained_bytes_.load());
-    return server.obstacles.empty() && publication.rows() > 0 && !too_far_behind &&
-           (server.caps_slots || !slot_lasts_);
+absl::Status Follower::DropIdleSlot(const std::string& name, const std::stop_token& stop) {
+  return upstream_.Ask(stop, [&](Connection& connection) -> absl::Status {
+    ASSIGN_OR_RETURN(const auto slot, FindSlot(connection, name));
+    if (!slot || slot->active) return absl::OkStatus();
+    spdlog::warn("dropping_slot slot={} retained_bytes={}", name, slot->retained_bytes);
+    return DropSlot(connection, name);
   });
 }
 
-void Follower::WatchTables(const StreamRun& run, const std::stop_token& stop) {
-  const ScanObserver unobserved = [](uint64_t, uint64_t) { return absl::OkStatus(); };
-  for (const auto& table : tables()) table->Check({kWatchInterval, unobserved, stop}).IgnoreError();
-  // Within the transaction, since a table says what it needs before it publishes that.
-  upstream_
-      .Ask(stop,
-           [&](Connection& connection) {
-             if (absl::MutexLock lock(&mutex_); !unlisted_datasets_.empty())
-               return absl::OkStatus();
-             std::set<uint32_t> needed;
-             for (const auto& table : tables()) {
-               const auto leaves = table->leaves();
-               if (!leaves) return absl::OkStatus();
-               for (const postgres::Leaf& leaf : *leaves) needed.insert(leaf.id);
-             }
-             return UnpublishAllBut(connection, run.name, needed);
-           })
-      .IgnoreError();
+void Follower::EndRun() {
+  absl::MutexLock lock(&mutex_);
+  end_run_.request_stop();
 }
 
 }  // namespace reckon

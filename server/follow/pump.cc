@@ -1,9 +1,8 @@
 #include "server/follow/pump.h"
 
-#include <absl/time/clock.h>
-
 #include <algorithm>
 
+#include "common/base/clock.h"
 #include "common/base/signals.h"
 
 namespace reckon {
@@ -35,7 +34,7 @@ absl::Status Pump::Run(const std::stop_token& stop) {
                        pending_bytes_ += bytes.size();
                        return absl::OkStatus();
                      }));
-    const absl::Time now = absl::Now();
+    const absl::Time now = SteadyNow();
     if (!transaction_) RefreshRoutes();
     // A server that is shutting down asks for replies until all that it sent is confirmed.
     const bool persist =
@@ -143,14 +142,14 @@ absl::Status Pump::Deliver(bool persist, const std::stop_token& stop) {
   }
   delivered_ = offset_;
   pending_changes_ = pending_bytes_ = 0;
-  last_delivery_ = absl::Now();
+  last_delivery_ = SteadyNow();
   if (!persist) return absl::OkStatus();
   for (const std::shared_ptr<FollowedTable>& table : tables_())
     stored = std::min(stored, table->stored_offset());
   confirmed_ = std::max(confirmed_, stored);
   last_persist_ = last_delivery_;
-  reply_wanted_ = false;
-  return SendFeedback(/*wants_reply=*/false);
+  // The reply tells an idle stream from a frozen one.
+  return SendFeedback(/*wants_reply=*/!std::exchange(reply_wanted_, false));
 }
 
 absl::StatusOr<v1::ReadPoint> Pump::ReadUnread(FeedReader& reader, const std::stop_token& stop) {

@@ -32,6 +32,7 @@ absl::Status Track::Apply(const Feed& feed, Delivery delivery) {
     // It is published only with the changes that follow.
     v1::Head head;
     head.set_schema_id(tip_->head().schema_id());
+    *head.mutable_scan_time() = tip_->head().scan_time();
     *head.mutable_mark() = mark;
 
     BucketSorter nothing(*pool_, feed.plan.layout.schema(), feed.plan.hasher);

@@ -1,6 +1,6 @@
 #include "server/follow/upstream.h"
 
-#include <absl/time/clock.h>
+#include "common/base/clock.h"
 
 namespace reckon {
 namespace {
@@ -9,6 +9,11 @@ namespace {
 constexpr absl::Duration kReconnectPatience = absl::Seconds(15);
 
 }  // namespace
+
+void Upstream::Disconnect() {
+  const std::lock_guard lock(sessions_mutex_);
+  sessions_ = postgres::Sessions(url_);
+}
 
 void Upstream::NoteRunning(StreamRun run) {
   const std::lock_guard lock(mutex_);
@@ -26,17 +31,18 @@ void Upstream::NoteEnded(std::string why, bool obstacle) {
   changed_.notify_all();
 }
 
-absl::StatusOr<std::optional<StreamRun>> Upstream::AwaitRun(const ScanObserver& observer,
+absl::StatusOr<std::optional<StreamRun>> Upstream::AwaitRun(absl::Time deadline,
+                                                            const ScanObserver& observer,
                                                             const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  if (!run_ && !hope_ends_) hope_ends_ = absl::Now() + kReconnectPatience;
-  while (!changed_.wait_for(lock, stop, std::chrono::milliseconds(250), [this] {
-    return run_ || (hope_ends_ && absl::Now() >= *hope_ends_);
+  if (!run_ && !hope_ends_) hope_ends_ = SteadyNow() + kReconnectPatience;
+  while (!changed_.wait_for(lock, stop, std::chrono::milliseconds(250), [&] {
+    return run_ || SteadyNow() >= std::min(deadline, hope_ends_.value_or(deadline));
   })) {
     lock.unlock();
     RETURN_IF_ERROR(stop.stop_requested() ? Cancelled() : observer(0, 0));
     lock.lock();
-    if (!run_ && !hope_ends_) hope_ends_ = absl::Now() + kReconnectPatience;
+    if (!run_ && !hope_ends_) hope_ends_ = SteadyNow() + kReconnectPatience;
   }
   return run_;
 }

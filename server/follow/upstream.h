@@ -24,7 +24,7 @@ struct StreamRun {
 // change stream. Thread-safe.
 class Upstream {
  public:
-  explicit Upstream(const std::string& url) : sessions_(url) {}
+  explicit Upstream(const std::string& url) : url_(url), sessions_(url) {}
 
   // Runs `work` in a transaction.
   template <typename Work>
@@ -33,12 +33,17 @@ class Upstream {
     return sessions_.Once(stop, work);
   }
 
+  // Closes the connection. The next Ask() opens another.
+  void Disconnect();
+
   void NoteRunning(StreamRun run);
   // An `obstacle` lasts until someone changes the database's set-up.
   void NoteEnded(std::string why, bool obstacle);
 
-  // The present run. A stream that is only reconnecting is waited for, for a while.
-  absl::StatusOr<std::optional<StreamRun>> AwaitRun(const ScanObserver& observer,
+  // The present run. A stream that is only reconnecting is waited for, for a while, and no longer
+  // than until `deadline` on the steady clock.
+  absl::StatusOr<std::optional<StreamRun>> AwaitRun(absl::Time deadline,
+                                                    const ScanObserver& observer,
                                                     const std::stop_token& stop);
   std::optional<StreamRun> run() const;
   // Why there is none.
@@ -53,6 +58,7 @@ class Upstream {
   uint64_t feed_changes() const { return feed_changes_; }
 
  private:
+  const std::string url_;
   std::mutex sessions_mutex_;
   postgres::Sessions sessions_;
 

@@ -3,6 +3,7 @@
 #include <absl/time/clock.h>
 #include <spdlog/spdlog.h>
 
+#include "common/base/clock.h"
 #include "common/base/signals.h"
 #include "common/base/text.h"
 #include "common/protocol/messages.h"
@@ -117,18 +118,20 @@ void Jobs::RunPeriodically(const std::string& dataset, const std::stop_token& st
   v1::ReconcileRequest request;
   request.set_dataset(dataset);
   // A restart does not put the schedule back, or bring it forward.
-  absl::Time due = absl::Now() + std::min(config.interval, kFirstDelay);
+  absl::Time due = SteadyNow() + std::min(config.interval, kFirstDelay);
   v1::DatasetStatus known;
   known.set_name(dataset);
   results_.Describe(known);
   const auto oldest = std::ranges::min_element(
       known.comparisons(), {}, [](const v1::Comparison& each) { return ToTime(each.verified()); });
-  if (oldest != known.comparisons().end())
-    due = std::clamp(ToTime(oldest->verified()) + config.interval, due,
-                     absl::Now() + config.interval);
+  if (oldest != known.comparisons().end()) {
+    const absl::Duration left = ToTime(oldest->verified()) + config.interval - absl::Now();
+    // A result from the future shows that the clock was set back, and says nothing of its age.
+    if (left <= config.interval) due = std::max(due, SteadyNow() + left);
+  }
 
-  while (Sleep(due - absl::Now(), stop)) {
-    due = absl::Now() + config.interval;
+  while (Sleep(due - SteadyNow(), stop)) {
+    due = SteadyNow() + config.interval;
     if (config.source == kAutoSource &&
         node_.host().locate(dataset, "", stop).value_or(v1::Position()).standby()) {
       // The primary runs it. What this node found while it was one no longer holds.
@@ -141,7 +144,7 @@ void Jobs::RunPeriodically(const std::string& dataset, const std::stop_token& st
     } else {
       spdlog::warn("job_not_started dataset={} reason={}", dataset,
                    NameOf(ReasonOf(started.status())));
-      due = absl::Now() + std::min(config.interval, kFirstDelay);
+      due = SteadyNow() + std::min(config.interval, kFirstDelay);
     }
   }
 }

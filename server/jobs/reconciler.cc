@@ -1,11 +1,11 @@
 #include "server/jobs/reconciler.h"
 
-#include <absl/time/clock.h>
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <set>
 
+#include "common/base/clock.h"
 #include "common/base/random.h"
 #include "common/base/text.h"
 #include "common/base/workers.h"
@@ -34,7 +34,7 @@ class Run {
         request_(request),
         sink_(sink),
         stop_(stop),
-        not_before_(absl::Now() - ToDuration(request.max_age())) {}
+        not_before_(SteadyNow() - ToDuration(request.max_age())) {}
 
   absl::Status CompareAll() {
     RETURN_IF_ERROR(LineUp());
@@ -105,7 +105,7 @@ class Run {
     const absl::Duration timeout =
         request_.has_timeout() ? ToDuration(request_.timeout()) : kDefaultTimeout;
     // Counting the age from the start of the call lets one scan of the source serve every target.
-    const Freshness freshness{absl::Now() - not_before_,
+    const Freshness freshness{SteadyNow() - not_before_,
                               request_.has_at() ? std::optional(request_.at()) : std::nullopt,
                               timeout, call_};
     return {.table = table,

@@ -1,10 +1,11 @@
 #include "server/rpc/gate.h"
 
-#include <absl/time/clock.h>
 #include <fnmatch.h>
 #include <grpcpp/server_context.h>
 #include <spdlog/spdlog.h>
 
+#include "common/base/clock.h"
+#include "common/base/signals.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/net/grpc.h"
@@ -39,7 +40,10 @@ bool AnyFits(std::span<const std::string> patterns, std::span<const std::string>
 }  // namespace
 
 Gate::Gate(const AccessConfig& access, Metrics& metrics, size_t max_calls)
-    : access_(access), metrics_(metrics), max_calls_(max_calls), watcher_([this] { Watch(); }) {}
+    : access_(access),
+      metrics_(metrics),
+      max_calls_(max_calls),
+      watcher_([this](const std::stop_token& stop) { Watch(stop); }) {}
 
 Gate::~Gate() {
   absl::MutexLock lock(&mutex_);
@@ -54,9 +58,9 @@ grpc::Status Gate::Serve(grpc::ServerContext* context, const char* method, Acces
   }
   const absl::StatusOr<std::stop_token> stop = Enter(context);
   if (!stop.ok()) return ToGrpc(stop.status());
-  const absl::Time start = absl::Now();
+  const absl::Time start = SteadyNow();
   const absl::Status status = handle(*stop);
-  metrics_.RecordCall(method, absl::Now() - start);
+  metrics_.RecordCall(method, SteadyNow() - start);
   absl::MutexLock lock(&mutex_);
   active_.erase(context);
   return ToGrpc(status);
@@ -86,12 +90,10 @@ absl::StatusOr<std::stop_token> Gate::Enter(grpc::ServerContext* context) {
   return active_[context].get_token();
 }
 
-void Gate::Watch() {
+void Gate::Watch(const std::stop_token& stop) {
   constexpr absl::Duration kInterval = absl::Milliseconds(50);
-  absl::MutexLock lock(&mutex_);
-  while (true) {
-    mutex_.Await(absl::Condition(this, &Gate::IsBusyOrClosing));
-    if (mutex_.AwaitWithTimeout(absl::Condition(&closing_), kInterval)) return;
+  while (Sleep(kInterval, stop)) {
+    absl::MutexLock lock(&mutex_, absl::Condition(this, &Gate::IsBusyOrClosing));
     for (auto& [context, source] : active_) {
       if (context->IsCancelled()) source.request_stop();
     }

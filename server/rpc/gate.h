@@ -35,7 +35,7 @@ class Gate {
  private:
   absl::Status Authorize(const grpc::ServerContext& context, Access needed) const;
   absl::StatusOr<std::stop_token> Enter(grpc::ServerContext* context);
-  void Watch();
+  void Watch(const std::stop_token& stop);
   bool IsBusyOrClosing() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const AccessConfig& access_;

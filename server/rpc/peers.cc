@@ -1,11 +1,11 @@
 #include "server/rpc/peers.h"
 
-#include <absl/time/clock.h>
 #include <grpcpp/grpcpp.h>
 
 #include <functional>
 #include <optional>
 
+#include "common/base/clock.h"
 #include "common/base/workers.h"
 #include "common/net/certificates.h"
 #include "common/source/table_name.h"
@@ -29,7 +29,7 @@ class PeerChannel final : public Channel {
   }
 
   absl::Status Send(const v1::ExchangeRequest& request) override {
-    if (!opened_) opened_ = absl::Now();
+    if (!opened_) opened_ = SteadyNow();
     // If this fails, the next read says why: the peer may have sent its reason first.
     if (!ended_) stream_->Write(request);
     return absl::OkStatus();
@@ -39,7 +39,7 @@ class PeerChannel final : public Channel {
     if (!round_trip_ && opened_) {
       // The peer sends its metadata before it does any work.
       stream_->WaitForInitialMetadata();
-      round_trip_ = absl::Now() - *opened_;
+      round_trip_ = SteadyNow() - *opened_;
     }
     if (v1::ExchangeResponse frame; !ended_ && stream_->Read(&frame)) return frame;
     return End();

@@ -1,7 +1,6 @@
 #include "server/store/lease.h"
 
-#include <absl/time/clock.h>
-
+#include "common/base/clock.h"
 #include "common/base/status.h"
 
 namespace reckon {
@@ -57,7 +56,7 @@ class Leases::Lease final : public Snapshot {
  private:
   absl::StatusOr<std::shared_ptr<const Snapshot>> Hold() const {
     absl::MutexLock lock(&mutex_);
-    renewed_ = absl::Now();
+    renewed_ = SteadyNow();
     if (held_ != nullptr) return held_;
     return Fail(Reason::kLeaseExpired, "the comparison was idle for longer than its lease");
   }
@@ -75,7 +74,7 @@ class Leases::Lease final : public Snapshot {
   const KeptCells cells_;
   mutable absl::Mutex mutex_;
   std::shared_ptr<const Snapshot> held_ ABSL_GUARDED_BY(mutex_);
-  mutable absl::Time renewed_ ABSL_GUARDED_BY(mutex_) = absl::Now();
+  mutable absl::Time renewed_ ABSL_GUARDED_BY(mutex_) = SteadyNow();
 };
 
 std::shared_ptr<const Snapshot> Leases::Grant(std::shared_ptr<const Snapshot> snapshot) {

@@ -20,6 +20,7 @@ class Leases {
   std::shared_ptr<const Snapshot> Grant(std::shared_ptr<const Snapshot> snapshot);
 
   // Lets go of each snapshot whose lease was last renewed a term before `now`.
+  // `now` is on the steady clock.
   void Expire(absl::Time now);
 
   size_t active() const;

@@ -1,7 +1,7 @@
-#include <absl/time/clock.h>
 
 #include <thread>
 
+#include "common/base/clock.h"
 #include "server/store/lease.h"
 #include "server/store/rewind.h"
 #include "tests/support/property.h"
@@ -126,11 +126,11 @@ TEST(Store, OtherSettingsBuildBesideAndTheOldStateGoesWithItsLease) {
   const auto lease = leases.Grant(Must(table.state().Ready()));
   Must(table.state().Ready())->volume()->NoteDamage(Cancelled()).IgnoreError();
   table.Replace(NumberedRows(9));
-  leases.Expire(absl::Now());
+  leases.Expire(SteadyNow());
   EXPECT_TRUE(table.Holds(*lease, NumberedRows(5)));
   EXPECT_EQ(table.volumes(), 2);
 
-  leases.Expire(absl::Now() + absl::Minutes(1));
+  leases.Expire(SteadyNow() + absl::Minutes(1));
   EXPECT_EQ(table.volumes(), 1);
   EXPECT_EQ(leases.active(), 0);
   EXPECT_THAT(Outcome(lease->StrongHash(0)), HasSubstr("lease_expired"));

@@ -8,6 +8,7 @@
 #include "common/base/sha256.h"
 #include "common/base/text.h"
 #include "common/source/postgres/position.h"
+#include "common/source/postgres/stream/storage.h"
 
 namespace reckon::postgres {
 namespace {
@@ -110,6 +111,7 @@ void InspectLeaf(const Result& family, int row, int version, const std::string& 
   const auto object = [&](std::string_view problem, std::string fix = "") {
     out.obstacles.push_back({fmt::format("{} {}", table, problem), std::move(fix)});
   };
+  if (family.At(row, kKind) == "f") return;  // InspectStorage() has objected.
   if (family.At(row, kKind) != "r") return object("is not an ordinary table");
   out.leaves.push_back({static_cast<uint32_t>(family.Number(row, kId)), table, is(kIsPublished)});
   const std::string use_key =
@@ -175,6 +177,7 @@ absl::StatusOr<TableInspection> InspectTable(Connection& connection, const std::
   if (family.rows() == 0)
     return Fail(Reason::kTableMissing, "there is no table {}", Quoted(table.label()));
   TableInspection inspection;
+  ASSIGN_OR_RETURN(inspection.obstacles, InspectStorage(connection, table));
   if (!table.reading.filter.empty())
     inspection.obstacles.push_back({"the stream cannot apply the dataset's filter"});
   Sha256 catalog;

@@ -16,7 +16,8 @@ constexpr const char* kAllowWrites =
 
 constexpr const char* kSlotQuery = R"(
   SELECT wal_status = 'lost' OR restart_lsn IS NULL, active, confirmed_flush_lsn,
-         pg_catalog.pg_current_wal_insert_lsn() - restart_lsn
+         CASE WHEN pg_catalog.pg_is_in_recovery() THEN pg_catalog.pg_last_wal_replay_lsn()
+              ELSE pg_catalog.pg_current_wal_insert_lsn() END - restart_lsn
   FROM pg_catalog.pg_replication_slots WHERE slot_name = $1)";
 
 constexpr const char* kMembersQuery = R"(
@@ -119,7 +120,8 @@ absl::Status FlushLog(Connection& connection, uint64_t offset) {
 
 absl::StatusOr<std::vector<std::string>> RemoveFollowing(Connection& connection,
                                                          const std::string& name) {
-  RETURN_IF_ERROR(connection.Query(kAllowWrites).status());
+  // A standby has slots of its own, but its publications are its primary's.
+  if (!connection.is_standby()) RETURN_IF_ERROR(connection.Query(kAllowWrites).status());
   ASSIGN_OR_RETURN(
       const Result ours,
       connection.Query(kOursQuery,
@@ -129,14 +131,22 @@ absl::StatusOr<std::vector<std::string>> RemoveFollowing(Connection& connection,
       return Fail(Reason::kBusy, "a daemon is using slot {}; stop it, or turn `follow` off, first",
                   ours.At(row, 1));
   }
-  std::vector<std::string> dropped;
+  std::vector<std::string> lines;
   for (int row = 0; row < ours.rows(); ++row) {
-    const bool is_slot = ours.Flag(row, 0);
-    RETURN_IF_ERROR(is_slot ? DropSlot(connection, ours.Text(row, 1))
-                            : Commit(connection, "DROP PUBLICATION " + ours.Text(row, 1)));
-    dropped.push_back((is_slot ? "slot " : "publication ") + ours.Text(row, 1));
+    const std::string object = ours.Text(row, 1);
+    if (ours.Flag(row, 0)) {
+      RETURN_IF_ERROR(DropSlot(connection, object));
+      lines.push_back(fmt::format("Dropped slot {}.", object));
+    } else if (connection.is_standby()) {
+      lines.push_back(fmt::format(
+          "Left publication {}: this server is a standby, so run unfollow on its primary.",
+          object));
+    } else {
+      RETURN_IF_ERROR(Commit(connection, "DROP PUBLICATION " + object));
+      lines.push_back(fmt::format("Dropped publication {}.", object));
+    }
   }
-  return dropped;
+  return lines;
 }
 
 }  // namespace reckon::postgres

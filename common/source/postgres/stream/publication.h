@@ -41,7 +41,7 @@ absl::Status UnpublishAllBut(Connection& connection, const std::string& name,
 absl::Status FlushLog(Connection& connection, uint64_t offset);
 
 // Drops the slots and publications of this name, or with none, all that Reckon made in the
-// database. Refuses if a daemon is using one. Returns a line for each.
+// database. Refuses if a daemon is using one. Returns a sentence on what became of each.
 absl::StatusOr<std::vector<std::string>> RemoveFollowing(Connection& connection,
                                                          const std::string& name);
 

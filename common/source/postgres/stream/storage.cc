@@ -1,0 +1,77 @@
+#include "common/source/postgres/stream/storage.h"
+
+#include <array>
+
+#include "common/source/postgres/position.h"
+
+namespace reckon::postgres {
+namespace {
+
+// An extension that keeps a table's rows elsewhere, and lists such tables in a catalog of its own.
+struct Extension {
+  const char* catalog_schema;
+  const char* catalog;
+  // Holds for the catalog's row `x` if that lists table `c` of schema `n`.
+  const char* lists;
+  const char* problem;
+};
+
+constexpr auto kExtensions = std::to_array<Extension>({
+    {"pg_catalog", "pg_dist_partition", "x.logicalrelid = c.oid",
+     "is distributed by Citus, and this server's stream lacks the changes of its shards"},
+    {"_timescaledb_catalog", "hypertable", "x.schema_name = n.nspname AND x.table_name = c.relname",
+     "is a TimescaleDB hypertable, whose chunks come, go and are compressed outside of the stream"},
+});
+
+constexpr const char* kMembersSql = R"(
+  SELECT pg_catalog.format('%I.%I', n.nspname, c.relname), {}
+  FROM family JOIN pg_catalog.pg_class c USING (oid)
+       JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace {} ORDER BY c.oid)";
+
+// The kind and the access method, and then whether each extension's catalog exists.
+std::string OverviewQuery() {
+  std::string columns = "c.relkind, (SELECT amname FROM pg_catalog.pg_am WHERE oid = c.relam)";
+  for (const Extension& extension : kExtensions) {
+    columns += fmt::format(
+        ", EXISTS (SELECT FROM pg_catalog.pg_class WHERE relname = '{}' AND relnamespace = "
+        "pg_catalog.to_regnamespace('{}'))",
+        extension.catalog, extension.catalog_schema);
+  }
+  return kFamilySql + fmt::format(kMembersSql, columns, "");
+}
+
+std::string ListedQuery(const Extension& extension) {
+  return kFamilySql + fmt::format(kMembersSql, "true",
+                                  fmt::format("JOIN {}.{} x ON {}", extension.catalog_schema,
+                                              extension.catalog, extension.lists));
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Obstacle>> InspectStorage(Connection& connection,
+                                                     const TableName& table) {
+  constexpr int kFirstExtensionColumn = 3;
+  std::vector<Obstacle> obstacles;
+  const auto object = [&](const Result& members, int row, std::string_view problem) {
+    obstacles.push_back({fmt::format("{} {}", members.At(row, 0), problem)});
+  };
+  ASSIGN_OR_RETURN(const Result members, connection.Query(OverviewQuery(), {table.sql()}));
+  for (int i = 0; members.rows() > 0 && i < std::ssize(kExtensions); ++i) {
+    if (!members.Flag(0, kFirstExtensionColumn + i)) continue;
+    ASSIGN_OR_RETURN(const Result listed,
+                     connection.Query(ListedQuery(kExtensions[i]), {table.sql()}));
+    if (listed.rows() > 0) object(listed, 0, kExtensions[i].problem);
+  }
+  for (int row = 0; row < members.rows(); ++row) {
+    if (members.At(row, 1) == "f")
+      object(members, row, "is a foreign table, whose changes are not in this server's log");
+    if (members.At(row, 1) == "r" && members.At(row, 2) != "heap") {
+      object(members, row,
+             fmt::format("has the access method {}, whose changes may not be in the stream",
+                         members.At(row, 2)));
+    }
+  }
+  return obstacles;
+}
+
+}  // namespace reckon::postgres
