@@ -17,7 +17,7 @@ constexpr const char* kVouch =
 // does a heartbeat show which side is upstream.
 absl::Status CheckHeartbeat(const Relation& relation) {
   const From from = relation[kTarget].from;
-  if (from != From::kNothing && from != From::kHidden && !relation.may_be_swapped)
+  if (from != From::kNothing && from != From::kHidden && !relation.writes_may_reach_source)
     return absl::OkStatus();
   return Fail(
       Reason::kLagUnknown,

@@ -140,7 +140,22 @@ bool SeemsToFeed(const v1::Position& origin, const v1::Position& replica) {
   return replica.missing_grant().empty() || replica.looks_like_replica();
 }
 
-bool IsPushed(const v1::Position& server) { return server.engine() == v1::Position::ENGINE_PUSHED; }
+// Even an outside pipeline may lead from the target to whatever feeds the source.
+bool MayBeSwapped(const std::array<Sighting, 2>& sides, const std::array<Positions, 2>& servers) {
+  const Inflow& source = sides[kSource].inflow;
+  if (sides[kSource].is_in_doubt || source.lag_is_unknown) return true;
+  if (sides[kTarget].inflow.has_position) return false;
+  const auto is_alike = [](const v1::Position& one, const v1::Position& other) {
+    return one.engine() == other.engine();
+  };
+  return source.from == From::kThirdParty ||
+         (source.from == From::kHidden && AnyPair(servers[kSource], servers[kTarget], is_alike));
+}
+
+bool IsOnlyOnePushed(const v1::Position& one, const v1::Position& other) {
+  return (one.engine() == v1::Position::ENGINE_PUSHED) !=
+         (other.engine() == v1::Position::ENGINE_PUSHED);
+}
 
 bool ArePrimariesOfOneGroup(const v1::Position& one, const v1::Position& other) {
   return one.group().primary() && other.group().primary() && one.log() != other.log() &&
@@ -178,22 +193,20 @@ Relation Relate(const Survey& survey) {
   for (const Role role : {kSource, kTarget}) {
     if (indirect[role]) sides[role].ExpectDetour();
   }
+  Inflow& source = sides[kSource].inflow;
   const Inflow& target = sides[kTarget].inflow;
-  const bool may_be_swapped = indirect[kSource] &&
-                              (target.from != From::kOtherSide || sides[kSource].is_in_doubt) &&
-                              (sides[kSource].inflow.lag_is_unknown || !target.has_position);
+  const bool may_be_swapped = MayBeSwapped(sides, second);
   if (indirect[kSource] && !target.may_lag() &&
       !AnyPair(second[kTarget], second[kSource], SeemsToFeed))
-    sides[kSource].inflow.lag_is_unknown = false;
-  sides[kSource].inflow.skips_own_writes =
-      sides[kSource].inflow.is_presumed && AreTargetsWritesErrant(sides, second);
-  return {.inflows = {sides[kSource].inflow, sides[kTarget].inflow},
-          .has_pushed_copy = AnyPair(second[kSource], second[kTarget],
-                                     [](const v1::Position& one, const v1::Position& other) {
-                                       return IsPushed(one) != IsPushed(other);
-                                     }),
-          .may_be_swapped = may_be_swapped,
-          .writes_reach_source = AnyPair(second[kSource], second[kTarget], ArePrimariesOfOneGroup)};
+    source.lag_is_unknown = false;
+  source.skips_own_writes = source.is_presumed && AreTargetsWritesErrant(sides, second);
+  return {
+      .inflows = {source, target},
+      .has_pushed_copy = AnyPair(second[kSource], second[kTarget], IsOnlyOnePushed),
+      .may_be_swapped = may_be_swapped,
+      .writes_may_reach_source =
+          indirect[kSource] && !std::ranges::all_of(second[kTarget], mysql::KeepsWritesOutOfLog),
+      .writes_reach_source = AnyPair(second[kSource], second[kTarget], ArePrimariesOfOneGroup)};
 }
 
 bool IsFedAlike(const Relation& one, const Relation& other) {

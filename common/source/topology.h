@@ -58,6 +58,8 @@ struct Relation {
   bool has_pushed_copy = false;
   // The source is or may be a replica, and nothing rules out that it is downstream of the target.
   bool may_be_swapped = false;
+  // Replication could carry a write on the target to the source, through other servers.
+  bool writes_may_reach_source = false;
   // The target would pass each of its writes to the source, and cannot be kept from that.
   bool writes_reach_source = false;
 

@@ -72,7 +72,7 @@ TEST(Topology, AStandbyCountsOnlyInThisLog) {
         "log: 'a' offset: 80 database: 'other'", "offset: 80", "log: 'a'"})
     EXPECT_EQ(Decide(primary, standby(other)), "unknown, asks") << other;
   EXPECT_EQ(Decide(primary, Postgres("log: 'a' timeline: 2 offset: 80")), "nothing, writes");
-  EXPECT_EQ(Decide(standby("log: 'b' offset: 80"), primary), "nothing, writes");
+  EXPECT_EQ(Decide(standby("log: 'b' offset: 80"), primary), "nothing, asks");
 }
 
 TEST(Topology, ASubscriberCountsWhatItHasAppliedAndNotWhatItHasReceived) {
@@ -106,7 +106,7 @@ TEST(Topology, ASlotOfTheSameNameDoesNotMakeACascadeDirect) {
   EXPECT_EQ(Decide(first(true), last(49)), "unknown, asks");
   EXPECT_EQ(Decide(first(true), last(91)), "unknown, asks");
   EXPECT_EQ(Decide(last(91), first(true)), "unknown, asks");
-  EXPECT_EQ(Decide(last(91), Postgres("offset: 90 has_replicas: false")), "nothing, writes");
+  EXPECT_EQ(Decide(last(91), Postgres("offset: 90 has_replicas: false")), "nothing, asks");
 }
 
 TEST(Topology, TheDirectionIsThePresentOneWhateverGtidsWereOnceReceived) {
@@ -201,6 +201,7 @@ TEST(Topology, AHeartbeatAloneAllowsARepairOnlyAtTheEndOfACascade) {
   };
   const v1::Position last = Mysql(3, ChannelTo(2));
   EXPECT_TRUE(allows(Mysql(1, ""), last));
+  EXPECT_TRUE(allows(Mysql(1, ChannelTo(9)), last));
   EXPECT_FALSE(allows(last, Mysql(1, "")));
   EXPECT_FALSE(allows(Postgres(""), Mysql(1, "")));
   EXPECT_FALSE(allows(Mysql(1, ""), Mysql(3, kHidden)));
