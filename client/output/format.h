@@ -3,6 +3,7 @@
 #include <absl/time/time.h>
 
 #include <cstdint>
+#include <map>
 #include <string_view>
 
 #include "common/base/status.h"
@@ -34,6 +35,8 @@ struct RunNotes {
   std::string script;
   std::string undo_log;
   absl::Duration writing_time;
+  // For each, the key that its next value is now past.
+  std::map<std::string, int64_t> moved_sequences;
 };
 
 // As diff(1) has them.

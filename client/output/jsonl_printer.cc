@@ -72,6 +72,11 @@ void JsonlPrinter::Print(const v1::Summary& summary) {
 }
 
 void JsonlPrinter::Print(const Tally& tally) {
+  for (const auto& [name, key] : tally.notes.moved_sequences)
+    JsonLine("moved_sequence")
+        .Add("sequence", ValidUtf8(name))
+        .Add("past", std::to_string(key))
+        .Print();
   JsonLine line("run");
   line.Add("same", tally.same)
       .Add("different", tally.different)

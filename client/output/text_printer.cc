@@ -121,6 +121,8 @@ std::string ClosingText(const Tally& tally) {
   if (!tally.notes.script.empty())
     text += "The script is in " + Inert(tally.notes.script) +
             ", and nothing was written to the target.\n";
+  for (const auto& [name, key] : tally.notes.moved_sequences)
+    text += fmt::format("Moved sequence {} past {}.\n", Inert(name), key);
   if (!tally.notes.undo_log.empty())
     text += "To take this back: reckon undo TARGET " + Inert(tally.notes.undo_log) + '\n';
   return text;

@@ -5,6 +5,7 @@
 #include "client/diff/table_diff.h"
 #include "client/repair/ordering.h"
 #include "client/repair/script.h"
+#include "client/repair/sequences.h"
 #include "client/repair/table_repair.h"
 #include "client/repair/undo_log.h"
 #include "common/base/clock.h"
@@ -41,17 +42,17 @@ class Repair final : private Witness {
     ASSIGN_OR_RETURN(std::vector<Change> changes, Plan());
     RETURN_IF_ERROR(CheckEach(&TableRepair::CheckDeletes));
     if (!options_.apply && options_.script.empty()) return absl::OkStatus();
-    for (TableRepair& table : tables_) table.OpenIfSequencesLag();
+    const auto is_two_way = [](const TableWork& work) {
+      return work.target && work.target->stays_local;
+    };
+    if (!changes.empty() && std::ranges::any_of(work_, is_two_way))
+      RETURN_IF_ERROR(BeforeWriting(context_.writer.KeepWritesLocal()));
     if (!options_.apply) {
       RETURN_IF_ERROR(WriteScript(options_.script, context_.writer, Order(changes), work_));
       if (options_.script != "-") notes_.script = options_.script;
       return absl::OkStatus();
     }
-    if (!changes.empty()) RETURN_IF_ERROR(WriteLogged(std::move(changes)));
-    for (const TableWork& work : work_) {
-      if (work.target) AdvanceSequences(work.target->writable);
-    }
-    return absl::OkStatus();
+    return changes.empty() ? absl::OkStatus() : WriteLogged(std::move(changes));
   }
 
   absl::Status Report(const EventSink& sink) {
@@ -109,6 +110,7 @@ class Repair final : private Witness {
       const absl::Time start = SteadyNow();
       const absl::Status applied = applier.Apply(Order(changes));
       notes_.writing_time += SteadyNow() - start;
+      MoveSequences(changes);
       RETURN_IF_ERROR(applied);
       InParallel(tables_.size(), jobs_, [&](size_t i) { tables_[i].CompareAgain(); });
       if (round == kMaxRounds) break;
@@ -117,12 +119,18 @@ class Repair final : private Witness {
     return absl::OkStatus();
   }
 
-  // One that cannot be moved is listed in the report.
-  void AdvanceSequences(const WritableTable& table) const {
-    std::vector<uint64_t> rows;
-    for (const std::string& sql : table.sequence_updates) {
-      const absl::Status moved = context_.writer.Run(std::array{BoundSql{sql}}, rows);
-      if (!moved.ok()) PrintError("a sequence was not advanced: " + MessageOf(moved));
+  // One that cannot be moved still lags, and is listed in the report as such.
+  void MoveSequences(std::span<const Change> changes) {
+    SequenceMoves moves;
+    for (const Change& change : changes) {
+      if (change.finding->written > 0) moves.Add(change);
+    }
+    for (const SequenceMove& move : moves.List()) {
+      const absl::StatusOr<bool> moved = RunMove(context_.writer, move);
+      if (!moved.ok())
+        PrintError(
+            fmt::format("sequence {} was not moved: {}", move.sequence, MessageOf(moved.status())));
+      if (moved.value_or(false)) notes_.moved_sequences[move.sequence] = move.past;
     }
   }
 

@@ -1,6 +1,7 @@
 #include "client/repair/script.h"
 
 #include "client/output/text_printer.h"
+#include "client/repair/sequences.h"
 #include "client/repair/statements.h"
 #include "common/base/file.h"
 #include "common/base/text.h"
@@ -58,11 +59,11 @@ absl::Status WriteScript(const std::string& path, const Writer& writer, std::spa
       batch.push_back(&units[next++]);
     RETURN_IF_ERROR(write(Transaction(writer, batch)));
   }
-  for (const TableWork& work : tables) {
-    if (!work.target) continue;
-    for (const std::string& sql : work.target->writable.sequence_updates)
-      RETURN_IF_ERROR(write('\n' + sql + ";\n"));
+  SequenceMoves moves;
+  for (const Unit& unit : units) {
+    for (const Change* change : unit.changes) moves.Add(*change);
   }
+  for (const SequenceMove& move : moves.List()) RETURN_IF_ERROR(write('\n' + move.sql + ";\n"));
   return absl::OkStatus();
 }
 

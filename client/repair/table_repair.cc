@@ -198,16 +198,8 @@ absl::Status TableRepair::Open() {
     reading.filter.clear();
   ASSIGN_OR_RETURN(work_.target, TargetTable::Open(context_.writer, *std::move(plans[kTarget]),
                                                    context_.options.fire_triggers));
+  work_.target->stays_local = relation_[kSource].from == Inflow::From::kOtherSide;
   return absl::OkStatus();
-}
-
-void TableRepair::OpenIfSequencesLag() {
-  v1::Summary found;
-  if (work_.target || !work_.is_writable() ||
-      !AddLaggingSequences(context_.databases, task_, found).ok())
-    return;
-  // If it cannot be opened, they are still listed.
-  if (!found.lagging_sequences().empty()) Open().IgnoreError();
 }
 
 absl::Status TableRepair::SkipFilteredKeys(std::vector<Finding*>& open) {

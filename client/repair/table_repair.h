@@ -37,8 +37,6 @@ class TableRepair {
   absl::Status CheckReplication();
   // Refuses to delete so much that the arguments may have been swapped.
   absl::Status CheckDeletes();
-  // So that they are advanced even if no row is written.
-  void OpenIfSequencesLag();
 
   // Adds the changes for the findings, and skips those that can have none.
   void Plan(std::vector<Change>& changes);

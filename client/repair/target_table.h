@@ -31,6 +31,8 @@ struct TargetTable {
   TablePlan plan;
   WritableTable writable;
   bool triggers_off = false;
+  // The source replicates it too, and must not be sent these writes.
+  bool stays_local = false;
   std::vector<Tie> parents;
   std::vector<Tie> children;
   // By place in the layout: one encoded value that the column holds.

@@ -203,6 +203,8 @@ absl::Status RunUndo(const UndoOptions& options, const EventSink& sink, RunNotes
                     .Plan(*writer, options.fire_triggers, changes));
   }
   if (!options.assume_drained) RETURN_IF_ERROR(CheckReplication(database, changes, stop));
+  const auto stays_local = [](const UndoLog::Table& each) { return each.definition.stays_local(); };
+  if (std::ranges::any_of(log.tables, stays_local)) RETURN_IF_ERROR(writer->KeepWritesLocal());
   NoWitness witness;
   absl::Status status = Applier(*writer, witness, pool, sink, stop).Apply(Order(changes));
   for (const TableWork& work : tables) status.Update(ReportWork(work, v1::Repair::MODE_UNDO, sink));

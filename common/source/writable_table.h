@@ -87,6 +87,18 @@ struct ForeignKey {
   bool operator==(const ForeignKey&) const = default;
 };
 
+// A sequence that gives a column its default.
+struct FillingSequence {
+  std::string name;
+  size_t column = 0;
+  int64_t increment = 1;
+  // The end of its range, in the direction in which it counts.
+  int64_t last = INT64_MAX;
+  // Around a number: a query that moves the sequence along its own stride until its next value is
+  // past that number. It gives a row if it has moved it.
+  SqlAround move;
+};
+
 struct WritableTable {
   enum class Triggers { kNone, kCanBeOff, kAlwaysOn, kUnknown };
   using TextRows = std::span<const std::vector<std::string>>;
@@ -100,8 +112,7 @@ struct WritableTable {
   Triggers triggers = Triggers::kNone;
   // Tells equal rows apart. Empty where DELETE takes a LIMIT instead.
   std::string row_id;
-  // They move each sequence past the values in use, if it is not.
-  std::vector<std::string> sequence_updates;
+  std::vector<FillingSequence> sequences;
 
   // Each row is an index and one of its columns.
   void AddUniqueIndexes(const Schema& schema, TextRows rows);

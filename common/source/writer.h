@@ -54,6 +54,10 @@ class Writer {
   // The statements that begin a transaction, which COMMIT or ROLLBACK then ends.
   virtual std::vector<std::string> Opening(const TransactionNeeds& needs) const = 0;
 
+  // Where two servers replicate each other: from now on, and in a script, nothing that is written
+  // is sent to the other. An engine that never logs a replica's own writes has nothing to do.
+  virtual absl::Status KeepWritesLocal() { return absl::OkStatus(); }
+
   // A table that cannot be written safely is kBadInput.
   virtual absl::StatusOr<WritableTable> Describe(const TableName& table, const Schema& schema) = 0;
 

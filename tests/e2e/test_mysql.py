@@ -231,18 +231,3 @@ def test_a_slow_scan_lets_writers_of_a_myisam_table_in(mysql):
     while client.poll() is None:
         source.run("set lock_wait_timeout = 1; update t set v = 'steady' where id = 1")
     assert finish(client).status == 0
-
-
-def test_a_lagging_sequence_is_found_and_repaired(mysql, mysql_server):
-    rows = "insert into t values (1), (2)"
-    source = mysql(f"create table t(id int primary key); {rows}")
-    # MySQL has none, and its counters follow explicit keys.
-    counter = "default nextval(q)" if mysql_server.is_mariadb else "auto_increment"
-    sequence = "create sequence q;" if mysql_server.is_mariadb else ""
-    target = mysql(f"{sequence} create table t(id int primary key {counter}); {rows}")
-    found = diff(source, target, "--sequences").lines("sequence")
-    assert [(line["next"], line["used"]) for line in found] == [
-        ("1", "2")
-    ] * mysql_server.is_mariadb
-    assert reckon("repair", source, target, "--apply").status == 0
-    assert target.value("insert into t values (); select max(id) from t") == 3

@@ -3,8 +3,10 @@
 import threading
 from contextlib import closing
 
+import pytest
 from e2e.live import DRIFT, FLUSH, ROWS, SCHEMA, busy
 from e2e.repairs import apply, contents, undo
+from harness.postgres_topology import two_way
 from harness.programs import diff, finish, start, wait_for
 from harness.replication import Writer
 
@@ -146,3 +148,18 @@ def test_no_lock_is_held_while_the_source_stalls(postgres):
         )
         target.run("set lock_timeout = '3s'; select from t for update")
     assert (finish(client).status, contents(target)) == (0, contents(source))
+
+
+@pytest.mark.pg18
+def test_neither_a_repair_nor_its_undo_is_sent_back_to_a_two_way_source(own_server):
+    source, target = own_server().admin, own_server().admin
+    source.run(f"{SCHEMA}; insert into t values (1, 'only here')")
+    target.run(SCHEMA)
+    two_way(source, target)
+    with Writer(source, lambda _: FLUSH, pause=0.05), Writer(target, lambda _: FLUSH, pause=0.05):
+        report = apply(source, target, "--assume-drained")
+        assert (report.status, contents(target)) == (0, contents(source))
+        assert undo(target, report, "--assume-drained").status == 0
+        assert diff(source, target).rows == [("missing", "1")]
+    assert source.value(ERRORS) == 0
+    assert target.run("select from pg_replication_origin where roname ~ 'reckon'") == []

@@ -107,21 +107,6 @@ def test_a_script_leaves_a_whole_swap_alone_once_a_row_has_moved(engine, kind, n
     assert contents(target) == before
 
 
-def test_a_sequence_is_advanced_although_no_row_is_written(postgres):
-    table = """create type e as enum ('a'); create table t(id serial primary key, v e);
-        insert into t values (50, 'a');"""
-    source, first, second = (
-        postgres(table),
-        postgres(table),
-        postgres(f"{table} update t set v = null"),
-    )
-    assert apply(source, first).status == 0
-    run_script(
-        second, "set search_path = elsewhere;\n" + reckon("repair", source, second, "--sql").stdout
-    )
-    assert [each.value("select nextval('t_id_seq')") for each in (first, second)] == [51, 51]
-
-
 @pytest.mark.parametrize(
     "name, kind, value", [("postgres", "char(3)[]", "'{b}'"), ("mysql", "enum('a')", "''")]
 )

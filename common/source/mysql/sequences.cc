@@ -1,5 +1,7 @@
 #include "common/source/mysql/sequences.h"
 
+#include "common/base/units.h"
+
 namespace reckon::mysql {
 namespace {
 
@@ -49,19 +51,33 @@ absl::StatusOr<std::vector<LaggingSequence>> ListLagging(Connection& connection,
   return lagging;
 }
 
-absl::StatusOr<std::vector<std::string>> SequenceUpdates(Connection& connection,
-                                                         const TableName& table) {
-  std::vector<std::string> updates;
+absl::StatusOr<std::vector<FillingSequence>> ListFilling(Connection& connection,
+                                                         const TableName& table,
+                                                         const Schema& schema) {
+  // SETVAL takes only a literal, and counts on from there. So the last value on the stride is
+  // worked out first, and then written into a statement.
+  std::vector<FillingSequence> filling;
   ASSIGN_OR_RETURN(const std::vector<Sequence> sequences, ListSequences(connection, table));
   for (const Sequence& sequence : sequences) {
-    // SETVAL takes only a literal, and EXECUTE no subquery.
-    updates.push_back(
-        fmt::format("SET @reckon = (SELECT COALESCE(CONCAT({}, used, ')'), 'DO 0') FROM {})",
-                    Literal("DO SETVAL(" + sequence.name + ", "), sequence.with_use));
-    updates.insert(updates.end(),
-                   {"START TRANSACTION READ WRITE", "EXECUTE IMMEDIATE @reckon", "COMMIT"});
+    ASSIGN_OR_RETURN(
+        const auto rows,
+        connection.Query("SELECT IF(increment = 0, 1, increment), next_not_cached_value, "
+                         "IF(increment < 0, minimum_value, maximum_value) FROM " +
+                         sequence.name));
+    const std::optional<size_t> column = schema.Find(sequence.column);
+    if (rows.empty() || !column) continue;
+    const std::string& step = rows[0][0];
+    const std::string& anchor = rows[0][1];
+    filling.push_back(
+        {sequence.name,
+         *column,
+         ParseWhole<int64_t>(step).value_or(1),
+         ParseWhole<int64_t>(rows[0][2]).value_or(INT64_MAX),
+         {fmt::format("EXECUTE IMMEDIATE CONCAT({}, FLOOR((",
+                      Literal("SELECT 1 FROM DUAL WHERE SETVAL(" + sequence.name + ", ")),
+          fmt::format(" - ({0}.0)) / ({1})) * ({1}) + ({0}), ') IS NOT NULL')", anchor, step)}});
   }
-  return updates;
+  return filling;
 }
 
 }  // namespace reckon::mysql

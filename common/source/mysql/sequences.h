@@ -3,6 +3,7 @@
 
 #include "common/source/database.h"
 #include "common/source/mysql/connection.h"
+#include "common/source/writable_table.h"
 
 namespace reckon::mysql {
 
@@ -11,8 +12,8 @@ namespace reckon::mysql {
 absl::StatusOr<std::vector<LaggingSequence>> ListLagging(Connection& connection,
                                                          const TableName& table);
 
-// Each moves one past the values in use. None moves it back.
-absl::StatusOr<std::vector<std::string>> SequenceUpdates(Connection& connection,
-                                                         const TableName& table);
+absl::StatusOr<std::vector<FillingSequence>> ListFilling(Connection& connection,
+                                                         const TableName& table,
+                                                         const Schema& schema);
 
 }  // namespace reckon::mysql

@@ -186,7 +186,7 @@ absl::StatusOr<WritableTable> DescribeWritable(Connection& connection, const Tab
   table.AddUniqueIndexes(schema, unique);
   ASSIGN_OR_RETURN(const auto foreign_keys, ask(kForeignKeysQuery));
   table.AddForeignKeys(foreign_keys);
-  ASSIGN_OR_RETURN(table.sequence_updates, SequenceUpdates(connection, name));
+  ASSIGN_OR_RETURN(table.sequences, ListFilling(connection, name, schema));
   return table;
 }
 

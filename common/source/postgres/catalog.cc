@@ -22,7 +22,8 @@ WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f')
 // Those that a column owns, as serial and identity columns do, and those that its default names.
 constexpr const char* kSequencesQuery = R"(
   SELECT a.attname, s.seqrelid::pg_catalog.regclass, s.seqincrement, EXISTS (
-    SELECT FROM pg_catalog.pg_index WHERE indrelid = a.attrelid AND indisunique AND a.attnum = ANY (indkey)) FROM (
+    SELECT FROM pg_catalog.pg_index WHERE indrelid = a.attrelid AND indisunique AND a.attnum = ANY (indkey)),
+    CASE WHEN s.seqincrement < 0 THEN s.seqmin ELSE s.seqmax END FROM (
     SELECT refobjsubid, objid FROM pg_catalog.pg_depend
     WHERE refclassid = 'pg_catalog.pg_class'::regclass AND refobjid = $1::pg_catalog.regclass
     UNION SELECT adnum, refobjid FROM pg_catalog.pg_attrdef f JOIN pg_catalog.pg_depend
@@ -159,7 +160,7 @@ absl::StatusOr<std::vector<Sequence>> ListSequences(Connection& connection, cons
                      "(SELECT {}({}) FROM {}) t(used) WHERE next {} used",
                      rows.At(row, 2), rows.At(row, 1), descends ? "min" : "max",
                      SqlIdentifier(rows.At(row, 0)), name.sql(), descends ? ">=" : "<="),
-         rows.Flag(row, 3)});
+         rows.Flag(row, 3), rows.Text(row, 2), rows.Text(row, 4)});
   }
   return sequences;
 }

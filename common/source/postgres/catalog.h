@@ -25,6 +25,9 @@ struct Sequence {
   // What follows FROM, for one row (next, used) if it would give a value that is in use.
   std::string if_lagging;
   bool is_in_unique_index = false;
+  // As in a FillingSequence.
+  std::string increment;
+  std::string last;
 };
 
 absl::StatusOr<std::vector<Sequence>> ListSequences(Connection& connection, const TableName& name);

@@ -13,6 +13,16 @@ namespace {
 
 constexpr const char* kTriggersOff = "SET LOCAL session_replication_role = replica";
 
+// Two-way subscriptions carry only changes that have no origin.
+constexpr const char* kTakeOrigin =
+    R"(SELECT pg_catalog.pg_replication_origin_create('reckon_repair')
+  WHERE pg_catalog.pg_replication_origin_oid('reckon_repair') IS NULL;
+SELECT pg_catalog.pg_replication_origin_session_setup('reckon_repair');
+)";
+constexpr const char* kDropOrigin = R"(SELECT pg_catalog.pg_replication_origin_session_reset();
+SELECT pg_catalog.pg_replication_origin_drop('reckon_repair');
+)";
+
 // Whoever has waited for deadlock_timeout looks for a deadlock, and ends itself if there is one.
 // Giving up far sooner spares replication that fate.
 constexpr const char* kServerQuery = R"(
@@ -33,10 +43,11 @@ absl::Status AsWriteFailure(const absl::Status& failure) {
 class PostgresWriter final : public Writer {
  public:
   PostgresWriter(const std::string& url, Connection connection, const Result& server,
-                 std::stop_token stop)
+                 const WriterOptions& options)
       : sessions_(url),
         connection_(std::move(connection)),
-        stop_(std::move(stop)),
+        stop_(options.stop),
+        only_plans_(options.only_plans),
         lock_millis_(server.Number(0, 2)) {
     dialect_ = {
         .identity = "PostgreSQL " + server.Text(0, 3),
@@ -52,6 +63,20 @@ class PostgresWriter final : public Writer {
     dialect_.preamble += fmt::format("SELECT pg_catalog.set_config('search_path', {}, false);\n",
                                      Literal({Tag::kText, server.Text(0, 4)}));
     connection_.set_stop(stop_);
+  }
+
+  // An origin that is left behind does no harm, and the next such repair takes it over.
+  ~PostgresWriter() override {
+    if (has_origin_) connection_.Query(kDropOrigin).IgnoreError();
+  }
+
+  absl::Status KeepWritesLocal() override {
+    dialect_.preamble += kTakeOrigin;
+    if (only_plans_) return absl::OkStatus();
+    const absl::Status taken = connection_.Query(kTakeOrigin).status();
+    has_origin_ = taken.ok();
+    return Within("the source would be sent every write, unless a replication origin marks them",
+                  taken);
   }
 
   const Dialect& dialect() const override { return dialect_; }
@@ -113,6 +138,8 @@ class PostgresWriter final : public Writer {
   Sessions sessions_;
   Connection connection_;
   std::stop_token stop_;
+  bool only_plans_;
+  bool has_origin_ = false;
   uint64_t lock_millis_;
   Dialect dialect_;
 };
@@ -131,8 +158,7 @@ absl::StatusOr<std::unique_ptr<Writer>> OpenPostgresWriter(const std::string& ur
                 "it is a read-only standby, whose rows cannot be repaired; make it again from a "
                 "base backup");
   }
-  return std::make_unique<postgres::PostgresWriter>(url, std::move(connection), server,
-                                                    options.stop);
+  return std::make_unique<postgres::PostgresWriter>(url, std::move(connection), server, options);
 }
 
 }  // namespace reckon

@@ -1,6 +1,7 @@
 #include "common/source/postgres/writable.h"
 
 #include "common/base/text.h"
+#include "common/base/units.h"
 #include "common/source/postgres/catalog.h"
 #include "common/source/postgres/position.h"
 
@@ -168,9 +169,20 @@ absl::StatusOr<WritableTable> DescribeWritable(Connection& connection, const Tab
   writable.AddForeignKeys(foreign_keys);
   ASSIGN_OR_RETURN(const std::vector<Sequence> sequences, ListSequences(connection, name));
   for (const Sequence& sequence : sequences) {
-    writable.sequence_updates.push_back(
-        fmt::format("SELECT pg_catalog.setval({}, used::int8) FROM {}",
-                    connection.Literal(sequence.name), sequence.if_lagging));
+    const std::optional<size_t> column = schema.Find(sequence.column);
+    if (!column) continue;
+    writable.sequences.push_back(
+        {sequence.name,
+         *column,
+         ParseWhole<int64_t>(sequence.increment).value_or(1),
+         ParseWhole<int64_t>(sequence.last).value_or(INT64_MAX),
+         {fmt::format(
+              "SELECT pg_catalog.setval({0}, (next + pg_catalog.div(used - next, step) * "
+              "step)::int8) "
+              "FROM (SELECT last_value::numeric + is_called::int * ({1}), ({1})::numeric, (",
+              connection.Literal(sequence.name), sequence.increment),
+          fmt::format(")::numeric FROM {}) s(next, step, used) WHERE (used - next) * step >= 0",
+                      sequence.name)}});
   }
   return writable;
 }
