@@ -199,7 +199,7 @@ absl::Status TableRepair::Open() {
   ASSIGN_OR_RETURN(work_.target, TargetTable::Open(context_.writer, *std::move(plans[kTarget]),
                                                    context_.options.fire_triggers));
   work_.target->stays_local = relation_[kSource].from == Inflow::From::kOtherSide;
-  return absl::OkStatus();
+  return work_.target->TakeSamples(context_.databases.database(kTarget), context_.stop);
 }
 
 absl::Status TableRepair::SkipFilteredKeys(std::vector<Finding*>& open) {

@@ -60,6 +60,13 @@ class TableUndo {
     return verbatim.empty() ? "" : ScannedRow(*work_.target, SplitValues(verbatim), width());
   }
 
+  // Even with no rules, an amount of money may not be what is stored for it. That cannot fail.
+  std::string Canonical(std::string_view stored) const {
+    ByteWriter row;
+    if (!stored.empty()) layout().Convert(stored, row).IgnoreError();
+    return std::string(row.view());
+  }
+
   absl::StatusOr<TablePlan> Describe() const {
     const v1::UndoTable& definition = logged_.definition;
     const TableName name{definition.schema(), definition.name()};
@@ -109,8 +116,12 @@ class TableUndo {
     const Trail& trail = trails_.at(finding.key);
     const bool has_key = layout().key_width() > 0;
     const std::string original =
-        Stored(has_key || !trail.original.empty() ? trail.original : trail.repaired);
-    const std::string_view current = LeadingValues(row.values, width());
+        Canonical(Stored(has_key || !trail.original.empty() ? trail.original : trail.repaired));
+    const std::string_view stored = LeadingValues(row.values, width());
+    const std::string current = Canonical(stored);
+    finding.stored_keys[kTarget] = ScannedRow(
+        *work_.target, SplitValues(trail.original.empty() ? trail.repaired : trail.original),
+        layout().key_width());
     const Hasher& hasher = work_.target->plan.hasher;
     finding.states = {RowState{trail.original_copies, hasher.FingerprintOf(original)}, row.state};
     if (row.state.copies == trail.original_copies && (row.state.copies == 0 || current == original))
@@ -124,7 +135,7 @@ class TableUndo {
     describer.WriteOrder(finding.key, original, order);
     finding.order = order.view();
     const auto [fewest, most] = std::minmax(trail.original_copies, trail.repaired_copies);
-    if (has_key ? row.values.substr(current.size()) != trail.repaired
+    if (has_key ? row.values.substr(stored.size()) != trail.repaired
                 : row.state.copies < fewest || row.state.copies > most)
       finding.skip = {Skip::Why::kMoved, "the row has changed since the repair"};
     return true;

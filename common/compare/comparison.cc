@@ -67,6 +67,8 @@ class Comparison {
   v1::Summary Run() {
     absl::Status status = FindSuspects();
     for (const Step step : exchange_.steps()) summary_.add_steps(std::string(NameOf(step)));
+    summary_.mutable_converted()->Add(exchange_.conversions().begin(),
+                                      exchange_.conversions().end());
     summary_.set_bytes(exchange_.bytes());
     summary_.set_round_trips(exchange_.round_trips());
     summary_.mutable_costs()->Add(exchange_.costs().begin(), exchange_.costs().end());

@@ -3,10 +3,12 @@
 #include <absl/time/clock.h>
 
 #include <algorithm>
+#include <deque>
 
 #include "common/base/clock.h"
 #include "common/index/scan_index.h"
 #include "common/replica/row_catcher.h"
+#include "common/row/stored_keys.h"
 
 namespace reckon {
 namespace {
@@ -110,8 +112,19 @@ absl::StatusOr<bool> TableReader::LookUp(Database& database, std::span<const Wan
                                          RowCatcher& catcher) {
   if (plan_.layout.key_width() == 0) return false;
   std::vector<std::string_view> keys;
-  for (const WantedRow& row : wanted)
-    keys.push_back(row.stored_key.empty() ? row.key : row.stored_key);
+  // A row that has arrived since the scan stores a converted key in a way of its own.
+  const bool guesses = plan_.layout.converts_key();
+  const auto known = std::ranges::find_if_not(wanted, &std::string::empty, &WantedRow::stored_key);
+  const std::string like = known == wanted.end() ? "" : known->stored_key;
+  std::deque<std::string> guessed;
+  for (const WantedRow& row : wanted) {
+    if (!guesses || !row.stored_key.empty()) {
+      keys.push_back(row.stored_key.empty() ? row.key : row.stored_key);
+      continue;
+    }
+    for (std::string& key : LikelyStoredKeys(plan_.layout, row.key, like))
+      keys.push_back(guessed.emplace_back(std::move(key)));
+  }
   for (int attempts = 1;; ++attempts) {
     const absl::StatusOr<bool> found =
         database.Lookup(plan_.name, plan_.layout, keys, catcher.Start(), stop_);

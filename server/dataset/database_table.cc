@@ -92,7 +92,7 @@ class DatabaseTable::TableReplica final : public Replica {
   absl::StatusOr<std::shared_ptr<const Snapshot>> PinFollowed(std::optional<uint64_t> origin,
                                                               const ScanObserver& observer) {
     if (table_->followed_ == nullptr) return nullptr;
-    return table_->followed_->Pin(identity_.schema.Id(), origin, {timeout_, observer, stop_});
+    return table_->followed_->Pin(plan_.layout.StateId(), origin, {timeout_, observer, stop_});
   }
 
   std::shared_ptr<DatabaseTable> table_;
@@ -139,7 +139,7 @@ std::unique_ptr<Replica> DatabaseTable::Open(std::shared_ptr<DatabaseTable> tabl
 absl::StatusOr<EpochPtr> DatabaseTable::Freshen(const TablePlan& plan, absl::Time not_before,
                                                 const ScanObserver& observer,
                                                 const std::stop_token& stop) {
-  const auto fresh = [&, schema_id = plan.layout.schema().Id()]() -> EpochPtr {
+  const auto fresh = [&, schema_id = plan.layout.StateId()]() -> EpochPtr {
     const EpochPtr epoch = state_->Ready().value_or(nullptr);
     // Followed state is good only once it has caught up and been checked.
     if (epoch == nullptr || epoch->head().schema_id() != schema_id ||
@@ -168,7 +168,7 @@ absl::StatusOr<EpochPtr> DatabaseTable::Scan(const TablePlan& plan, const ScanOb
   ASSIGN_OR_RETURN(const ScannedTable table,
                    TableReader(database_, plan, resources_.pool, stop).Scan(observer));
   resources_.metrics.CountScan(dataset_, table.entries->rows());
-  head.set_schema_id(plan.layout.schema().Id());
+  head.set_schema_id(plan.layout.StateId());
   head.mutable_mark()->set_as_of_unix_micros(absl::ToUnixMicros(table.boundary.as_of));
   head.mutable_mark()->set_position(table.boundary.position);
   return state_->Replace(*table.entries, std::move(head), /*keep_cells=*/false, stop);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "server/store/rewind.h"
@@ -115,20 +116,20 @@ class PushedDataset::PushedReplica final : public Replica {
   absl::StatusOr<EpochPtr> Reach(uint64_t watermark, absl::Duration timeout,
                                  const ScanObserver& observer) {
     constexpr absl::Duration kReportInterval = absl::Milliseconds(250);
-    const absl::Time deadline = absl::Now() + timeout;
-    for (absl::Time next_report = absl::Now() + kReportInterval;;) {
+    const absl::Time deadline = SteadyNow() + timeout;
+    for (absl::Time next_report = SteadyNow() + kReportInterval;;) {
       const EpochPtr seen = dataset_.state_.Ready().value_or(nullptr);
       absl::StatusOr<EpochPtr> latest = dataset_.Latest();
       if (latest.ok() ? (*latest)->boundary().watermark >= watermark : dataset_.state_.IsStale())
         return latest;
       if (stop_.stop_requested()) return Cancelled();
-      if (absl::Now() >= deadline) {
+      if (SteadyNow() >= deadline) {
         RETURN_IF_ERROR(latest.status());
         return Fail(Reason::kReplicaBehind, "after {} it is at watermark {}, and not yet at {}",
                     RoughDuration(timeout), (*latest)->head().mark().watermark(), watermark);
       }
       dataset_.state_.AwaitChange(seen.get(), std::min(deadline, next_report), stop_);
-      if (absl::Now() < next_report) continue;
+      if (SteadyNow() < next_report) continue;
       next_report += kReportInterval;
       RETURN_IF_ERROR(observer(0, 0));
     }

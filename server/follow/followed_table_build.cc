@@ -102,7 +102,7 @@ absl::Status FollowedTable::Resume(const StreamRun& run, uint64_t confirmed,
   if (!track_) track_.emplace(*context_.state, context_.pool, epoch);
   const v1::StreamMark& mark = track_->mark();
   if (feed == nullptr || mark.catalog() != feed->inspection.catalog ||
-      epoch->head().schema_id() != feed->plan.layout.schema().Id()) {
+      epoch->head().schema_id() != feed->plan.layout.StateId()) {
     SpoilLocked(
         Fail(Reason::kSchemaChanged, "the table's definition, partitions or publication changed"));
   } else if (mark.log() != run.log || mark.offset() > feed->start) {
@@ -222,7 +222,7 @@ absl::StatusOr<Track> FollowedTable::Scan(const StreamRun& run, const Feed& feed
   mark.set_log(run.log);
   mark.set_catalog(feed.inspection.catalog);
   mark.set_verified_unix_micros(absl::ToUnixMicros(table.boundary.as_of));
-  head.set_schema_id(plan.layout.schema().Id());
+  head.set_schema_id(plan.layout.StateId());
   ASSIGN_OR_RETURN(EpochPtr epoch, context_.state->BuildBeside(*table.entries, std::move(head),
                                                                /*keep_cells=*/true, wait.stop));
   return Track(*context_.state, context_.pool, std::move(epoch));

@@ -94,6 +94,12 @@ absl::StatusOr<Obstacle> Follower::Stream(const std::stop_token& stop) {
   // The server then drops a daemon that has frozen, and its temporary slot.
   RETURN_IF_ERROR(
       stream.Query("SET wal_sender_timeout = '60s'; SET statement_timeout = 0").status());
+  // These two are set only where the server's version has them.
+  RETURN_IF_ERROR(
+      stream
+          .Query("SELECT pg_catalog.set_config(name, '0', false) FROM pg_catalog.pg_settings "
+                 "WHERE name IN ('transaction_timeout', 'idle_session_timeout')")
+          .status());
   ASSIGN_OR_RETURN(const postgres::Result system, stream.Query("IDENTIFY_SYSTEM"));
   RETURN_IF_ERROR(upstream_.Ask(
       stop, [&](Connection& connection) { return EnsurePublication(connection, name); }));

@@ -1,7 +1,6 @@
 #include "server/store/table_state.h"
 
-#include <absl/time/clock.h>
-
+#include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/base/random.h"
 #include "common/base/text.h"
@@ -91,8 +90,8 @@ std::optional<uint64_t> TableState::watermark() {
 
 bool TableState::AwaitChange(const Epoch* seen, absl::Time deadline, const std::stop_token& stop) {
   auto lock = Lock();
-  return changed_.wait_until(lock, stop, absl::ToChronoTime(deadline),
-                             [&] { return (Staleness().ok() ? epoch_.get() : nullptr) != seen; });
+  return changed_.wait_for(lock, stop, absl::ToChronoNanoseconds(deadline - SteadyNow()),
+                           [&] { return (Staleness().ok() ? epoch_.get() : nullptr) != seen; });
 }
 
 absl::StatusOr<TableState::Turn> TableState::TakeTurn(absl::FunctionRef<absl::Status()> on_wait,

@@ -29,7 +29,7 @@ class TableState {
   // That of the current epoch, stale or not.
   std::optional<uint64_t> watermark();
 
-  // Returns false if `deadline` or `stop` came before Ready() gave anything but `seen`.
+  // Returns false if the steady `deadline` or `stop` came before Ready() gave other than `seen`.
   bool AwaitChange(const Epoch* seen, absl::Time deadline, const std::stop_token& stop);
 
   // While it waits, it calls `on_wait` four times a second. A failure of that ends the wait.

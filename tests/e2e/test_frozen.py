@@ -75,7 +75,7 @@ def test_a_black_hole_ends_the_run_and_a_silent_query_does_not(request, stack, l
     finish(login).refused("database_unavailable")
     assert "has frozen" in finish(reader).refused("database_unavailable")
     assert "answers no new connection" in finish(server).refused("database_unavailable")
-    assert finish(writer).status == 2
+    assert "has frozen" in finish(writer).stderr and writer.returncode == 2
     # The writer's session has been ended, though the link never closed.
     target.run("drop table t")
     assert finish(silent).status == 0

@@ -87,5 +87,5 @@ def test_a_repair_rolls_back_and_then_says_so(request, csv, job, name):
     suspend(client)
     wait_for(lambda: not is_locked(target))
     report = resume(client)
-    assert report.status == 2, report
+    assert report.status == 2 and "suspended" in report.stderr, report
     assert target.value("select count(*) from t") == 0

@@ -156,7 +156,7 @@ absl::StatusOr<Dialect> SetUp(Connection& connection, const WriterOptions& optio
 absl::StatusOr<std::unique_ptr<Writer>> OpenMysqlWriter(const std::string& url,
                                                         const WriterOptions& options) {
   ASSIGN_OR_RETURN(const mysql::Url parsed, mysql::Url::Parse(url));
-  ASSIGN_OR_RETURN(mysql::Connection connection, mysql::Connection::Open(parsed));
+  ASSIGN_OR_RETURN(mysql::Connection connection, mysql::Connection::Open(parsed, options.stop));
   ASSIGN_OR_RETURN(Dialect dialect, mysql::SetUp(connection, options));
   return std::make_unique<mysql::MysqlWriter>(std::move(connection), std::move(dialect));
 }

@@ -179,7 +179,8 @@ absl::Status Statement::Bind() {
 absl::Status Statement::Fetch(absl::FunctionRef<absl::Status(RowBatch)> take) {
   absl::Status status = Stream(take);
   // Closing the statement would read all of the rows that are left.
-  if (!status.ok() && ErrorNumberOf(status) == 0) shutdown(socket_, SHUT_RDWR);
+  if (!status.ok() && ErrorNumberOf(status) == 0)
+    shutdown(mysql_get_socket(connection_->get()), SHUT_RDWR);
   return status;
 }
 

@@ -44,8 +44,7 @@ class Statement {
   };
 
   explicit Statement(Connection& connection)
-      : socket_(mysql_get_socket(connection.get())),
-        handle_(mysql_stmt_init(connection.get()), mysql_stmt_close) {}
+      : connection_(&connection), handle_(mysql_stmt_init(connection.get()), mysql_stmt_close) {}
 
   absl::Status Stream(absl::FunctionRef<absl::Status(RowBatch)> take);
   absl::Status Bind();
@@ -54,10 +53,11 @@ class Statement {
   absl::Status WriteRow(ByteWriter& out) const;
   void WriteSlot(size_t column, ByteWriter& out) const;
   absl::Status Failure() const {
-    return FailureOf(mysql_stmt_errno(handle_.get()), mysql_stmt_error(handle_.get()));
+    return connection_->Explain(
+        FailureOf(mysql_stmt_errno(handle_.get()), mysql_stmt_error(handle_.get())));
   }
 
-  int socket_;
+  Connection* connection_;
   std::unique_ptr<MYSQL_STMT, decltype(&mysql_stmt_close)> handle_;
   std::vector<Column> columns_;
   std::vector<Slot> slots_;

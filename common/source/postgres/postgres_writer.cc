@@ -150,7 +150,8 @@ class PostgresWriter final : public Writer {
 absl::StatusOr<std::unique_ptr<Writer>> OpenPostgresWriter(const std::string& url,
                                                            const WriterOptions& options) {
   RETURN_IF_ERROR(postgres::CheckUrl(url));
-  ASSIGN_OR_RETURN(auto connection, postgres::Connection::Open(url));
+  ASSIGN_OR_RETURN(auto connection,
+                   postgres::Connection::Open(url, /*replication=*/false, options.stop));
   RETURN_IF_ERROR(postgres::LiftIdleTimeout(connection));
   ASSIGN_OR_RETURN(const auto server, connection.Query(postgres::kServerQuery));
   if (server.Flag(0, 0)) {

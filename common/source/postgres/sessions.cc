@@ -60,8 +60,7 @@ std::string Sessions::Settings(int server_version, bool for_reader) const {
 }
 
 absl::StatusOr<Connection> Sessions::Connect(const std::stop_token& stop) const {
-  ASSIGN_OR_RETURN(Connection connection, Connection::Open(url_));
-  connection.set_stop(stop);
+  ASSIGN_OR_RETURN(Connection connection, Connection::Open(url_, /*replication=*/false, stop));
   RETURN_IF_ERROR(LiftIdleTimeout(connection));
   return connection;
 }

@@ -37,7 +37,9 @@ constexpr const char* kFamilyQuery = R"(
             WHERE attrelid = i.indrelid AND attnum = ANY (i.indkey::int2[])) AS generated
     FROM pg_catalog.pg_index i
     WHERE indrelid IN (SELECT oid FROM family) AND NOT EXISTS (
-            SELECT FROM pg_catalog.pg_attribute WHERE attrelid = i.indrelid AND NOT attnotnull AND
+            SELECT FROM pg_catalog.pg_attribute WHERE attrelid = i.indrelid AND
+            (NOT attnotnull OR attnum IN (SELECT conkey[1] FROM pg_catalog.pg_constraint
+                                          WHERE conrelid = attrelid AND contype = 'n' AND NOT convalidated)) AND
             attnum = ANY ((i.indkey::int2[])[0:i.indnkeyatts - 1])) AND
           indisunique AND indisvalid AND indimmediate AND
           indpred IS NULL AND indexprs IS NULL)
