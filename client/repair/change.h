@@ -55,6 +55,8 @@ struct Finding {
   std::string description;
   std::string order;
   bool settled = true;
+  // The source's row changed during the last wait, so replication may still deliver that.
+  bool is_changing = false;
 
   // Changes that are committed.
   uint64_t written = 0;

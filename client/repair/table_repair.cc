@@ -39,8 +39,11 @@ v1::Summary TableRepair::Find(std::optional<std::vector<Suspect>> only, Filter i
     v1::Row row = describer->Describe(evidence.key(), rows[kSource], rows[kTarget]);
     if (!settled) row.set_change(v1::CHANGE_UNSETTLED);
     if (!is_wanted(row)) return absl::OkStatus();
-    Finding& finding = work_.findings.emplace_back(
-        Finding{.key = evidence.key(), .description = row.SerializeAsString(), .settled = settled});
+    Finding& finding =
+        work_.findings.emplace_back(Finding{.key = evidence.key(),
+                                            .description = row.SerializeAsString(),
+                                            .settled = settled,
+                                            .is_changing = !evidence.StoodStill(kSource)});
     for (const Role role : {kSource, kTarget}) {
       finding.stored_keys[role] = evidence.Wanted(role, /*insist=*/false).stored_key;
       finding.states[role] = RowState::Of(rows[role]);
@@ -265,7 +268,8 @@ absl::Status TableRepair::AddChanges(std::vector<Change>& changes) {
     Finding& finding = *open[i];
     const VerbatimRow source = std::move((*rows[kSource])[i]);
     const VerbatimRow target = std::move((*rows[kTarget])[i]);
-    if (source.state != finding.states[kSource] || target.state != finding.states[kTarget]) {
+    if (finding.is_changing || source.state != finding.states[kSource] ||
+        target.state != finding.states[kTarget]) {
       finding.skip = {Skip::Why::kMoved, task_.settings.readings[kSource].filter.empty()
                                              ? "the row has changed"
                                              : "the row has changed, or is outside of the filter"};

@@ -60,6 +60,9 @@ class Evidence {
   bool IsEqual() const {
     return ContentOf(sides_[kSource].last) == ContentOf(sides_[kTarget].last);
   }
+  // Whether no change was seen in the side's latest span. Otherwise its last read may hold a write
+  // that no wait has covered, and that is still on its way.
+  bool StoodStill(Role role) const { return sides_[role].span_changes == 0; }
   // Whether no snapshot or read has shown a difference, which can only be where the caller named
   // the row.
   bool NeverDiffered() const;
@@ -107,7 +110,6 @@ class Evidence {
   Content ContentOf(const CurrentRow& row) const {
     return {row.copies, has_key_ ? row.fingerprint : Fingerprint()};
   }
-  bool StoodStill(Role role) const { return sides_[role].span_changes == 0; }
   // Whether the side certainly had no write to the row during its span.
   bool Kept(Role role, const Round& round) const;
   bool WasSeenInSpan(Role role, const Content& content) const;

@@ -37,7 +37,7 @@ TEST_F(ComparisonTest, ReportsRowsInKeyOrder) {
 }
 
 TEST_F(ComparisonTest, ClearsASuspectThatHasCaughtUp) {
-  const Model rows = {{1, "new"}, {2, "new"}};
+  const FakeRows rows = {{1, "new"}, {2, "new"}};
   EXPECT_EQ(Compare({rows}, {.rows = {{1, "old"}}, .rows_later = rows}).verdict(),
             v1::VERDICT_SAME);
   EXPECT_THAT(lines_, IsEmpty());

@@ -10,9 +10,9 @@ constexpr std::array<Strategy, 5> kStrategies = {std::nullopt, Step::kMerkle, St
                                                  Step::kIblt, Step::kDetail};
 
 // A few thousand rows at most, of which any share differs.
-std::pair<Model, Model> DriftedPair() {
-  const Model source = NumberedRows(*rc::gen::element(0, 1, 2, 50, 3000));
-  Model target = source;
+std::pair<FakeRows, FakeRows> DriftedPair() {
+  const FakeRows source = NumberedRows(*rc::gen::element(0, 1, 2, 50, 3000));
+  FakeRows target = source;
   std::mt19937_64 random(*rc::gen::arbitrary<uint64_t>());
   for (int edits = *rc::gen::element(0, 1, 5, 200, 4000); edits > 0; --edits) {
     const auto id = static_cast<int64_t>(random() % (source.size() + 20));
@@ -25,7 +25,7 @@ std::pair<Model, Model> DriftedPair() {
   return {source, target};
 }
 
-std::vector<FakeCopy> Sharded(const Model& rows, size_t count, uint64_t seed) {
+std::vector<FakeCopy> Sharded(const FakeRows& rows, size_t count, uint64_t seed) {
   std::vector<FakeCopy> shards(count);
   std::mt19937_64 random(seed);
   for (const auto& row : rows) shards[random() % count].rows.insert(row);
@@ -46,7 +46,7 @@ void AssertEveryStrategyFinds(const Differences& expected, const std::vector<Fak
 RC_GTEST_PROP(Exchange, EveryStrategyMatchesANaiveDiff, (bool swap, bool keep_cells)) {
   auto [source, target] = DriftedPair();
   if (swap) std::swap(source, target);
-  const auto copy = [&](const Model& rows) {
+  const auto copy = [&](const FakeRows& rows) {
     return FakeCopy{.rows = rows, .rows_in_cells = keep_cells ? std::optional(rows) : std::nullopt};
   };
   AssertEveryStrategyFinds(NaiveDiff(source, target), {copy(source)}, {copy(target)});
@@ -77,8 +77,8 @@ TEST(Exchange, TokensAtTheEndsOfTheSpaceAreCovered) {
 }
 
 TEST(Exchange, AKeyOnTwoShardsIsNamed) {
-  const Model row = {{7, "x"}};
-  EXPECT_EQ(Outcome(RunExchange({{row}}, {{row}, {Model{{7, "x"}, {8, "y"}}}}).status),
+  const FakeRows row = {{7, "x"}};
+  EXPECT_EQ(Outcome(RunExchange({{row}}, {{row}, {FakeRows{{7, "x"}, {8, "y"}}}}).status),
             "duplicate_key: the key (id=7) is on more than one shard of the target");
 }
 
@@ -165,8 +165,8 @@ TEST_F(LargeExchange, StrongHashesCatchWhatDigestsWouldMiss) {
 
 // Each frame in turn is lost, cut short, lengthened or altered.
 TEST(Exchange, ABrokenPeerNeverYieldsAWrongAnswer) {
-  const Model source = NumberedRows(300);
-  Model target = NumberedRows(295);
+  const FakeRows source = NumberedRows(300);
+  FakeRows target = NumberedRows(295);
   target[5] = "drifted";
   const std::vector<std::function<absl::Status(std::string&)>> faults = {
       [](std::string&) { return Fail(Reason::kPeerUnavailable, "gone"); },

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "common/compare/comparison.h"
+#include "common/compare/evidence.h"
 #include "tests/sim/judge.h"
 #include "tests/sim/repair.h"
 #include "tests/sim/stage.h"
@@ -85,7 +86,8 @@ class Trial {
     ComparisonOptions options = Options();
     options.on_row = [&](const Schema&, const Evidence& evidence,
                          const std::array<CurrentRow, 2>& rows, bool settled) {
-      if (settled && setup_.repairs) result.findings.push_back(Finding::Of(evidence, rows));
+      if (setup_.repairs && settled && evidence.StoodStill(kSource))
+        result.findings.push_back(Finding::Of(evidence, rows));
       return absl::OkStatus();
     };
     const EventSink sink = [&](const v1::ReconcileResponse& event) {

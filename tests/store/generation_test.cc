@@ -11,7 +11,8 @@ namespace reckon {
 namespace {
 
 // Applies them to the model too.
-StoredTable::Edits RandomEdits(std::mt19937_64& random, size_t count, int64_t ids, Model& model) {
+StoredTable::Edits RandomEdits(std::mt19937_64& random, size_t count, int64_t ids,
+                               FakeRows& model) {
   StoredTable::Edits edits;
   for (size_t i = 0; i < count; ++i) {
     const auto id = static_cast<int64_t>(random() % ids);
@@ -28,7 +29,7 @@ StoredTable::Edits RandomEdits(std::mt19937_64& random, size_t count, int64_t id
 RC_GTEST_PROP(Store, RandomBatchesScansAndRestartsEqualAFreshBuild, (uint64_t seed, bool collide)) {
   std::mt19937_64 random(seed);
   StoredTable table(collide ? Token{0xF} << 60 : ~Token{0});
-  Model model;
+  FakeRows model;
   table.Replace(model);
   for (int step = 0; step < 6; ++step) {
     const StoredTable::Edits edits = RandomEdits(random, random() % 60, 80, model);
@@ -41,9 +42,9 @@ RC_GTEST_PROP(Store, RandomBatchesScansAndRestartsEqualAFreshBuild, (uint64_t se
 RC_GTEST_PROP(Store, RewindingShowsEachEarlierWatermark, (uint64_t seed, bool collide)) {
   std::mt19937_64 random(seed);
   StoredTable table(collide ? Token{0xF} << 60 : ~Token{0});
-  Model model = NumberedRows(40);
+  FakeRows model = NumberedRows(40);
   EpochPtr latest = table.Replace(model);
-  std::map<uint64_t, Model> history = {{latest->head().mark().watermark(), model}};
+  std::map<uint64_t, FakeRows> history = {{latest->head().mark().watermark(), model}};
   for (int step = 0; step < 4; ++step) {
     latest = table.Apply(RandomEdits(random, random() % 40, 60, model));
     history[latest->head().mark().watermark()] = model;
@@ -56,9 +57,9 @@ RC_GTEST_PROP(Store, RewindingShowsEachEarlierWatermark, (uint64_t seed, bool co
 TEST(Store, CellsAndHistorySurviveCheckpointsAndRestarts) {
   std::mt19937_64 random(1);
   StoredTable table;
-  Model model;
+  FakeRows model;
   table.Replace(model);
-  Model before;
+  FakeRows before;
   for (int step = 0; step < 8; ++step) {
     before = model;
     table.Apply(RandomEdits(random, kChangesPerCheckpoint / 4, 40'000, model));
@@ -74,12 +75,12 @@ TEST(Store, CellsAndHistorySurviveCheckpointsAndRestarts) {
 
 TEST(Store, AnEpochStaysWholeUnderConcurrentWrites) {
   StoredTable table;
-  const Model rows = NumberedRows(20'000);
+  const FakeRows rows = NumberedRows(20'000);
   const EpochPtr pinned = table.Replace(rows);
   std::atomic<bool> done = false;
   std::jthread writer([&] {
     std::mt19937_64 random(2);
-    Model model = rows;
+    FakeRows model = rows;
     for (int step = 0; step < 30; ++step) table.Apply(RandomEdits(random, 500, 30'000, model));
     table.Replace(NumberedRows(60'000));
     done = true;
@@ -92,7 +93,7 @@ TEST(Store, AnEpochStaysWholeUnderConcurrentWrites) {
 
 TEST(Store, ARescanRewritesOnlyTheBucketsThatChanged) {
   StoredTable table;
-  Model rows = NumberedRows(50'000);
+  FakeRows rows = NumberedRows(50'000);
   table.Replace(rows);
   rows[7] = "changed";
   const EpochPtr epoch = table.Replace(rows);

@@ -12,7 +12,7 @@ void Erase(StoredTable& table, const RecordKey& key) {
 
 TEST(Trust, ALostEntryIsRepairedInItsBucketAndThenByStartingAnew) {
   StoredTable table;
-  const Model rows = NumberedRows(3000);
+  const FakeRows rows = NumberedRows(3000);
   const Token token = table.ChangeFor(7, "").element.token;
   table.Replace(rows);
   std::vector<bool> in_place;

@@ -22,7 +22,7 @@ class FakeReplica final : public Replica {
 
   absl::Status ReadRows(std::span<const WantedRow> wanted, absl::Duration /*drain*/,
                         RowVisitor visit) override {
-    const Model& rows = copy_.rows_later ? *copy_.rows_later : copy_.rows;
+    const FakeRows& rows = copy_.rows_later ? *copy_.rows_later : copy_.rows;
     for (const WantedRow& asked : wanted) {
       const auto found = rows.find(IdOf(asked.key));
       const std::string row = found == rows.end() ? "" : RowOf(found->first, found->second);
@@ -40,7 +40,7 @@ class FakeReplica final : public Replica {
   }
 
  private:
-  std::vector<MemoryRow> Hashed(const Model& model) const {
+  std::vector<MemoryRow> Hashed(const FakeRows& model) const {
     const Hasher& hasher = identity_.hasher;
     std::vector<MemoryRow> rows;
     for (const auto& [id, value] : model) {
@@ -79,7 +79,7 @@ class TamperedChannel final : public DirectChannel {
 
 }  // namespace
 
-Differences NaiveDiff(const Model& source, const Model& target) {
+Differences NaiveDiff(const FakeRows& source, const FakeRows& target) {
   Differences differences;
   for (const auto& [id, value] : source) {
     if (!target.contains(id)) {
@@ -94,8 +94,8 @@ Differences NaiveDiff(const Model& source, const Model& target) {
   return differences;
 }
 
-Model NumberedRows(int64_t count) {
-  Model rows;
+FakeRows NumberedRows(int64_t count) {
+  FakeRows rows;
   for (int64_t id = 0; id < count; ++id) rows[id] = "row";
   return rows;
 }

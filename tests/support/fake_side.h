@@ -13,27 +13,27 @@
 namespace reckon {
 
 // Rows of (id number, value text).
-using Model = std::map<int64_t, std::string>;
+using FakeRows = std::map<int64_t, std::string>;
 
 // "missing", "extra" or "changed" for each id that differs.
 using Differences = std::map<int64_t, std::string>;
 
 // The reference for every comparison. It shares no code with the product.
-Differences NaiveDiff(const Model& source, const Model& target);
+Differences NaiveDiff(const FakeRows& source, const FakeRows& target);
 
-Model NumberedRows(int64_t count);
+FakeRows NumberedRows(int64_t count);
 
 // Sees each frame before the asking side does. A failure is the channel's.
 using Tamper = std::function<absl::Status(const v1::ExchangeRequest&, v1::ExchangeResponse&)>;
 
 struct FakeCopy {
-  Model rows;
+  FakeRows rows;
   // What reading a row again finds, if the table has changed since its snapshot.
-  std::optional<Model> rows_later;
+  std::optional<FakeRows> rows_later;
   // By default, a hash of the key.
   std::function<Token(int64_t id)> token_of;
   // The rows that its kept cells reflect. Without them it keeps no cells.
-  std::optional<Model> rows_in_cells;
+  std::optional<FakeRows> rows_in_cells;
   std::function<void(Identity&)> adjust_identity;
   Tamper tamper;
 };

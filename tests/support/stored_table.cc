@@ -22,7 +22,7 @@ v1::Mark StoredTable::NextMark() {
   return mark;
 }
 
-EpochPtr StoredTable::Replace(const Model& rows, const std::stop_token& stop) {
+EpochPtr StoredTable::Replace(const FakeRows& rows, const std::stop_token& stop) {
   BucketSorter sorter(pool_, FakeIdentity().schema, FakeIdentity().hasher,
                       [hasher = FakeIdentity().hasher, this](std::string_view key) {
                         return hasher.TokenOf(key) & token_mask_;
@@ -46,7 +46,7 @@ EpochPtr StoredTable::Apply(const Edits& edits) {
   return epoch;
 }
 
-testing::AssertionResult StoredTable::Holds(const Snapshot& snapshot, const Model& rows) const {
+testing::AssertionResult StoredTable::Holds(const Snapshot& snapshot, const FakeRows& rows) const {
   using Listing = std::vector<std::pair<Element, std::string>>;
   Listing expected;
   for (const auto& [id, value] : rows) {

@@ -20,12 +20,12 @@ class StoredTable {
   }
 
   void Reopen(const std::string& settings_id = "settings");
-  EpochPtr Replace(const Model& rows, const std::stop_token& stop = {});
+  EpochPtr Replace(const FakeRows& rows, const std::stop_token& stop = {});
   // Each batch takes the next watermark.
   EpochPtr Apply(const Edits& edits);
 
   // Whether the snapshot's index and every summary are those of these rows.
-  testing::AssertionResult Holds(const Snapshot& snapshot, const Model& rows) const;
+  testing::AssertionResult Holds(const Snapshot& snapshot, const FakeRows& rows) const;
 
   Change ChangeFor(int64_t id, const std::optional<std::string>& value) const;
   TableState& state() { return *state_; }
