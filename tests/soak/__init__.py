@@ -1,0 +1,1 @@
+"""Random topologies, workloads and drift on real servers. Run it with `./dev soak N [SEED]`."""
