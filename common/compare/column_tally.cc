@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "common/base/text.h"
+#include "common/row/conversion.h"
 #include "common/row/read_as.h"
 #include "common/row/spelling.h"
 
@@ -63,7 +64,7 @@ void AddTypes(const Column& column, Value left, Value right, std::vector<Remedy>
   // The option cannot name a column with = in its name, nor the report show one that it escapes.
   if (column.name.find('=') != std::string::npos || Inert(column.name) != column.name) return;
   for (const Kind kind : {Kind::kNumber, Kind::kTimestamp, Kind::kUuid, Kind::kJson}) {
-    if (ReadAlike({kind}, left, right))
+    if (FindConversion(column, Model::Stated({kind})) != nullptr && ReadAlike({kind}, left, right))
       remedies.push_back({"--type " + ShellWord(column.name + "=" + NameOf(Type{kind}))});
   }
 }

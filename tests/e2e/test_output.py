@@ -77,3 +77,12 @@ def test_an_escape_in_csv_is_told_from_the_same_characters(csv):
         "diff", csv('k,v\n1,"a\nb"\n'), csv("k,v\n1,a\\nb\n"), "--key=k", "--format=csv"
     )
     assert report.stdout.endswith(r'"a\nb","a\\nb"' + "\n")
+
+
+def test_the_summary_lists_the_converted_columns(csv, postgres):
+    table = postgres("create table t(id int primary key, n numeric, due date, note text)")
+    copies = table, csv("id,n,due,note\n")
+    line = "\n  converted in the target: due (text to date); id, n (text to number)\n"
+    assert line in reckon("diff", *copies).stdout
+    due = {"column": "due", "side": "target", "from": "text", "to": "date"}
+    assert due in diff(*copies).summary["converted"]
