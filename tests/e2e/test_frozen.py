@@ -44,10 +44,10 @@ def freeze(stack):
     return stop
 
 
-def process_of(database, condition):
+def processes(database, condition):
     query = f"""select pid from pg_stat_activity
         where application_name = 'reckon' and datname = current_database() and {condition}"""
-    return wait_for(lambda: database.run(query))[0][0]
+    return [process for (process,) in database.run(query)]
 
 
 @pytest.mark.parametrize("name", ENGINES)
@@ -88,11 +88,11 @@ def test_a_stopped_backend_is_given_up_and_replaced(own_server, daemons, launch,
         database.run(f"{TABLE}; {ROW}")
     slow.run("create view t as select 1 as id, pg_sleep(600)::text as v")
     busy = launch("diff", slow, csv("id,v\n"), "--table=t")
-    freeze(process_of(slow, "wait_event = 'PgSleep'"))
+    freeze(*wait_for(lambda: processes(slow, "wait_event = 'PgSleep'")))
 
     primary, _ = daemons(source, target)
-    assert primary.reconcile().status == 0
-    freeze(process_of(target, "state = 'idle'"))
+    # The daemon keeps an idle connection for only a few seconds.
+    freeze(wait_for(lambda: primary.reconcile().status == 0 and processes(target, "true"))[0])
     target.run("update t set v = 'b'")
     assert primary.reconcile("--settle=0s").rows == [("changed", "1")]
     assert "process is stopped" in finish(busy).refused("database_unavailable")

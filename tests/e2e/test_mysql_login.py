@@ -6,8 +6,9 @@ import threading
 from contextlib import closing, suppress
 
 import pytest
+from e2e.test_suspend import job, resume, suspend
 from harness.mysql import MysqlServer
-from harness.programs import diff, reckon
+from harness.programs import diff, reckon, wait_for
 
 TABLE = "create table t(id int primary key)"
 PASSWORD = "open sesame #1"
@@ -154,3 +155,23 @@ def test_the_authority_and_the_name_are_checked(mysql_login, secure, authorities
         report = mysql_login(f"{host}:{secure.port}", parameters, options)
         assert report.status == status, (host, parameters, options, report)
         assert status == 0 or "TLS" in report.stderr
+
+
+def test_a_tls_connection_that_is_cut_does_not_fail_the_next(secure, job, csv):
+    database = secure.create()
+    database.run(
+        """create table kept(id int primary key); insert into kept values (1);
+        create table pause(seconds int); insert into pause values (600);
+        create view t as select id + sleep(seconds) as id from kept, pause"""
+    )
+    database.run(
+        "create user if not exists cut@'127.0.0.1'; grant select on *.* to cut@'127.0.0.1'"
+    )
+    url = f"mysql://cut@127.0.0.1:{secure.port}/{database.name}?ssl-mode=REQUIRED"
+    client = job("diff", url, csv("id\n1\n"), "--table=t")
+    asleep = "select count(*) from information_schema.processlist where state = 'User sleep'"
+    wait_for(lambda: database.value(asleep))
+    database.run("update pause set seconds = 0")
+    # After a suspension, the same thread reads again over a new connection.
+    suspend(client)
+    assert resume(client).status == 0

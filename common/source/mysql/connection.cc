@@ -3,6 +3,7 @@
 #include <absl/strings/str_replace.h>
 #include <errmsg.h>
 #include <mysqld_error.h>
+#include <openssl/err.h>
 
 #include "common/base/text.h"
 #include "common/source/detached.h"
@@ -127,6 +128,8 @@ absl::Status Connection::Interruptibly(const std::stop_token& stop,
 absl::Status Connection::Busy(absl::FunctionRef<absl::Status()> work) {
   Watch& watch = socket_->watch();
   watch.NoteBusy();
+  // The library would take what another connection left in this thread's queue for its own error.
+  ERR_clear_error();
   const bool is_nested = std::exchange(is_busy_, true);
   const absl::Status status = work();
   is_busy_ = is_nested;
