@@ -1,7 +1,8 @@
 #include <absl/strings/ascii.h>
-#include <fmt/core.h>
+#include <absl/strings/str_replace.h>
 
 #include <algorithm>
+#include <array>
 
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -30,18 +31,21 @@ bool IsIdentifier(std::string_view text) {
          (text[first] == '0' && first + 1 < text.size() && absl::ascii_isdigit(text[first + 1]));
 }
 
-// Whether what stands around the digits of an amount, less its sign, is a currency as locales print
-// one: a symbol, perhaps with letters as in R$, or a code or a usual abbreviation. Other words may
-// scale the amount, as in 5k.
+// Whether what stands beside the digits of an amount is a currency as locales print one: a sign, a
+// code, or a usual abbreviation. Any other word may scale the amount, as in 5k.
 bool IsCurrency(std::string_view symbol) {
-  const auto is_sign = [](char c) { return c == '$' || !absl::ascii_isascii(c); };
-  const auto is_part = [&](char c) { return is_sign(c) || absl::ascii_isalpha(c) || c == '.'; };
-  constexpr size_t kMaxBytes = 8;
-  if (symbol.size() > kMaxBytes || !std::ranges::all_of(symbol, is_part)) return false;
-  return std::ranges::any_of(symbol, is_sign) ||
-         (symbol.size() == 3 && std::ranges::all_of(symbol, absl::ascii_isupper)) ||
-         std::ranges::count(std::array<std::string_view, 6>{"kr", "kr.", "Ft", "R", "Rp", "Fr."},
-                            symbol) > 0;
+  constexpr auto kAbbreviations =
+      std::to_array<std::string_view>({"£", "¥", "￥", "￦", "฿", "円", "kr", "kr.", "Ft", "R",
+                                       "Rp", "Fr.", "zł", "Kč", "лв.", "руб", "руб.", "грн."});
+  const auto is_capitals = [](std::string_view text) {
+    return std::ranges::all_of(text, absl::ascii_isupper);
+  };
+  // Such as R$ and HK$.
+  if (symbol.ends_with('$'))
+    return symbol.size() <= 3 && is_capitals(symbol.substr(0, symbol.size() - 1));
+  const bool is_unicode_sign = symbol >= "\u20a0" && symbol <= "\u20cf";
+  return (symbol.size() == 3 && (is_unicode_sign || is_capitals(symbol))) ||
+         std::ranges::count(kAbbreviations, symbol) > 0;
 }
 
 // The amount in text such as -$1,234.50 or 1.234,50 €. Empty if it has no currency.
@@ -58,11 +62,11 @@ std::string WithoutCurrency(std::string_view text) {
   }
   for (std::string* side : {&before, &after}) {
     minus_signs += std::erase(*side, '-');
-    std::erase(*side, ' ');
+    absl::StrReplaceAll({{" ", ""}, {"\u00a0", ""}, {"\u202f", ""}}, side);
   }
-  // A point just before the digits may be a decimal one, and a minus may be Unicode's.
+  // A point just before the digits may be a decimal one, and the letter in 5M$ a million.
   if (minus_signs > 1 || before.empty() == after.empty() || !IsCurrency(before + after) ||
-      (first > 0 && text[first - 1] == '.') || text.find("\u2212") != kNowhere)
+      (first > 0 && text[first - 1] == '.') || (after.size() > 1 && after.ends_with('$')))
     return "";
   return (minus_signs > 0 ? "-" : "") + std::string(text.substr(first, end - first));
 }

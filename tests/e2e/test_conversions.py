@@ -72,7 +72,7 @@ PAIRS = {
     "zeros in a file": ("csv: 007; 8", "postgres int: 7; 7"),
     "padding": ("postgres char(4): 'a'; 'a'", "csv: a   ;  a"),
     "padded array": ("postgres char(2)[]: '{a}'; '{a}'", 'csv: {""a ""}; {"" a""}'),
-    "money": ("postgres money: -1234; 5000; 5", "csv: -$1,234.00; 5k; -$5.00"),
+    "money": ("postgres money: -1234; 5; 5; 5; 5", "csv: -$1,234.00; 5k; 5M$; 5万; -$5.00"),
     "money abroad": ("postgres money: 1234; 1.23", "csv: 1.234 €; 1.230 €"),
     "many to one": (
         "mysql char(1) charset cp932: x'8790'; x'8790'",
@@ -243,8 +243,8 @@ def test_daemons_convert_as_diff_does(column, fleet):
     assert 'target, add: types = { "v" = "number" }' in primary.reconcile().refused("incompatible")
     replica.stop()
     replica.configure(target, 'table = "t"\ntypes = { v = "number" }').start()
-    report = wait_for(lambda: (report := primary.reconcile()).status != 2 and report)
+    report = wait_for(lambda: (each := primary.reconcile()).status != 2 and each)
     assert report.rows == [("changed", "2")]
-    assert [(each["side"], each["from"]) for each in report.summary["converted"]] == [
+    assert [(one["side"], one["from"]) for one in report.summary["converted"]] == [
         ("target", "bit string")
     ]

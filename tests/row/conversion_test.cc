@@ -66,6 +66,23 @@ TEST(Conversion, StateIsKeptOnlyWhereNothingDecidesItsMeaningButTheSchema) {
   }
 }
 
+TEST(Conversion, AVectorIsItsFloats) {
+  const Schema packed{{{.name = "v", .type = {Kind::kBytes}, .form = Form::kVector}}};
+  const Schema printed{{{.name = "v", .form = Form::kPrintedVector}}};
+  const Rules rules = AgreeOnRules(packed, printed, {});
+  const std::string bytes = Encoded(Kind::kBytes, "\\x0000803fcdcccc3d");
+  for (const auto& [schema, stored] :
+       {std::pair(packed, bytes), {printed, Encoded(Kind::kText, "[1,0.1]")}}) {
+    const Layout layout = Must(Layout::Make(schema, rules));
+    ByteWriter read;
+    Must(layout.Convert(stored, read));
+    EXPECT_EQ(FormatValue(FirstValue(read.view())), "{1,0.1}");
+    ByteWriter written;
+    EXPECT_TRUE(layout.WriteBack(0, FirstValue(read.view()), {}, written));
+    EXPECT_EQ(written.view(), stored);
+  }
+}
+
 TEST(Conversion, AValueIsSpelledLikeAnother) {
   const auto spelled = [](Kind kind, std::string_view text, std::string_view like) {
     return SpellLike(FirstValue(Encoded(kind, text)), like, {});

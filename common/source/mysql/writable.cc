@@ -145,6 +145,7 @@ WritableColumn ColumnOf(const Column& named, const Connection::TextRow& facts, b
   if (kind == Kind::kText || kind == Kind::kJson || kind == Kind::kUuid)
     column.holds = {"CAST(CONVERT(" + name + " USING utf8mb4) AS BINARY) <=> CAST(", " AS BINARY)"};
   column.holds_bytes = {"CAST(" + name + " AS BINARY) <=> "};
+  if (kind == Kind::kBytes) column.holds = column.holds_bytes;
   if (named.form == Form::kVector) column.equals = {};
   SetLimits(facts, is_mariadb, column);
   return column;
