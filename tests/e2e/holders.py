@@ -8,7 +8,7 @@ import datetime as dt
 import json
 import struct
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any, Callable
 
@@ -37,7 +37,7 @@ class Holder:
         if isinstance(spelled, bytes):
             return f"'\\x{spelled.hex()}'" if self.engine == "postgres" else f"x'{spelled.hex()}'"
         if self.engine == "mysql":
-            spelled = spelled.replace("\\", "\\\\")
+            spelled = spelled.replace("\\", "\\\\").replace("\0", "\\0")
         return "'" + spelled.replace("'", "''") + "'"
 
     def has(self, column, value):
@@ -115,11 +115,11 @@ def fits(charset):
 
 
 def is_utf8(data):
-    return b"\0" not in data and data.decode(errors="ignore").encode() == data
+    return data.decode(errors="ignore").encode() == data
 
 
 def text_or_blob(data):
-    return data.decode() if is_utf8(data) else data
+    return data.decode() if is_utf8(data) and 0 not in data else data
 
 
 def is_float4(number):
@@ -129,6 +129,10 @@ def is_float4(number):
 def document(rng):
     leaves = [1, 2.5, "x", "é", None, True, "2031-01-02"]
     return rng.choice([{"b": rng.choice(leaves), "a": [rng.choice(leaves)]}, rng.sample(leaves, 2)])
+
+
+def as_json(value):
+    return json.dumps(value, ensure_ascii=False)
 
 
 def braces(items):
@@ -156,7 +160,8 @@ FAMILIES = {
         *on("mysql", "decimal(12,2)", bare, two_places),
         *on("mysql", "decimal(20,6)|double", bare),
         *on("sqlite", "real|numeric", bare, role="text"),
-        *as_text(plain),
+        # No one value shows whether a column's numbers have a fixed scale, so 2.50 will do for 2.5.
+        *(replace(each, equality="cast({c} as decimal(20,6)) = cast({v} as decimal(20,6))") for each in as_text(plain)),
     ]),
     "float": Family("number", lambda rng: rng.choice([0.1, 0.5, -2.25, 0.1 + 0.2, 1e22, 1e300, 123456.0, 1 / 3]), [
         *on("postgres", "float8", repr),
@@ -192,8 +197,9 @@ FAMILIES = {
     ]),
     "bytes": Family("bytes", lambda rng: rng.choice([words(rng).encode(), rng.randbytes(2), b"\0"]), [
         *as_bytes(bytes),
-        *as_text(bytes.decode, is_utf8)[:2],
-        *on("sqlite", "text", text_or_blob, role="text"),
+        *on("postgres", "text", bytes.decode, lambda data: is_utf8(data) and 0 not in data, "text"),
+        *on("mysql", "varchar(90)", bytes.decode, is_utf8, "text", **MYSQL_TEXT),
+        *on("sqlite", "text", text_or_blob, role="text", equality="cast({c} as blob) = cast({v} as blob)"),
     ]),
     "label": Family("text", lambda rng: rng.choice([*DAYS, "MON", "2"]), [
         *on("postgres", "day", holds=DAYS.__contains__),
@@ -210,8 +216,8 @@ FAMILIES = {
     ]),
     "list": Family("json", lambda rng: rng.choices([0, 1, -7], k=rng.randint(0, 3)), [
         *on("postgres", "int[]", braces, role="stated"),
-        *on("postgres", "jsonb", json.dumps),
-        *on("mysql", "json", json.dumps, is_key=False, equality="replace({c}, ' ', '') = replace({v}, ' ', '')"),
+        *on("postgres", "jsonb", as_json),
+        *on("mysql", "json", as_json, is_key=False, equality="replace({c}, ' ', '') = replace({v}, ' ', '')"),
     ]),
     "timestamp": Family("timestamp", moment, [
         *on("postgres", "timestamp"),
@@ -248,10 +254,10 @@ FAMILIES = {
         *as_bytes(lambda value: value.bytes, role="stated", mysql="binary(16)"),
     ]),
     "json": Family("json", document, [
-        *on("postgres", "jsonb", json.dumps),
-        *on("postgres", "json", json.dumps, is_key=False, equality="{c}::jsonb = {v}"),
-        *on("postgres", "text", json.dumps, role="text", equality="{c}::jsonb = {v}"),
-        *on("mysql", "json", lambda value: json.dumps(value, ensure_ascii=False), **MYSQL_JSON),
+        *on("postgres", "jsonb", as_json),
+        *on("postgres", "json", as_json, is_key=False, equality="{c}::jsonb = {v}"),
+        *on("postgres", "text", as_json, role="text", equality="{c}::jsonb = {v}"),
+        *on("mysql", "json", as_json, **MYSQL_JSON),
     ]),
     "point": Family("number[]", lambda rng: (rng.choice([0.1, -2.5, 1e22]), rng.choice([0, 1 / 3])), [
         *on("postgres", "point", is_key=False, equality="{c}::text = {v}::point::text"),

@@ -135,7 +135,7 @@ def try_table(rng, name, databases, columns):
     else:
         report = apply(*arguments, *deletes)
         skipped = {int(row["key"]["n"]) for row in report.lines("row") if row.get("skipped")}
-        assert (report.status, skipped) == (int(bool(left)), left), report
+        assert (report.status, skipped) == (int(bool(left)), left), report.lines("row")
     after = target.stored()
     assert set(after) == set(rows) | left
     for n in after:

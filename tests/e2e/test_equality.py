@@ -95,6 +95,13 @@ def test_a_collation_of_the_application_is_never_imitated(sqlite, storage):
     assert ("refused", "c") in apply(source, target).skipped
 
 
+@pytest.mark.parametrize("charset", ["latin1 collate latin1_bin", "cp1250", "utf16", "utf8"])
+def test_a_key_of_several_columns_is_found_in_its_own_character_set(mysql, charset):
+    schema = f"create table t(name varchar(9) charset {charset}, n int, primary key (name, n))"
+    source, target = mysql(f"{schema}; insert into t values ('é', 1), ('ö', 2)"), mysql(schema)
+    assert (apply(source, target).status, contents(target)) == (0, contents(source))
+
+
 @pytest.mark.mariadb
 def test_the_end_of_a_version_is_no_part_of_the_key(mysql):
     schema = """create table t(id int primary key, v int, born timestamp(6) as row start, died timestamp(6) as row end,

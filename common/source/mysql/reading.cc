@@ -20,8 +20,29 @@ std::vector<std::string> ColumnsOf(const Layout& layout, std::span<const size_t>
   return names;
 }
 
+// For each column of a key, what turns a literal into its character set and collation, if anything
+// has to. MariaDB does that by itself for one column, but in a list of rows it compares the bytes.
+absl::StatusOr<std::vector<std::string>> TextConversions(Connection& connection,
+                                                         const TableName& table,
+                                                         const Layout& layout) {
+  std::vector<std::string> conversions(layout.key_width());
+  for (size_t place = 0; place < conversions.size() && conversions.size() > 1; ++place) {
+    const Column& column = layout.table().columns[layout.read_order()[place]];
+    if (!column.type.is_text()) continue;
+    ASSIGN_OR_RETURN(const auto rows,
+                     connection.Query(fmt::format(
+                         "SELECT CHARSET(MAX(t.{0})), COLLATION(MAX(t.{0})) FROM {1} AND 1 = 0",
+                         Identifier(column.name), RowsSql(table))));
+    const Connection::TextRow& own = rows.at(0);
+    if (own[0] != "utf8mb4" && own[0] != "binary")
+      conversions[place] = fmt::format(" USING {}) COLLATE {}", own[0], own[1]);
+  }
+  return conversions;
+}
+
 // Nothing for a key that SQL's equality would not find.
-std::optional<std::string> KeyLiteral(std::string_view key) {
+std::optional<std::string> KeyLiteral(std::string_view key,
+                                      std::span<const std::string> conversions = {}) {
   std::vector<std::string> parts;
   for (const Value value : SplitValues(key)) {
     std::string text = FormatValue(value);
@@ -32,6 +53,9 @@ std::optional<std::string> KeyLiteral(std::string_view key) {
     parts.push_back(IsNumber(value.tag)        ? text
                     : value.tag == Tag::kBytes ? "X'" + Hex(value.payload) + "'"
                                                : Literal(text));
+    const size_t place = parts.size() - 1;
+    if (value.tag == Tag::kText && place < conversions.size() && !conversions[place].empty())
+      parts.back() = "CONVERT(" + parts.back() + conversions[place];
   }
   return fmt::format("({})", fmt::join(parts, ", "));
 }
@@ -132,16 +156,17 @@ absl::StatusOr<Slice> NextSlice(Connection& connection, const TableName& table,
 absl::StatusOr<bool> LookUpRows(Connection& connection, const TableName& table,
                                 const Layout& layout, std::span<const std::string_view> keys,
                                 const RowConsumer& consume) {
+  RETURN_IF_ERROR(CheckLayout(connection, table, layout));
+  ASSIGN_OR_RETURN(const auto conversions, TextConversions(connection, table, layout));
   std::vector<std::string> lists(1);
   for (const std::string_view key : keys) {
-    const std::optional<std::string> literal = KeyLiteral(key);
+    const std::optional<std::string> literal = KeyLiteral(key, conversions);
     if (!literal) return false;
     if (lists.back().size() > kMaxLookupBytes) lists.emplace_back();
     lists.back() += (lists.back().empty() ? "" : ",") + *literal;
   }
   // Without an index, each list would take a scan.
   if (lists.size() > 1 && layout.schema().key.size() != layout.table().key.size()) return false;
-  RETURN_IF_ERROR(CheckLayout(connection, table, layout));
   const std::vector<std::string> key =
       ColumnsOf(layout, std::span(layout.read_order()).first(layout.key_width()));
   for (const std::string& list : lists) {
