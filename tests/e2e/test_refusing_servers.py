@@ -61,7 +61,7 @@ def relay(source, target, old=b"", new=b""):
 
 @pytest.mark.parametrize(
     "setting, needed",
-    [(b"client_connection_check_interval", False), (b"jit", False), (b"row_security", True)],
+    [(b"client_connection_check_interval", False), (b"xmloption", False), (b"row_security", True)],
 )
 def test_a_setting_that_the_server_refuses(postgres, stack, tmp_path_factory, setting, needed):
     """A relay misspells the setting on its way."""

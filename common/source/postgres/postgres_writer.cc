@@ -49,14 +49,15 @@ class PostgresWriter final : public Writer {
         stop_(options.stop),
         only_plans_(options.only_plans),
         lock_millis_(server.Number(0, 2)) {
-    dialect_ = {
-        .identity = "PostgreSQL " + server.Text(0, 3),
-        .read_only = server.Flag(0, 1) ? "has default_transaction_read_only on" : "",
-        .preamble = "SET client_encoding = 'UTF8';\nSET standard_conforming_strings = on;\n",
-        .overriding = " OVERRIDING SYSTEM VALUE",
-        .for_update = " FOR UPDATE",
-        .for_share = " FOR KEY SHARE",
-        .checks_foreign_keys = true};
+    dialect_ = {.identity = "PostgreSQL " + server.Text(0, 3),
+                .read_only = server.Flag(0, 1) ? "has default_transaction_read_only on" : "",
+                .preamble =
+                    "SET client_encoding = 'UTF8';\nSET standard_conforming_strings = on;\n"
+                    "SET array_nulls = on;\nSET xmloption = content;\n",
+                .overriding = " OVERRIDING SYSTEM VALUE",
+                .for_update = " FOR UPDATE",
+                .for_share = " FOR KEY SHARE",
+                .checks_foreign_keys = true};
     for (const char* setting : kValueSettings)
       dialect_.preamble += fmt::format("SET {};\n", setting);
     // Types and sequences are named as this session sees them.

@@ -22,6 +22,9 @@ constexpr auto kOptionalSettings = std::to_array<OptionalSetting>({
     {"transaction_timeout = 0", 170000},
     {"max_parallel_workers_per_gather = 0"},
     {"jit = off"},
+    // On these depends how a value that is written is parsed, which its read-back checks.
+    {"array_nulls = on"},
+    {"xmloption = content"},
     {"lock_timeout = '10s'", 0, true},
     {"idle_in_transaction_session_timeout = '60s'", 0, true},
     // Ends a query whose client has been killed, even while it sends nothing. Not on Windows.

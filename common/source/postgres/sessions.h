@@ -17,7 +17,7 @@ namespace reckon::postgres {
 inline constexpr std::array kValueSettings = {
     "row_security = off",         "TimeZone = 'UTC'",       "DateStyle = 'ISO, YMD'",
     "IntervalStyle = 'postgres'", "extra_float_digits = 3", "bytea_output = 'hex'",
-    "lc_monetary = 'C'",          "array_nulls = on",       "xmloption = content"};
+    "lc_monetary = 'C'"};
 
 // Keeps a role's idle_session_timeout from ending a connection that waits for the other side.
 absl::Status LiftIdleTimeout(Connection& connection);
