@@ -100,6 +100,10 @@ class SchemaComparison {
     }
     if (!type) return "leave it out with `exclude`";
     const bool on_source = source.type != *type;
+    if (on_source && target.type != *type) {
+      return fmt::format("under [datasets.{}] on both sides, add: types = {{ {} = \"{}\" }}",
+                         dataset_, Quoted(source.name), NameOf(*type));
+    }
     const NamedSchema& side = on_source ? source_ : target_;
     const bool loses_zeros =
         *type == Type{Kind::kNumber} && (on_source ? source : target).is_declared_text();

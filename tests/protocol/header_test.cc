@@ -57,7 +57,7 @@ TEST(Header, ASchemaIsRefusedByColumnWithTheLineToAdd) {
             "on the target, add: types = { \"id\" = \"number\" }");
   EXPECT_EQ(RefusalOf([](Identity& i) { i.schema.columns[0].type = {Kind::kDate}; }),
             "column \"id\" is number on the source and date on the target; under [datasets.shop] "
-            "on the source, add: types = { \"id\" = \"text\" }");
+            "on both sides, add: types = { \"id\" = \"text\" }");
   EXPECT_EQ(RefusalOf([](Identity& i) { i.schema.key = {}; }),
             "the key is [\"id\"] on the source and none on the target; under [datasets.shop] on "
             "the target, add: key = [\"id\"]");
