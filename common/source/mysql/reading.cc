@@ -110,8 +110,8 @@ absl::StatusOr<Statement> PrepareSelect(Connection& connection, const TableName&
   std::ranges::for_each(order, add);
   if (!table.reading.verbatim.empty()) terms.emplace_back("NULL");
   std::ranges::for_each(table.reading.verbatim, add);
-  for (auto each = companions.rbegin(); each != companions.rend(); ++each)
-    terms.push_back(each->second);
+  std::transform(companions.rbegin(), companions.rend(), std::back_inserter(terms),
+                 [](const auto& companion) { return companion.second; });
   ASSIGN_OR_RETURN(
       Statement statement,
       Statement::Prepare(connection, fmt::format("SELECT {} FROM {}{}", fmt::join(terms, ", "),
