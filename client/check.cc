@@ -122,7 +122,7 @@ void CheckRelation(DatabasePair& databases, const TableTask& task, Findings& fin
   findings.Relate(task.label, DescribeWaits(*relation, task.settings.patience));
   for (const Role role : {kTarget, kSource}) {
     const Inflow& inflow = (*relation)[role];
-    if (inflow.has_position && !inflow.hindrance.empty())
+    if (inflow.may_lag() && !inflow.hindrance.empty())
       findings.Add(task.label,
                    std::vector<Obstacle>{{"the " + NameOf(role) + " " + inflow.hindrance}});
   }

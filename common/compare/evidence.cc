@@ -51,7 +51,9 @@ void Evidence::NoteRead(Role role, const CurrentRow& row) {
   NoteSample(role, row);
   Seen& seen = sides_[role];
   Count(seen.reads);
-  seen.span_changes = std::exchange(seen.changes, 0);
+  // The first read ends no span.
+  seen.span_changes = seen.reads > 1 ? seen.changes : 0;
+  seen.changes = 0;
   seen.steady = !seen.last.unsteady && !row.unsteady;
   seen.earlier = ContentOf(std::exchange(seen.last, row));
   seen.last.values = {};

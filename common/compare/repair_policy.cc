@@ -17,6 +17,13 @@ constexpr const char* kVouch =
 // does a heartbeat show which side is upstream.
 absl::Status CheckHeartbeat(const Relation& relation) {
   const From from = relation[kTarget].from;
+  if (relation[kTarget].may_reorder) {
+    return Fail(
+        Reason::kLagUnknown,
+        "the target applies several streams of changes, so the heartbeat can overtake a write; "
+        "add --assume-drained if the table and the heartbeat come in one, in the order of their "
+        "commits");
+  }
   if (from != From::kNothing && from != From::kHidden && !relation.writes_may_reach_source)
     return absl::OkStatus();
   return Fail(
@@ -50,16 +57,24 @@ absl::Status CheckWritable(const Relation& relation, const Patience& patience,
                 "each side replicates the other, so either may have the newer row; give "
                 "--assume-drained once nothing but replication writes to the target");
   }
+  if (relation.target_looks_promoted) {
+    return Fail(Reason::kLagUnknown,
+                "the target's replication is switched off, so it may have been promoted and have "
+                "the newer rows; "
+                "start its replication, or run RESET REPLICA ALL if it is a primary now, or give "
+                "--assume-drained");
+  }
   if (!patience.wait_command.empty()) return absl::OkStatus();
   const bool has_position = target.has_position && target.from != From::kHidden &&
                             !relation.lag_is_unknown() && !relation.may_be_swapped;
   const bool has_settled = summary.confirmed_by() == NameOf(Basis::kSettle);
   if (has_position && !has_settled) return absl::OkStatus();
   if (!patience.heartbeat.empty()) return CheckHeartbeat(relation);
-  if (target.from != From::kNothing || relation.may_be_swapped) {
+  if ((target.from != From::kNothing || relation.may_be_swapped) && !relation.stand_alone) {
     return Fail(Reason::kLagUnknown,
-                "{}, and a write may be on its way; give --heartbeat or --wait-cmd, or {}{}",
-                DescribeRelation(relation), kVouch, DescribeMissingGrants(relation));
+                "{}, and a write may be on its way; give {}--wait-cmd, or {}{}",
+                DescribeRelation(relation), CheckHeartbeat(relation).ok() ? "--heartbeat or " : "",
+                kVouch, DescribeMissingGrants(relation));
   }
   if (summary.cleared() == 0) return absl::OkStatus();
   return Fail(Reason::kUnsettled,

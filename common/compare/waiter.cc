@@ -75,7 +75,8 @@ absl::Status Waiter::AwaitPosition(Role follower, absl::Time deadline, Meanwhile
 absl::Status Waiter::Settle(absl::Time deadline, Meanwhile meanwhile) {
   const Patience& patience = options_.patience;
   absl::Duration time;
-  if (basis() <= Basis::kSettle && !AcceptsSettling())
+  // A heartbeat may come by another link than the one that has stalled.
+  if (basis() != Basis::kCommand && !AcceptsSettling())
     RETURN_IF_ERROR(pipeline_.AwaitMoving(deadline, meanwhile));
   if (basis() == Basis::kSettle) time = kDefaultSettle;
   // It proves no difference, but a row that comes to agree meanwhile is cleared.

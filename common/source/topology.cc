@@ -1,6 +1,7 @@
 #include "common/source/topology.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "common/source/mysql/gtids.h"
 #include "common/source/mysql/links.h"
@@ -39,6 +40,11 @@ bool AnyPair(const Positions& ones, const Positions& others, Predicate holds) {
   });
 }
 
+template <typename Predicate>
+bool AllPairs(const Positions& ones, const Positions& others, Predicate holds) {
+  return !AnyPair(ones, others, std::not_fn(holds));
+}
+
 // Each of a replica's links, as seen against the leading shard that explains it best.
 std::vector<Link> BestLinks(const v1::Position& replica, const Lead& lead) {
   std::vector<Link> best;
@@ -73,9 +79,12 @@ struct Sighting {
   void Add(const v1::Position& shard, const Lead& lead) {
     Link::From closest = Link::From::kElsewhere;
     bool is_fed_elsewhere = false;
+    std::string hindrance;
     for (const Link& link : BestLinks(shard, lead)) {
+      // A link that leads elsewhere may stand still without harm, if another leads here.
+      if (link.from > closest || (link.from == closest && hindrance.empty()))
+        hindrance = link.hindrance;
       closest = std::max(closest, link.from);
-      if (inflow.hindrance.empty()) inflow.hindrance = link.hindrance;
       if (link.from == Link::From::kElsewhere) {
         is_fed_elsewhere = true;
         is_in_doubt = is_in_doubt || link.is_in_doubt;
@@ -83,12 +92,14 @@ struct Sighting {
         (link.has_position ? inflow.has_position : inflow.lag_is_unknown) = true;
       }
     }
+    if (inflow.hindrance.empty()) inflow.hindrance = hindrance;
     From from = closest == Link::From::kLeader ? From::kOtherSide : From::kNothing;
     if (closest == Link::From::kCommonUpstream) from = From::kCommonUpstream;
     if (from != From::kOtherSide && is_fed_elsewhere) from = From::kThirdParty;
     if (from == From::kNothing && IsHidden(shard)) from = From::kHidden;
     inflow.from = std::max(inflow.from, from);
     inflow.has_unfed_shard = inflow.has_unfed_shard || from == From::kNothing;
+    inflow.may_reorder = inflow.may_reorder || shard.may_reorder();
     if (inflow.missing_grant.empty()) inflow.missing_grant = shard.missing_grant();
     if (!is_fed_elsewhere && !IsHidden(shard)) return;
     has_other_feeds = true;
@@ -158,7 +169,8 @@ bool IsOnlyOnePushed(const v1::Position& one, const v1::Position& other) {
 }
 
 bool ArePrimariesOfOneGroup(const v1::Position& one, const v1::Position& other) {
-  return one.group().primary() && other.group().primary() && one.log() != other.log() &&
+  return one.group().primary() && other.group().primary() &&
+         one.group().member() != other.group().member() &&
          one.group().name() == other.group().name();
 }
 
@@ -204,6 +216,8 @@ Relation Relate(const Survey& survey) {
       .inflows = {source, target},
       .has_pushed_copy = AnyPair(second[kSource], second[kTarget], IsOnlyOnePushed),
       .may_be_swapped = may_be_swapped,
+      .target_looks_promoted = std::ranges::any_of(second[kTarget], mysql::LooksPromoted),
+      .stand_alone = AllPairs(second[kSource], second[kTarget], mysql::StandAlone),
       .writes_may_reach_source =
           indirect[kSource] && !std::ranges::all_of(second[kTarget], mysql::KeepsWritesOutOfLog),
       .writes_reach_source = AnyPair(second[kSource], second[kTarget], ArePrimariesOfOneGroup)};
@@ -234,7 +248,9 @@ std::string Shortfall(const Inflow& inflow, const v1::Position& follower, const 
   for (size_t shard = 0; inflow.is_presumed && shard < lead.goal.size(); ++shard) {
     if (!shortfall.empty() || !mysql::ShareHistory(follower, lead.after[shard])) continue;
     is_measured = true;
-    shortfall = mysql::GtidShortfall(follower, lead.goal[shard], !inflow.skips_own_writes);
+    shortfall = mysql::GtidShortfall(
+        follower, lead.goal[shard],
+        inflow.skips_own_writes ? mysql::Wanted::kReceived : mysql::Wanted::kAll);
   }
   if (!is_measured && !inflow.has_unfed_shard)
     return "stopped replicating the other side during the comparison";

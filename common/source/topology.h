@@ -44,6 +44,8 @@ struct Inflow {
   bool lag_is_unknown = false;
   // Some shard is fed by nothing, so a position does not cover the whole side.
   bool has_unfed_shard = false;
+  // One write can overtake another on the last hop, and so a heartbeat can.
+  bool may_reorder = false;
   // Why its replication is not moving, if that is known. Such as "has its replay paused".
   std::string hindrance;
   // The SQL that would show what is hidden.
@@ -58,6 +60,11 @@ struct Relation {
   bool has_pushed_copy = false;
   // The source is or may be a replica, and nothing rules out that it is downstream of the target.
   bool may_be_swapped = false;
+  // The target is set up as a replica, but that is switched off and it may have taken over.
+  bool target_looks_promoted = false;
+  // Whatever the sides hide, neither can replicate the other, as with two databases of one server,
+  // and neither shows any sign of being a replica.
+  bool stand_alone = false;
   // Replication could carry a write on the target to the source, through other servers.
   bool writes_may_reach_source = false;
   // The target would pass each of its writes to the source, and cannot be kept from that.

@@ -32,9 +32,10 @@ std::string DescribeRelation(const Relation& relation) {
   if (source == target && source == From::kCommonUpstream)
     return "both sides replicate the same server";
   std::string text = "the target " + DescribeInflow(target, kTarget);
+  if (relation[kTarget].is_presumed) text += " but has GTIDs in common with the source";
   if (source != From::kNothing) text += ", and the source " + DescribeInflow(source, kSource);
   if (relation.may_be_swapped && target == From::kNothing)
-    text += ", so it may be downstream of the target";
+    text += " and may be downstream of the target";
   return text;
 }
 

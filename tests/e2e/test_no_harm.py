@@ -142,7 +142,8 @@ def test_check_gives_the_sql_that_removes_each_obstacle(own_server):
     fixes = [line["fix"] for line in report.lines("obstacle") if "fix" in line]
     assert (report.status, len(fixes)) == (2, 3)
     source.run("".join(fixes))
-    assert reckon("check", source.url("reader"), target).stdout == "Nothing stands in the way.\n"
+    relation, verdict = reckon("check", source.url("reader"), target).stdout.splitlines()
+    assert "neither side is a replica" in relation and verdict == "Nothing stands in the way."
     assert "COPY" not in (server.home / "log").read_text()
 
 

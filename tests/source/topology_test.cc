@@ -124,6 +124,9 @@ TEST(Topology, AChannelThatIsSwitchedOffMakesAReplicaOnlyOfAServerWithoutReplica
   EXPECT_TRUE(mysql::KeepsWritesOutOfLog(Mysql(1, off + "has_replicas: false")));
   EXPECT_FALSE(mysql::KeepsWritesOutOfLog(Mysql(1, off + "has_replicas: true")));
   EXPECT_FALSE(mysql::KeepsWritesOutOfLog(Mysql(1, off)));
+  const v1::Position promoted =
+      Mysql(2, "channels { upstream_id: 1 switched_off: true } has_replicas: true");
+  EXPECT_EQ(Decide(Mysql(1, "offset: 90"), promoted), "target, asks");
 }
 
 TEST(Topology, WithoutGtidsOnlyADirectLinkOrASiblingHasAPosition) {
@@ -156,6 +159,43 @@ TEST(Topology, MariadbsNumbersCountOnlyForOneWriter) {
   EXPECT_NE(ShortfallOf(primary, Mysql(2, ChannelTo(1), "0-7-11")), "");
 }
 
+TEST(Topology, AMariadbServerIsNotTakenForTheUpstreamByItsIdAlone) {
+  const v1::Position replica = Mysql(2, "channels { upstream_id: 1 port: 3306 }", "0-1-20");
+  EXPECT_EQ(Decide(Mysql(1, "offset: 90 port: 3306 has_replicas: true", "0-1-25"), replica),
+            "target, writes");
+  EXPECT_EQ(Decide(Mysql(1, "offset: 90 port: 3306 has_replicas: false", "0-1-9"), replica),
+            "unknown, asks");
+  EXPECT_EQ(Decide(Mysql(1, "offset: 90 port: 3307 has_replicas: true", "0-1-9"), replica),
+            "unknown, asks");
+}
+
+TEST(Topology, GtidsFromBeforeAResetOfTheLogDoNotCount) {
+  EXPECT_EQ(ShortfallOf(Mysql(1, "offset: 90", "0-1-1"), Mysql(2, ChannelTo(1, 80), "0-1-23")),
+            "is 10 bytes of log behind");
+}
+
+TEST(Topology, AReplicasOwnWriteDoesNotVouchForEarlierOnesOfItsDomain) {
+  const v1::Position both = Mysql(1,
+                                  "offset: 90 streams { name: '0' writer: '2' count: 6 } "
+                                  "earlier_streams { name: '0' writer: '1' count: 5 }",
+                                  "0-2-6");
+  EXPECT_NE(ShortfallOf(both, Mysql(2, ChannelTo(1, 80), "0-1-4")), "");
+  EXPECT_EQ(ShortfallOf(both, Mysql(2, ChannelTo(1, 80), "0-1-5")), "");
+}
+
+TEST(Topology, WhatAPrimaryAppliedInAnEarlierRoleIsNotWaitedFor) {
+  const v1::Position primary = Mysql(1, "", "0-1-10,9-99-500");
+  EXPECT_EQ(ShortfallOf(primary, Mysql(2, ChannelTo(1), "0-1-10")), "");
+  EXPECT_EQ(ShortfallOf(primary, Mysql(3, ChannelTo(2), "0-1-10")), "");
+}
+
+TEST(Topology, AMemberThatHasLeftItsGroupIsStillItsReplica) {
+  const v1::Position left = Mysql(2, "group { name: 'g' member: '2' offline: true }", "g-0:1-4");
+  EXPECT_THAT(ShortfallOf(Mysql(1, "group { name: 'g' primary: true }", "g-0:1-5"), left),
+              HasSubstr("not in its replication group"));
+  EXPECT_TRUE(mysql::KeepsWritesOutOfLog(left));
+}
+
 TEST(Topology, EachTagHasNumbersOfItsOwn) {
   EXPECT_EQ(ShortfallOf(Mysql(1, "", "u-1:1-3:late:1-2"), Mysql(2, ChannelTo(1), "u-1:1-5")),
             "is 2 transactions behind");
@@ -165,7 +205,9 @@ TEST(Topology, AHiddenServerIsTakenForAReplicaUnlessItCannotBeOne) {
   const v1::Position hidden = Mysql(2, kHidden);
   EXPECT_EQ(Decide(Mysql(1, kHidden), hidden), "unknown, asks");
   EXPECT_EQ(Decide(Postgres(""), hidden), "nothing, asks");
-  EXPECT_EQ(Decide(hidden, hidden), "nothing, asks");
+  EXPECT_EQ(Decide(hidden, hidden), "nothing, writes");
+  const v1::Position read_only = Mysql(2, std::string(kHidden) + "looks_like_replica: true");
+  EXPECT_EQ(Decide(read_only, read_only), "nothing, asks");
   v1::Position without_log = Mysql(1, kHidden);
   without_log.set_can_feed(false);
   EXPECT_EQ(Decide(without_log, hidden), "nothing, asks");
@@ -185,7 +227,7 @@ TEST(Topology, AnErrantTransactionBlocksNothingUnlessTheSourceLooksLikeAReplica)
 
 TEST(Topology, AGroupsPrimaryFeedsItsSecondaries) {
   const auto member = [](int id, const std::string& role) {
-    return Mysql(id, "group { name: 'g' " + role + "}", "g-0:1-5");
+    return Mysql(id, fmt::format("group {{ name: 'g' member: '{}' {} }}", id, role), "g-0:1-5");
   };
   EXPECT_EQ(Decide(member(1, "primary: true"), member(2, "")), "target, writes");
   EXPECT_EQ(Decide(member(2, ""), member(1, "primary: true")), "source, refuses");
@@ -193,6 +235,9 @@ TEST(Topology, AGroupsPrimaryFeedsItsSecondaries) {
   EXPECT_EQ(Decide(Postgres(""), member(1, "primary: true")), "nothing, writes");
   const std::string all_write = "primary: true many_primaries: true";
   EXPECT_EQ(Decide(member(1, all_write), member(2, all_write)), "both, refuses");
+  v1::Position namesake = member(1, all_write);
+  namesake.mutable_group()->set_member("other");
+  EXPECT_EQ(Decide(member(1, all_write), namesake), "both, refuses");
 }
 
 TEST(Topology, AHeartbeatAloneAllowsARepairOnlyAtTheEndOfACascade) {
@@ -202,6 +247,7 @@ TEST(Topology, AHeartbeatAloneAllowsARepairOnlyAtTheEndOfACascade) {
   const v1::Position last = Mysql(3, ChannelTo(2));
   EXPECT_TRUE(allows(Mysql(1, ""), last));
   EXPECT_TRUE(allows(Mysql(1, ChannelTo(9)), last));
+  EXPECT_FALSE(allows(Mysql(1, ""), Mysql(3, ChannelTo(2) + "may_reorder: true")));
   EXPECT_FALSE(allows(last, Mysql(1, "")));
   EXPECT_FALSE(allows(Postgres(""), Mysql(1, "")));
   EXPECT_FALSE(allows(Mysql(1, ""), Mysql(3, kHidden)));

@@ -53,6 +53,10 @@ const Stream* Find(const v1::Position& server, const Stream& like) {
   return found;
 }
 
+uint64_t LastOf(const Stream& stream) {
+  return stream.runs().empty() ? stream.count() : *stream.runs().rbegin();
+}
+
 uint64_t CountCommon(const Stream& one, const Stream& other) {
   uint64_t common = 0;
   for (int i = 0, j = 0; i + 1 < one.runs_size() && j + 1 < other.runs_size();) {
@@ -101,34 +105,50 @@ bool HasWritesOf(const v1::Position& holder, const v1::Position& writer) {
   return std::ranges::count(AllOf(holder), writer.log(), &Stream::writer) > 0;
 }
 
-bool ShareHistory(const v1::Position& earlier, const v1::Position& later) {
-  if (earlier.log() == later.log()) return false;
-  return std::ranges::any_of(AllOf(later), [&](const Stream* stream) {
-    const Stream* const held = Find(earlier, *stream);
-    // MariaDB's servers often share an id. Nobody has more of a server's writes than it has itself.
-    const bool is_namesake = held != nullptr && stream->runs().empty() &&
-                             stream->writer() == later.log() &&
-                             held->count() > Find(later, *stream)->count();
-    return held != nullptr && !is_namesake;
+bool IsAheadOf(const v1::Position& holder, const v1::Position& writer) {
+  return std::ranges::any_of(AllOf(holder), [&](const Stream* held) {
+    const Stream* const own = Find(writer, *held);
+    return held->writer() == writer.log() && own != nullptr && LastOf(*held) > LastOf(*own);
   });
 }
 
-uint64_t TransactionsBehind(const v1::Position& replica, const v1::Position& goal,
-                            bool with_own_writes) {
-  Streams wanted;
-  for (const Stream& stream : goal.streams()) {
-    if (with_own_writes || stream.writer() != goal.log()) wanted.push_back(&stream);
+bool ShareHistory(const v1::Position& earlier, const v1::Position& later) {
+  if (earlier.log() == later.log()) return false;
+  const bool is_ahead = IsAheadOf(earlier, later);
+  return std::ranges::any_of(AllOf(later), [&](const Stream* stream) {
+    // MariaDB's servers often share an id.
+    const bool is_namesake = is_ahead && stream->runs().empty() && stream->writer() == later.log();
+    return !is_namesake && Find(earlier, *stream) != nullptr;
+  });
+}
+
+uint64_t TransactionsBehind(const v1::Position& replica, const v1::Position& goal, Wanted wanted) {
+  Streams streams;
+  const auto want = [&](const Stream& stream) {
+    if (wanted != Wanted::kReceived || stream.writer() != goal.log()) streams.push_back(&stream);
+  };
+  std::ranges::for_each(goal.streams(), want);
+  // In MariaDB, a domain's last transaction vouches for the earlier ones only if the replica got
+  // them all by one route. A replica that keeps no log knows only the last, and cannot be asked
+  // more.
+  for (const Stream& earlier : goal.earlier_streams()) {
+    const auto last = std::ranges::find(goal.streams(), earlier.name(), &Stream::name);
+    if (last != goal.streams().end() && last->writer() != earlier.writer() &&
+        (last->writer() == replica.log() || Find(replica, earlier) != nullptr))
+      want(earlier);
   }
   // A MariaDB replica need not log what it applies. On a primary these are left from an earlier
-  // role, and its own writes have passed them.
+  // role.
+  const bool was_promoted = goal.channels().empty() && goal.missing_grant().empty();
   for (const Stream& applied : goal.applied_streams()) {
     const auto has_passed = [&](const Stream* logged) {
       return logged->name() == applied.name() && logged->count() >= applied.count();
     };
-    if (std::ranges::none_of(wanted, has_passed)) wanted.push_back(&applied);
+    if (wanted != Wanted::kLogged && !was_promoted && std::ranges::none_of(streams, has_passed))
+      want(applied);
   }
   uint64_t behind = 0;
-  for (const Stream* stream : wanted) {
+  for (const Stream* stream : streams) {
     if (stream->writer() != replica.log()) behind += CountLacking(replica, *stream);
   }
   return behind;

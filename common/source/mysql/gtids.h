@@ -18,9 +18,19 @@ bool HasWritesOf(const v1::Position& holder, const v1::Position& writer);
 // `later` is the one that was read last.
 bool ShareHistory(const v1::Position& earlier, const v1::Position& later);
 
-// How many of the goal's transactions the replica lacks. Those that the goal's server wrote itself
-// count only `with_own_writes`.
-uint64_t TransactionsBehind(const v1::Position& replica, const v1::Position& goal,
-                            bool with_own_writes);
+// Whether `holder` has later transactions of the writer's than the writer itself, which was read
+// last. Unless a commit is under way, they come from a namesake or from before a reset of its log.
+bool IsAheadOf(const v1::Position& holder, const v1::Position& writer);
+
+// Which of a server's transactions another has to have.
+enum class Wanted {
+  // Those in its log, which its direct replicas get.
+  kLogged,
+  // Those that it did not write itself, which its siblings get too.
+  kReceived,
+  kAll,
+};
+
+uint64_t TransactionsBehind(const v1::Position& replica, const v1::Position& goal, Wanted wanted);
 
 }  // namespace reckon::mysql

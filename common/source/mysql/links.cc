@@ -5,36 +5,62 @@
 #include <algorithm>
 
 #include "common/base/units.h"
-#include "common/source/mysql/gtids.h"
 
 namespace reckon::mysql {
 namespace {
 
 using Channel = v1::Position::Channel;
 
-// MySQL's servers have UUIDs. MariaDB's have only ids, which unrelated servers may share.
-bool LeadsTo(const Channel& channel, const std::string& log, uint32_t id) {
-  const bool by_uuid = !channel.upstream_log().empty() && log.find('-') != std::string::npos;
-  return by_uuid ? channel.upstream_log() == log : id != 0 && channel.upstream_id() == id;
+// MySQL's servers have UUIDs. MariaDB's have only ids, and most primaries have the default one.
+bool HasUuids(const Channel& channel, const std::string& log) {
+  return !channel.upstream_log().empty() && log.find('-') != std::string::npos;
+}
+
+std::string Behind(uint64_t transactions) {
+  return fmt::format("is {} transactions behind", FormatCount(transactions));
+}
+
+bool FeedsNone(const v1::Position& server) {
+  return server.has_has_replicas() && !server.has_replicas();
+}
+
+bool Names(const Channel& channel, const v1::Position& server) {
+  return HasUuids(channel, server.log())
+             ? channel.upstream_log() == server.log()
+             : channel.upstream_id() != 0 && channel.upstream_id() == server.server_id();
+}
+
+// Whether all else fits a server that the channel names.
+bool Fits(const Channel& channel, const v1::Position& server) {
+  if (server.offset() != 0 && channel.received() > server.offset()) return false;
+  if (HasUuids(channel, server.log())) return true;
+  return channel.port() == server.port() && !(FeedsNone(server) && channel.hindrance().empty());
 }
 
 const Channel* FindSibling(const Channel& channel, const v1::Position& server) {
   const auto sibling = std::ranges::find_if(server.channels(), [&](const Channel& other) {
-    return LeadsTo(channel, other.upstream_log(), other.upstream_id());
+    if (HasUuids(channel, other.upstream_log()))
+      return channel.upstream_log() == other.upstream_log();
+    return channel.upstream_id() != 0 && channel.upstream_id() == other.upstream_id() &&
+           channel.host() == other.host() && channel.port() == other.port();
   });
   return sibling == server.channels().end() ? nullptr : &*sibling;
 }
 
 // Either measure is proof. GTIDs are exact under parallel apply, but a replica that was set up by
 // file and offset may lack old ones for good. `goal_offset` is zero if unknown.
-void Measure(const v1::Position& replica, const Channel& channel, const v1::Position& goal,
+void Measure(const v1::Position& replica, const Channel& channel, const Leader& leader,
              uint64_t goal_offset, Link& link) {
   const bool is_direct = link.from == Link::From::kLeader;
-  const bool by_gtid = is_direct ? !goal.streams().empty() : !goal.applied_streams().empty();
+  const v1::Position& goal = leader.goal;
+  // After a reset of the leader's log, the replica's old numbers would pass for the new ones.
+  const bool by_gtid =
+      is_direct ? !goal.streams().empty() && !(goal_offset > 0 && IsAheadOf(replica, leader.after))
+                : !goal.applied_streams().empty();
   link.has_position = by_gtid || goal_offset > 0;
   if (goal_offset > 0 && channel.applied() >= goal_offset) return;
   if (by_gtid) {
-    link.shortfall = GtidShortfall(replica, goal, /*with_own_writes=*/is_direct);
+    link.shortfall = GtidShortfall(replica, goal, is_direct ? Wanted::kLogged : Wanted::kReceived);
   } else if (channel.applied() >> kFileOffsetBits == goal_offset >> kFileOffsetBits) {
     link.shortfall =
         fmt::format("is {} bytes of log behind", FormatCount(goal_offset - channel.applied()));
@@ -45,33 +71,35 @@ void Measure(const v1::Position& replica, const Channel& channel, const v1::Posi
 
 Link OverChannel(const v1::Position& replica, const Channel& channel, const Leader& leader) {
   Link link{.hindrance = channel.hindrance()};
+  // As a promotion leaves it.
+  if (channel.switched_off())
+    link.hindrance += " (if that is for good, run RESET REPLICA ALL there)";
   const v1::Position& server = leader.after;
   if (server.engine() != v1::Position::ENGINE_MYSQL) return link;
-  link.is_in_doubt =
-      channel.upstream_id() == 0 && channel.upstream_log().empty() && server.can_feed();
-  const bool is_in_its_log = server.offset() == 0 || channel.received() <= server.offset();
-  if (LeadsTo(channel, server.log(), server.server_id()) && server.can_feed() && is_in_its_log) {
+  const bool is_nameless = channel.upstream_id() == 0 && channel.upstream_log().empty();
+  link.is_in_doubt = server.can_feed() && (is_nameless || Names(channel, server));
+  if (link.is_in_doubt && !is_nameless && Fits(channel, server)) {
     link.from = Link::From::kLeader;
-    Measure(replica, channel, leader.goal, leader.goal.offset(), link);
+    Measure(replica, channel, leader, leader.goal.offset(), link);
   } else if (const Channel* const sibling = FindSibling(channel, leader.goal)) {
     link.from = Link::From::kCommonUpstream;
     // Under parallel apply a server shows more than it says it has applied.
-    Measure(replica, channel, leader.goal, sibling->received(), link);
+    Measure(replica, channel, leader, sibling->received(), link);
   }
   return link;
 }
 
 Link InGroup(const v1::Position& member, const Leader& leader) {
   const v1::Position::Group& theirs = leader.goal.group();
-  if (theirs.name() != member.group().name()) return {};
-  Link link{.from = theirs.primary() ? Link::From::kLeader : Link::From::kCommonUpstream,
-            .has_position = true};
-  if (member.log() == leader.goal.log()) link.from = Link::From::kCommonUpstream;
+  Link link{.hindrance = member.group().offline() ? "is not in its replication group now" : ""};
+  if (theirs.name() != member.group().name()) return link;
+  link.from = theirs.primary() ? Link::From::kLeader : Link::From::kCommonUpstream;
+  link.has_position = true;
+  if (member.group().member() == theirs.member()) link.from = Link::From::kCommonUpstream;
   if (theirs.applied() == 0) {
-    link.shortfall = GtidShortfall(member, leader.goal, /*with_own_writes=*/false);
+    link.shortfall = GtidShortfall(member, leader.goal, Wanted::kReceived);
   } else if (theirs.applied() > member.group().applied()) {
-    link.shortfall = fmt::format("is {} transactions behind",
-                                 FormatCount(theirs.applied() - member.group().applied()));
+    link.shortfall = Behind(theirs.applied() - member.group().applied());
   }
   return link;
 }
@@ -93,20 +121,31 @@ bool MayFeed(const v1::Position& origin, const v1::Position& replica) {
   return origin.can_feed() && origin.server_id() != replica.server_id();
 }
 
-std::string GtidShortfall(const v1::Position& replica, const v1::Position& goal,
-                          bool with_own_writes) {
-  const uint64_t behind = TransactionsBehind(replica, goal, with_own_writes);
-  return behind == 0 ? "" : fmt::format("is {} transactions behind", FormatCount(behind));
+std::string GtidShortfall(const v1::Position& replica, const v1::Position& goal, Wanted wanted) {
+  const uint64_t behind = TransactionsBehind(replica, goal, wanted);
+  return behind == 0 ? "" : Behind(behind);
 }
 
 bool KeepsWritesOutOfLog(const v1::Position& server) {
-  if (server.has_group()) return !server.group().primary();
+  if (server.has_group() && !server.group().offline()) return !server.group().primary();
+  if (server.has_group() && !server.has_replicas()) return true;
   // A promotion often leaves a channel behind that is switched off. So does a pause for a repair,
   // but then no replica is connected.
-  const bool feeds_none = server.has_has_replicas() && !server.has_replicas();
   return server.applier_runs() || std::ranges::any_of(server.channels(), [&](const Channel& each) {
-           return !each.switched_off() || feeds_none;
+           return !each.switched_off() || FeedsNone(server);
          });
+}
+
+bool StandAlone(const v1::Position& one, const v1::Position& other) {
+  const auto shows_no_sign = [](const v1::Position& server) {
+    return server.engine() == v1::Position::ENGINE_MYSQL && !server.looks_like_replica() &&
+           server.applied_streams().empty() && server.channels().empty() && !server.has_group();
+  };
+  return one.server_id() == other.server_id() && shows_no_sign(one) && shows_no_sign(other);
+}
+
+bool LooksPromoted(const v1::Position& server) {
+  return !server.channels().empty() && !server.has_group() && !KeepsWritesOutOfLog(server);
 }
 
 }  // namespace reckon::mysql

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "common/source/link.h"
+#include "common/source/mysql/gtids.h"
 
 namespace reckon::mysql {
 
@@ -18,11 +19,16 @@ std::vector<Link> LinksOf(const v1::Position& replica, const Leader& leader);
 bool MayFeed(const v1::Position& origin, const v1::Position& replica);
 
 // As Link::shortfall, by GTIDs alone.
-std::string GtidShortfall(const v1::Position& replica, const v1::Position& goal,
-                          bool with_own_writes);
+std::string GtidShortfall(const v1::Position& replica, const v1::Position& goal, Wanted wanted);
 
 // Whether the server is seen to be a replica now. A transaction of its own in its log could then
 // stop replication, at once or after a failover. Any other server's replicas need all its writes.
 bool KeepsWritesOutOfLog(const v1::Position& server);
+
+// Whether two servers have one id, and neither shows any sign of being a replica.
+bool StandAlone(const v1::Position& one, const v1::Position& other);
+
+// Whether it has channels, and yet is not seen to be a replica now.
+bool LooksPromoted(const v1::Position& server);
 
 }  // namespace reckon::mysql

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "common/base/status.h"
+#include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/source/mysql/gtids.h"
 #include "common/source/mysql/links.h"
@@ -26,7 +27,7 @@ constexpr const char* kWriteCounters =
 
 constexpr const char* kRoleCounters =
     "'Com_change_master', 'Com_change_replication_source', 'Slaves_running', 'Slaves_connected', "
-    "'wsrep_cluster_state_uuid'";
+    "'wsrep_cluster_state_uuid', 'wsrep_gcomm_uuid'";
 
 constexpr const char* kGroupVariablesQuery = R"(
   SHOW GLOBAL VARIABLES WHERE Variable_name IN (
@@ -34,10 +35,11 @@ constexpr const char* kGroupVariablesQuery = R"(
 
 constexpr const char* kMemberQuery = R"(
   SELECT member_role FROM performance_schema.replication_group_members
-  WHERE member_id = @@server_uuid AND member_state <> 'OFFLINE')";
+  WHERE member_id = @@server_uuid AND member_state IN ('ONLINE', 'RECOVERING'))";
 
 // The versions of MySQL that renamed its statements.
 constexpr unsigned long kSaysReplicaSince = 80022;
+constexpr unsigned long kRenamedVariablesSince = 80026;
 constexpr unsigned long kSaysBinaryLogSince = 80200;
 
 bool IsMysqlSince(const Connection& connection, unsigned long version) {
@@ -45,6 +47,8 @@ bool IsMysqlSince(const Connection& connection, unsigned long version) {
 }
 
 bool IsOn(const std::string& value) { return !value.empty() && value != "0" && value != "OFF"; }
+
+uint32_t NumberOf(const std::string& value) { return ParseWhole<uint32_t>(value).value_or(0); }
 
 // Nothing if this user may not ask it.
 template <typename T>
@@ -82,15 +86,16 @@ absl::StatusOr<Facts> ReadPairs(Connection& connection, const std::string& sql) 
 absl::StatusOr<Facts> ReadServer(Connection& connection) {
   ASSIGN_OR_RETURN(
       std::vector<Facts> rows,
-      ReadRows(connection,
-               "SELECT @@server_id AS id, @@log_bin AS logs, @@read_only AS read_only, "
-               "CURRENT_USER() AS account, " +
-                   std::string(connection.is_mariadb()
-                                   ? "@@server_id AS log, @@gtid_binlog_pos AS logged, "
-                                     "@@gtid_slave_pos AS applied, @@gtid_binlog_state AS earlier, "
-                                     "@@slave_parallel_threads AS parallel, 'ON' AS gtids"
-                                   : "@@server_uuid AS log, @@global.gtid_executed AS logged, "
-                                     "@@global.gtid_executed AS applied, @@gtid_mode AS gtids")));
+      ReadRows(
+          connection,
+          "SELECT @@server_id AS id, @@log_bin AS logs, @@read_only AS read_only, @@port AS port, "
+          "CURRENT_USER() AS account, " +
+              std::string(connection.is_mariadb()
+                              ? "@@server_id AS log, @@gtid_binlog_pos AS logged, "
+                                "@@gtid_slave_pos AS applied, @@gtid_binlog_state AS earlier, "
+                                "@@slave_parallel_threads AS parallel, 'ON' AS gtids"
+                              : "@@server_uuid AS log, @@global.gtid_executed AS logged, "
+                                "@@global.gtid_executed AS applied, @@gtid_mode AS gtids")));
   ASSIGN_OR_RETURN(
       Facts counters,
       ReadPairs(connection, fmt::format("SHOW GLOBAL STATUS WHERE Variable_name IN ({}, {})",
@@ -125,8 +130,9 @@ void AddGtids(Facts& server, v1::Position& position) {
 v1::Position::Channel ChannelOf(Facts& status) {
   v1::Position::Channel channel;
   channel.set_upstream_log(status["source_uuid"]);
-  channel.set_upstream_id(
-      static_cast<uint32_t>(ParseCount(status["source_server_id"]).value_or(0)));
+  channel.set_upstream_id(NumberOf(status["source_server_id"]));
+  channel.set_host(ValidUtf8(status["source_host"]));
+  channel.set_port(NumberOf(status["source_port"]));
   channel.set_applied(OffsetOf(status["relay_source_log_file"], status["exec_source_log_pos"]));
   channel.set_received(OffsetOf(status["source_log_file"], status["read_source_log_pos"]));
   const std::string& receives = status["replica_io_running"];
@@ -139,11 +145,15 @@ v1::Position::Channel ChannelOf(Facts& status) {
   } else if (receives != "Yes") {
     channel.set_hindrance("is not connected to its upstream");
   }
-  channel.set_switched_off(!applies && receives == "No" && !IsOn(error));
+  channel.set_switched_off(!applies && receives == "No");
   return channel;
 }
 
-// These return false if the user may not see it.
+bool HasParallelDomains(Facts& server, const v1::Position& position) {
+  return IsOn(server["parallel"]) && position.applied_streams_size() > 1;
+}
+
+// AddChannels() and AddGroup() return false if the user may not see it.
 absl::StatusOr<bool> AddChannels(Connection& connection, Facts& server, v1::Position& position) {
   const char* const sql = connection.is_mariadb()                       ? "SHOW ALL SLAVES STATUS"
                           : IsMysqlSince(connection, kSaysReplicaSince) ? "SHOW REPLICA STATUS"
@@ -154,9 +164,22 @@ absl::StatusOr<bool> AddChannels(Connection& connection, Facts& server, v1::Posi
     if (status["channel_name"].starts_with("group_replication_")) continue;
     v1::Position::Channel& channel = *position.add_channels() = ChannelOf(status);
     // MariaDB applies domains out of order, and then gives the offset of the one that leads.
-    if (IsOn(server["parallel"]) && position.applied_streams_size() > 1) channel.clear_applied();
+    if (HasParallelDomains(server, position)) channel.clear_applied();
   }
   return true;
+}
+
+absl::StatusOr<bool> MayReorder(Connection& connection, Facts& server,
+                                const v1::Position& position) {
+  if (position.channels_size() + (position.has_group() ? 1 : 0) > 1) return true;
+  if (position.channels().empty()) return false;
+  if (connection.is_mariadb()) return HasParallelDomains(server, position);
+  const bool is_new = IsMysqlSince(connection, kRenamedVariablesSince);
+  ASSIGN_OR_RETURN(const auto rows,
+                   connection.Query(fmt::format(
+                       "SELECT @@{0}_parallel_workers > 1 AND NOT @@{0}_preserve_commit_order",
+                       is_new ? "replica" : "slave")));
+  return IsOn(rows.at(0).at(0));
 }
 
 absl::StatusOr<bool> AddGroup(Connection& connection, Facts& server, v1::Position& position) {
@@ -164,6 +187,7 @@ absl::StatusOr<bool> AddGroup(Connection& connection, Facts& server, v1::Positio
       cluster.find_first_not_of("0-") != std::string::npos) {
     v1::Position::Group& group = *position.mutable_group();
     group.set_name(cluster);
+    group.set_member(server["wsrep_gcomm_uuid"]);
     group.set_primary(true);
     group.set_many_primaries(true);
     group.set_applied(ParseCount(server["wsrep_last_committed"]).value_or(0));
@@ -173,10 +197,12 @@ absl::StatusOr<bool> AddGroup(Connection& connection, Facts& server, v1::Positio
   ASSIGN_OR_RETURN(Facts settings, ReadPairs(connection, kGroupVariablesQuery));
   if (settings["group_replication_group_name"].empty()) return true;
   ASSIGN_OR_RETURN(const auto member, UnlessDenied(connection.Query(kMemberQuery)));
-  if (!member || member->empty()) return member.has_value();
+  if (!member) return false;
   v1::Position::Group& group = *position.mutable_group();
   group.set_name(settings["group_replication_group_name"]);
-  group.set_primary(member->front()[0] == "PRIMARY");
+  group.set_member(position.log());
+  group.set_offline(member->empty());
+  group.set_primary(!member->empty() && member->front()[0] == "PRIMARY");
   group.set_many_primaries(!IsOn(settings["group_replication_single_primary_mode"]));
   return true;
 }
@@ -210,13 +236,16 @@ absl::StatusOr<v1::Position> ReadPosition(Connection& connection) {
   position.set_engine(v1::Position::ENGINE_MYSQL);
   position.set_write_mark(server["mark"]);
   position.set_log(server["log"]);
-  position.set_server_id(static_cast<uint32_t>(ParseCount(server["id"]).value_or(0)));
+  position.set_server_id(NumberOf(server["id"]));
+  position.set_port(NumberOf(server["port"]));
   if (connection.is_mariadb() || !IsOn(server["logs"]))
     position.set_has_replicas(IsOn(server["slaves_connected"]));
   AddGtids(server, position);
   ASSIGN_OR_RETURN(const bool shows_channels, AddChannels(connection, server, position));
   ASSIGN_OR_RETURN(const bool shows_group, AddGroup(connection, server, position));
   if (IsOn(server["logs"])) RETURN_IF_ERROR(AddLog(connection, position));
+  ASSIGN_OR_RETURN(const bool may_reorder, MayReorder(connection, server, position));
+  position.set_may_reorder(may_reorder);
   position.set_can_feed(IsOn(server["logs"]) || position.has_group());
 
   std::string grants;

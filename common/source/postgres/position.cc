@@ -28,12 +28,14 @@ constexpr const char* kLogQuery = R"(
                       pg_catalog.pg_current_wal_lsn()), 8))::bit(32)::int END
   FROM pg_catalog.pg_is_in_recovery() standby)";
 
-// Subscriptions name their origins pg_…, so any other origin belongs to an extension that applies
-// changes. What Reckon itself keeps in a database is named reckon_….
+// These extensions apply changes under replication origins, as subscriptions do under pg_…. What
+// Reckon itself keeps in a database is named reckon_….
 constexpr const char* kCatalogQuery = R"(
   SELECT EXISTS (SELECT FROM pg_catalog.pg_subscription_rel),
-         EXISTS (SELECT FROM pg_catalog.pg_replication_origin WHERE roname !~ '^(pg|reckon)_'),
-         EXISTS (SELECT FROM pg_catalog.pg_publication WHERE pubname !~ '^reckon_'))";
+         EXISTS (SELECT FROM pg_catalog.pg_replication_origin WHERE roname !~ '^(pg|reckon)_') AND
+         EXISTS (SELECT FROM pg_catalog.pg_extension WHERE extname IN ('pglogical', 'spock', 'bdr', 'pgactive')),
+         EXISTS (SELECT FROM pg_catalog.pg_publication WHERE pubname !~ '^reckon_'),
+         (SELECT pg_catalog.count(DISTINCT srsubid) > 1 FROM pg_catalog.pg_subscription_rel))";
 
 // A row of NULLs stands for a standby that has no slot.
 constexpr const char* kSlotsQuery = R"(
@@ -174,6 +176,7 @@ absl::StatusOr<v1::Position> ReadPosition(Connection& connection, const TableNam
   const bool subscribes = catalog && catalog->Flag(0, 0);
   position.set_fed_indirectly((catalog && catalog->Flag(0, 1)) ||
                               (subscribes && position.standby()));
+  position.set_may_reorder(catalog && (catalog->Flag(0, 1) || catalog->Flag(0, 3)));
   bool shows_feeds = catalog.has_value();
   if (subscribes && !position.standby()) {
     ASSIGN_OR_RETURN(shows_feeds, AddSubscriptions(connection, table, position));
