@@ -49,13 +49,14 @@ class Chain(ABC, Generic[Database]):
 
     def catch_up(self) -> None:
         """Waits until every replica has all that the first database has committed."""
-        first, last = self.databases[0], self.databases[-1]
+        first, *replicas = self.databases
         first.run(BEAT)
         beats = first.value("select beats from pulse")
 
         def has_arrived() -> bool:
             assert not (errors := self.errors()), errors
-            return bool(last.run(f"select 1 from pulse where beats >= {beats}"))
+            # A standby passes on what it has not replayed yet.
+            return all(each.run(f"select 1 from pulse where beats >= {beats}") for each in replicas)
 
         wait_for(has_arrived, pause=0.1)
 
