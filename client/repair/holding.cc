@@ -3,8 +3,10 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
 
+#include "common/base/status.h"
 #include "common/base/units.h"
 #include "common/row/format.h"
+#include "common/row/json_parts.h"
 #include "common/row/number.h"
 #include "common/row/read_as.h"
 #include "common/row/verbatim.h"
@@ -49,6 +51,10 @@ bool HoldNumber(const WritableColumn& column, Value given, ByteWriter& out) {
   WriteValue({kNumeral, text}, out);
   if (value.tag == Tag::kNaN) return column.takes_nan;
   const double size = std::strtod(text.c_str(), nullptr);
+  // Too small a number would become zero.
+  if ((column.storage == Storage::kFloat && !ParseWhole<float>(text)) ||
+      (column.storage == Storage::kDouble && !ParseWhole<double>(text)))
+    return false;
   return (size >= column.least && size <= column.most) || (size == 0 && column.takes_zero);
 }
 
@@ -60,6 +66,26 @@ bool HoldSized(const WritableColumn& column, Value value, ByteWriter& out) {
   column.rounding.Apply(value, out);
   return length >= column.min_length && length <= column.max_length &&
          (column.takes_zero_bytes || value.payload.find('\0') == std::string_view::npos);
+}
+
+// MySQL's JSON holds a number as a 64-bit integer, or else as a double.
+bool HasOnlyDoubles(std::string_view json) {
+  using Part = JsonPart::Kind;
+  const auto check = [](const JsonPart& part) {
+    bool fits = true;
+    if (part.kind == Part::kArray || part.kind == Part::kObject) fits = HasOnlyDoubles(part.source);
+    if (part.kind == Part::kNumber && !ParseWhole<int64_t>(part.source) &&
+        !ParseWhole<uint64_t>(part.source)) {
+      std::array<ByteWriter, 2> read;
+      WriteAsStored({Kind::kNumber}, {kNumeral, part.source}, read[0]);
+      WriteFloat(ParseWhole<double>(part.source).value_or(0), read[1]);
+      fits = read[0].view() == read[1].view();
+    }
+    return fits ? absl::OkStatus() : Cancelled();
+  };
+  if (json.starts_with('{')) return ForEachJsonPart(json, Part::kObject, check).ok();
+  if (json.starts_with('[')) return ForEachJsonPart(json, Part::kArray, check).ok();
+  return ForEachJsonPart("[" + std::string(json) + "]", Part::kArray, check).ok();
 }
 
 // Such as MySQL's 0000-00-00.
@@ -100,7 +126,9 @@ bool HoldText(const Column& named, const WritableColumn& column, const Column& o
     case Form::kEnum:
       // Only another enum's empty text is the error value.
       if (text.empty() && origin.form == Form::kEnum) return true;
-      return column.members.empty() ? !text.empty() : std::ranges::count(column.members, text) > 0;
+      if (!column.members.empty()) return std::ranges::count(column.members, text) > 0;
+      // Digits that are no member would be taken for a member's number.
+      return !text.empty() && (origin.form == Form::kEnum || !ParseWhole<uint64_t>(text));
     default:
       return true;
   }
@@ -129,6 +157,9 @@ bool Hold(const Column& named, const WritableColumn& column, const Column& origi
   }
   if (KindNameOf(value.tag) != (type.array ? "array" : NameOf(type))) return false;
   if (value.tag == Tag::kBytes) return HoldSized(column, value, out);
+  if (named.form == Form::kTypedJson && origin.form != Form::kTypedJson &&
+      !HasOnlyDoubles(value.payload))
+    return false;
   if (value.tag == Tag::kJson || value.tag == Tag::kArray) {
     WriteText(SqlText(given), out);
   } else {

@@ -39,6 +39,22 @@ std::string Transaction(const Writer& writer, std::span<const Unit* const> units
 
 }  // namespace
 
+absl::Status CheckKept(Writer& writer, const Change& change) {
+  const Row before = SplitValues(change.before);
+  const Row after = SplitValues(change.after);
+  for (size_t i = 0; i < after.size(); ++i) {
+    const std::string& query = change.table->writable.columns[i].keeps;
+    if (query.empty() || !HasOwnValues({&i, 1}, after, before)) continue;
+    std::vector<uint64_t> rows;
+    if (writer.Run(std::array{BoundSql{query, {Parameter::Of(after[i])}}}, rows).ok() &&
+        rows.back() > 0)
+      continue;
+    return Fail(Reason::kIncompatible, "column {} would not keep the source's value as it is",
+                Quoted(change.table->columns()[i].name));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status WriteScript(const std::string& path, const Writer& writer, std::span<const Unit> units,
                          const std::deque<TableWork>& tables) {
   ASSIGN_OR_RETURN(const Descriptor file,

@@ -13,8 +13,14 @@ void SequenceMoves::Add(const Change& change) {
   const Row after = SplitValues(change.after);
   for (const FillingSequence& sequence : sequences) {
     if (!HasOwnValues({&sequence.column, 1}, after, before)) continue;
-    const std::optional<int64_t> key =
-        ParseWhole<int64_t>(Parameter::Of(after[sequence.column]).text);
+    const auto has_column = [&](const std::vector<size_t>& index) {
+      return std::ranges::count(index, sequence.column) > 0;
+    };
+    // A value that an update brings is a key only if it has to be unique.
+    if (!before.empty() && std::ranges::none_of(change.table->writable.unique, has_column))
+      continue;
+    const std::string spelled = Parameter::Of(after[sequence.column]).text;
+    const std::optional<int64_t> key = ParseWhole<int64_t>(spelled.substr(0, spelled.find('.')));
     if (!key) continue;
     const auto is_beyond = [&](absl::int128 one, absl::int128 other) {
       return sequence.increment < 0 ? one < other : one > other;

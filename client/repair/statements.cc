@@ -73,7 +73,7 @@ class Draft {
         AddValue(index, row, (parent ? key.finds_parent : key.finds_children)[i]);
       } else {
         *this << writer_.Identifier((parent ? key.parent_columns : key.child_columns)[i]) << " = ";
-        AddValue(index, row, parent ? SqlAround() : writer_.AsParent(column, row[index]));
+        AddValue(index, row, parent ? column.as_reference : writer_.AsParent(column, row[index]));
       }
     }
   }

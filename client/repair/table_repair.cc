@@ -4,6 +4,7 @@
 
 #include "client/diff/table_diff.h"
 #include "client/repair/fitting.h"
+#include "client/repair/script.h"
 #include "client/repair/verbatim_rows.h"
 #include "common/base/bytes_hash.h"
 #include "common/base/units.h"
@@ -275,6 +276,11 @@ absl::Status TableRepair::AddChanges(std::vector<Change>& changes) {
                                              : "the row has changed, or is outside of the filter"};
       continue;
     }
+    if (target.is_mixed) {
+      finding.skip = {Skip::Why::kInexact,
+                      "the target's copies of the row are equal, but spelled in several ways"};
+      continue;
+    }
     Change change{.table = &table, .finding = &finding, .copies = target.state.copies};
     const bool inserts = source.state.copies > target.state.copies;
     if (!inserts) change.before = target.values.substr(LeadingValues(target.values, width).size());
@@ -285,6 +291,13 @@ absl::Status TableRepair::AddChanges(std::vector<Change>& changes) {
         continue;
       }
       change.after = *std::move(after);
+    }
+    const bool is_scripted = !context_.options.script.empty();
+    if (const absl::Status kept =
+            is_scripted ? CheckKept(context_.writer, change) : absl::OkStatus();
+        !kept.ok()) {
+      finding.skip = {Skip::Why::kInexact, MessageOf(kept)};
+      continue;
     }
     finding.stored_keys[kTarget] =
         inserts ? ScannedRow(table, SplitValues(change.after), table.key().size())

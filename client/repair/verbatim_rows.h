@@ -11,6 +11,8 @@ struct VerbatimRow {
   RowState state;
   // Its stored values, and then its verbatim ones.
   std::string values;
+  // In a table with no key: its copies are not all stored as those values are.
+  bool is_mixed = false;
 };
 
 // Reads one side's rows of these findings, of which there may be any number.
@@ -25,11 +27,11 @@ inline absl::StatusOr<std::vector<VerbatimRow>> ReadVerbatim(TableReader& reader
       if (wanted.size() == kMaxWantedRows || key_bytes > kMaxWantedBytes) break;
       key_bytes += wanted.emplace_back(finding->Wanted(role)).key.size();
     }
-    RETURN_IF_ERROR(reader.ReadRows(wanted, absl::ZeroDuration(), /*share_values=*/true,
-                                    [&](const CurrentRow& row) {
-                                      rows.push_back({RowState::Of(row), std::string(row.values)});
-                                      return CheckSize(0, bytes += row.values.size() / 2);
-                                    }));
+    RETURN_IF_ERROR(reader.ReadRows(
+        wanted, absl::ZeroDuration(), /*share_values=*/true, [&](const CurrentRow& row) {
+          rows.push_back({RowState::Of(row), std::string(row.values), row.unsteady});
+          return CheckSize(0, bytes += row.values.size() / 2);
+        }));
   }
   return rows;
 }

@@ -30,8 +30,13 @@ bool Settles(const ValueRules& rules, Value left, Value right) {
 }
 
 bool ReadAlike(Type type, Value left, Value right) {
-  // The file that a value came from may have semicolons, where 1.500 has two readings.
+  // The file that a value came from may have semicolons, where 1.500 has two readings. So it has
+  // beside a decimal comma, even in a row that agrees now.
   const auto read = [type](Value value, ByteWriter& out) {
+    const size_t mark =
+        value.tag == Tag::kText ? value.payload.find_last_of(".,") : std::string_view::npos;
+    if (type.kind == Kind::kNumber && mark != std::string_view::npos && value.payload[mark] == ',')
+      return false;
     return ReadAs(type, value, out).ok() &&
            (value.tag != Tag::kText || CheckLonePoint(value.payload).ok());
   };

@@ -31,13 +31,17 @@ absl::Status RowCatcher::Catch(std::string_view row, uint64_t copies, RowEncoder
   const uint64_t term = plan_.layout.key_width() > 0 || version.version == 0
                             ? version.version
                             : copies * plan_.hasher.TokenOf(BytesOf(version.version));
+  const bool is_verbatim = !plan_.name.reading.verbatim.empty();
+  const Token spelling =
+      is_verbatim && plan_.layout.key_width() == 0 ? plan_.hasher.TokenOf(values) : 0;
   absl::MutexLock lock(&mutex_);
   Caught& caught = caught_[place->second];
+  if (caught.copies == 0) caught.spelling = spelling;
+  caught.is_mixed = caught.is_mixed || caught.spelling != spelling;
   caught.version = {caught.version.version + term, version.touched};
   if ((caught.copies += copies) > copies) return absl::OkStatus();
   caught.fingerprint = plan_.hasher.FingerprintOf(encoder.row());
   if (!keep_values_) return absl::OkStatus();
-  const bool is_verbatim = !plan_.name.reading.verbatim.empty();
   caught.offset = values_.size();
   RETURN_IF_ERROR(values_.Append(is_verbatim ? values : encoder.row()));
   if (is_verbatim) RETURN_IF_ERROR(values_.Append(rest.substr(LeadingValues(rest, 1).size())));
@@ -70,7 +74,7 @@ absl::Status RowCatcher::Visit(bool drained, RowVisitor visit) const {
     const bool is_being_written =
         latest.copies != row.copies || latest.fingerprint != row.fingerprint;
     RETURN_IF_ERROR(visit({row.copies, row.fingerprint, values.view(), row.version.version,
-                           is_being_written || (!drained && may_be_written)}));
+                           is_being_written || row.is_mixed || (!drained && may_be_written)}));
   }
   return absl::OkStatus();
 }

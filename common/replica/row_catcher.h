@@ -32,7 +32,9 @@ class RowCatcher {
   void KeepAsUncommitted() { uncommitted_ = std::move(caught_); }
 
   // A row is unsteady if the read of uncommitted writes showed it otherwise. Unless the table's
-  // writers were `drained`, so is any row that they may have written.
+  // writers were `drained`, so is any row that they may have written. Where the plan reads
+  // verbatim, so is one whose copies are stored in several ways, since the values stand for only
+  // one of them.
   absl::Status Visit(bool drained, RowVisitor visit) const;
 
  private:
@@ -40,6 +42,9 @@ class RowCatcher {
     uint64_t copies = 0;
     Fingerprint fingerprint;
     RowVersion version;
+    // Of the first copy as it is stored, and whether another is stored otherwise.
+    Token spelling = 0;
+    bool is_mixed = false;
     // Where its values are on the tape.
     uint64_t offset = 0;
     size_t size = 0;

@@ -149,7 +149,8 @@ Model ModelLike(const Column& column) {
   return {{.type = column.type,
            .form = column.form == Form::kTypedJson ? Form::kPlain : column.form,
            .bits = column.bits,
-           .money_decimals = column.money_decimals}};
+           .money_decimals = column.money_decimals,
+           .money_zero = column.money_zero}};
 }
 
 }  // namespace
@@ -181,7 +182,8 @@ std::optional<Model> AgreeOnModel(const Column& one, const Column& other) {
 std::optional<Type> CommonType(const Column& one, const Column& other) {
   if (const std::optional<Model> model = AgreeOnModel(one, other)) {
     // Stated as a number, the text of binary digits would be read as a decimal one.
-    const bool spells_bits = kBits.Has(model->column) && (kTextual.Has(one) || kTextual.Has(other));
+    const bool spells_bits = kBits.Has(model->column) &&
+                             ((kCell | kDeclared).Has(one) || (kCell | kDeclared).Has(other));
     return spells_bits ? Type{Kind::kText} : model->column.type;
   }
   // Of two that both serve, the earlier can hold all values of the later.

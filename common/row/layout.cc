@@ -1,5 +1,7 @@
 #include "common/row/layout.h"
 
+#include <absl/functional/function_ref.h>
+
 #include <algorithm>
 #include <optional>
 
@@ -44,18 +46,32 @@ absl::StatusOr<std::vector<size_t>> FindKey(const Schema& compared, const Schema
   return key;
 }
 
-// Multiplies a number, or those of an array, by a power of ten.
-void WriteShifted(Value value, int shift, ByteWriter& out) {
-  if (std::optional<Decimal> number = DecimalOf(value)) {
-    number->exponent += shift;
-    return WriteDecimal(*number, out);
-  }
-  if (value.tag != Tag::kArray) return WriteValue(value, out);
+// Has `write` write the value, or else each element of the array that it is.
+void WriteEach(Value value, ByteWriter& out, absl::FunctionRef<void(Value, ByteWriter&)> write) {
+  if (value.tag != Tag::kArray) return write(value, out);
   ByteReader in(value.payload);
   const int64_t lower_bound = UnZigZag(in.Varint());
   ByteWriter elements;
-  while (!in.empty()) WriteShifted(ReadValue(in), shift, elements);
+  while (!in.empty()) WriteEach(ReadValue(in), elements, write);
   WriteArray(lower_bound, elements.view(), out);
+}
+
+// Multiplies a number, or those of an array, by a power of ten.
+void WriteShifted(Value value, int shift, ByteWriter& out) {
+  WriteEach(value, out, [shift](Value each, ByteWriter& to) {
+    std::optional<Decimal> number = DecimalOf(each);
+    if (!number) return WriteValue(each, to);
+    number->exponent += shift;
+    WriteDecimal(*number, to);
+  });
+}
+
+// Gives each timestamp of the value another instant.
+void WriteMoved(Value value, absl::FunctionRef<int64_t(int64_t)> move, ByteWriter& out) {
+  WriteEach(value, out, [move](Value each, ByteWriter& to) {
+    if (each.tag != Tag::kTimestamp) return WriteValue(each, to);
+    WriteTicks(Tag::kTimestamp, move(Load<int64_t>(each.payload.data())), to);
+  });
 }
 
 // By the index of their column.
@@ -197,7 +213,8 @@ std::string Layout::StateId() const {
   for (size_t place = 0; place < readings_.size(); ++place) {
     const Column& column = column_at(place);
     const Reading& reading = readings_[place];
-    if (reading.conversion == nullptr && reading.shift == 0 && column.lossy_charset.empty())
+    if (reading.conversion == nullptr && reading.shift == 0 && column.lossy_charset.empty() &&
+        !(reading.zoneless && column.type.array))
       continue;
     id += fmt::format(";{},{},{},{},{},{}", place, NameOf(column.type), NameOf(column.form),
                       column.bits, reading.shift, column.lossy_charset);
@@ -213,11 +230,12 @@ inline absl::Status Layout::Read(size_t place, Value value, ByteWriter& scratch,
     instant = values_.InZone(Load<int64_t>(value.payload.data()));
     value.payload = BytesOf(instant);
   }
-  std::optional<ByteWriter> amount;
-  if (reading.shift != 0) {
-    WriteShifted(value, reading.shift, amount.emplace());
-    value = FirstValue(amount->view());
-  }
+  std::optional<ByteWriter> adjusted;
+  if (reading.shift != 0) WriteShifted(value, reading.shift, adjusted.emplace());
+  if (reading.zoneless && value.tag == Tag::kArray)
+    WriteMoved(
+        value, [this](int64_t local) { return values_.InZone(local); }, adjusted.emplace());
+  if (adjusted) value = FirstValue(adjusted->view());
   if (reading.conversion != nullptr && value.tag != Tag::kNull) {
     scratch.Clear();
     absl::Status status = reading.conversion->read(
@@ -240,8 +258,9 @@ bool Layout::WriteBack(size_t place, Value value, Value like, ByteWriter& out) c
       return false;
     value = FirstValue(written.view());
   }
-  if (reading.zoneless && value.tag == Tag::kTimestamp) {
-    WriteTicks(Tag::kTimestamp, values_.AsLocal(Load<int64_t>(value.payload.data())), out);
+  if (reading.zoneless) {
+    WriteMoved(
+        value, [this](int64_t instant) { return values_.AsLocal(instant); }, out);
   } else {
     WriteShifted(value, -reading.shift, out);
   }

@@ -87,6 +87,8 @@ struct Column {
   int bits = 0;
   // The decimals of its currency. Money is stored as if there were two, whatever the locale.
   int money_decimals = 2;
+  // How its database prints an amount of zero, which shows the currency and the decimal mark.
+  std::string money_zero;
   // MySQL's name for its character set, if that has codes that do not come back from Unicode. A
   // value with such a code is stored as its own bytes.
   std::string lossy_charset;

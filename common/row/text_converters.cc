@@ -1,5 +1,6 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
 
 #include <algorithm>
 #include <array>
@@ -31,27 +32,16 @@ bool IsIdentifier(std::string_view text) {
          (text[first] == '0' && first + 1 < text.size() && absl::ascii_isdigit(text[first + 1]));
 }
 
-// Whether what stands beside the digits of an amount is a currency as locales print one: a sign, a
-// code, or a usual abbreviation. Any other word may scale the amount, as in 5k.
-bool IsCurrency(std::string_view symbol) {
-  constexpr auto kAbbreviations =
-      std::to_array<std::string_view>({"£", "¥", "￥", "￦", "฿", "円", "kr", "kr.", "Ft", "R",
-                                       "Rp", "Fr.", "zł", "Kč", "лв.", "руб", "руб.", "грн."});
-  const auto is_capitals = [](std::string_view text) {
-    return std::ranges::all_of(text, absl::ascii_isupper);
-  };
-  // Such as R$ and HK$.
-  if (symbol.ends_with('$'))
-    return symbol.size() <= 3 && is_capitals(symbol.substr(0, symbol.size() - 1));
-  const bool is_unicode_sign = symbol >= "\u20a0" && symbol <= "\u20cf";
-  return (symbol.size() == 3 && (is_unicode_sign || is_capitals(symbol))) ||
-         std::ranges::count(kAbbreviations, symbol) > 0;
-}
+// Text such as -$1,234.50 or 1.234,50 €, taken apart.
+struct Amount {
+  // Empty if the text has no such form.
+  std::string currency;
+  std::string number;
+};
 
-// The amount in text such as -$1,234.50 or 1.234,50 €. Empty if it has no currency.
-std::string WithoutCurrency(std::string_view text) {
+Amount SplitAmount(std::string_view text) {
   const size_t first = text.find_first_of(kDigits);
-  if (first == kNowhere) return "";
+  if (first == kNowhere) return {};
   const size_t end = text.find_last_of(kDigits) + 1;
   std::string before(text.substr(0, first));
   std::string after(text.substr(end));
@@ -64,11 +54,9 @@ std::string WithoutCurrency(std::string_view text) {
     minus_signs += std::erase(*side, '-');
     absl::StrReplaceAll({{" ", ""}, {"\u00a0", ""}, {"\u202f", ""}}, side);
   }
-  // A point just before the digits may be a decimal one, and the letter in 5M$ a million.
-  if (minus_signs > 1 || before.empty() == after.empty() || !IsCurrency(before + after) ||
-      (first > 0 && text[first - 1] == '.') || (after.size() > 1 && after.ends_with('$')))
-    return "";
-  return (minus_signs > 0 ? "-" : "") + std::string(text.substr(first, end - first));
+  if (minus_signs > 1 || before.empty() == after.empty()) return {};
+  return {before + after,
+          (minus_signs > 0 ? "-" : "") + std::string(text.substr(first, end - first))};
 }
 
 }  // namespace
@@ -81,8 +69,15 @@ absl::Status SpelledToTyped(Value stored, const Converting& where, ByteWriter& o
   // Vectors are printed in square brackets.
   if (model.type.kind == Kind::kNumber && literal.starts_with('[') && literal.ends_with(']')) {
     literal = '{' + literal.substr(1, literal.size() - 2) + '}';
-    std::erase(literal, ' ');
+    absl::RemoveExtraAsciiWhitespace(&literal);
+    absl::StrReplaceAll({{" , ", ","}, {", ", ","}, {" ,", ","}, {"{ ", "{"}, {" }", "}"}},
+                        &literal);
+    // Spaces that are left may divide elements or group digits.
+    if (literal.find(' ') != kNowhere) return Keep(stored, out);
   }
+  if (model.type.kind == Kind::kNumber && where.column.is_declared_text() && !where.model.stated &&
+      std::ranges::any_of(std::vector<std::string>(absl::StrSplit(literal, ',')), IsIdentifier))
+    return Keep(stored, out);
   ByteWriter read;
   RETURN_IF_ERROR(ReadAs(model.type, {Tag::kText, literal}, read, where.rules));
   const Value array = FirstValue(read.view());
@@ -106,16 +101,19 @@ absl::Status DeclaredToNumber(Value stored, const Converting& where, ByteWriter&
   return SpelledToTyped(stored, where, out);
 }
 
+// Only the database's own currency is read. Any other sign or word makes it another amount.
 absl::Status SpelledToMoney(Value stored, const Converting& where, ByteWriter& out) {
-  const std::string amount = stored.tag == Tag::kText ? WithoutCurrency(stored.payload) : "";
-  if (amount.empty())
+  const auto [currency, amount] = stored.tag == Tag::kText ? SplitAmount(stored.payload) : Amount();
+  const Amount zero = SplitAmount(where.model.column.money_zero);
+  if (currency.empty() || currency != zero.currency)
     return (where.column.is_declared_text() ? DeclaredToNumber : SpelledToTyped)(stored, where,
                                                                                  out);
-  // The last mark is the decimal one, unless it has three digits after it and the currency has not.
   ValueRules rules = where.rules;
-  if (const size_t mark = amount.find_last_of(".,"); mark != kNowhere) {
-    const bool groups = amount.size() - mark == 4 && where.model.column.money_decimals != 3;
-    if (rules.decimal_mark == 0) rules.decimal_mark = (amount[mark] == '.') == groups ? ',' : '.';
+  if (rules.decimal_mark == 0) {
+    // In a currency with no decimals, any mark is between thousands.
+    const bool has_comma =
+        zero.number.size() > 1 ? zero.number[1] == ',' : amount.find('.') != kNowhere;
+    rules.decimal_mark = has_comma ? ',' : '.';
   }
   ByteWriter read;
   RETURN_IF_ERROR(ReadAs({Kind::kNumber}, {Tag::kText, amount}, read, rules));
@@ -126,7 +124,8 @@ absl::Status SpelledToMoney(Value stored, const Converting& where, ByteWriter& o
 absl::Status SpelledToBits(Value stored, const Converting& where, ByteWriter& out) {
   const std::string_view text = stored.payload;
   if (stored.tag != Tag::kText || text.size() < 2 || text.find_first_not_of("01") != kNowhere)
-    return SpelledToTyped(stored, where, out);
+    return (where.column.is_declared_text() ? DeclaredToNumber : SpelledToTyped)(stored, where,
+                                                                                 out);
   // A decimal number has no leading zero, and needs more than three bits for each further digit.
   const bool may_be_decimal =
       text.front() == '1' && 3 * std::ssize(text) - 3 < where.model.column.bits;

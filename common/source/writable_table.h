@@ -33,6 +33,11 @@ struct WritableColumn {
   SqlAround holds_bytes;
   // Around a value that is assigned to it.
   SqlAround assigned;
+  // Around its value, where the column at the other end of a foreign key is compared with that.
+  SqlAround as_reference;
+  // Where only the server knows what it does to a value: a query that gives a row if it would keep
+  // the one in its parameter.
+  std::string keeps;
   // A COLLATE clause, where the column calls different texts equal.
   std::string collation;
 

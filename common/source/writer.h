@@ -48,8 +48,8 @@ class Writer {
     return Parameter::Of(verbatim);
   }
   // Makes a parent's value compare with a child's column as it does under their foreign key.
-  virtual SqlAround AsParent(const WritableColumn& /*column*/, Value /*verbatim*/) const {
-    return {};
+  virtual SqlAround AsParent(const WritableColumn& column, Value /*verbatim*/) const {
+    return column.as_reference;
   }
   // The statements that begin a transaction, which COMMIT or ROLLBACK then ends.
   virtual std::vector<std::string> Opening(const TransactionNeeds& needs) const = 0;

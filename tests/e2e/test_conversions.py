@@ -73,7 +73,18 @@ PAIRS = {
     "padding": ("postgres char(4): 'a'; 'a'", "csv: a   ;  a"),
     "padded array": ("postgres char(2)[]: '{a}'; '{a}'", 'csv: {""a ""}; {"" a""}'),
     "money": ("postgres money: -1234; 5; 5; 5; 5", "csv: -$1,234.00; 5k; 5M$; 5万; -$5.00"),
-    "money abroad": ("postgres money: 1234; 1.23", "csv: 1.234 €; 1.230 €"),
+    "other currencies": ("postgres money: 5; 5; 5; 1234", "csv: $5.00; €5.00; 5 MIO; $1.234"),
+    "identifiers and bits": ("postgres text: '7'; '0171'", "mysql bit(16): 7; 171"),
+    "identifiers in arrays": (
+        "postgres text: '{0,10}'; '{0171}'",
+        "postgres int[]: '{0,10}'; '{171}'",
+    ),
+    "brackets": ("postgres int[]: '{1,2}'; '{12}'; '{1234}'", "csv: [ 1 , 2 ]; [1 2]; [1 234]"),
+    "zones in arrays": (
+        "postgres timestamp[]: '{2031-01-01}'; '{2031-01-01}'",
+        "postgres timestamptz[]: '{2031-01-01 00:00+01}'; '{2031-01-01 00:00Z}'",
+        "--zone=Europe/Berlin",
+    ),
     "many to one": (
         "mysql char(1) charset cp932: x'8790'; x'8790'",
         "mysql char(1) charset cp932: x'8790'; x'81e0'",
@@ -248,3 +259,47 @@ def test_daemons_convert_as_diff_does(column, fleet):
     assert [(one["side"], one["from"]) for one in report.summary["converted"]] == [
         ("target", "bit string")
     ]
+
+
+@cases(
+    {
+        "name": (f"postgres text: '{'a' * 64}'", "postgres name"),
+        "printed": ("postgres text: '10.0.0.1/32'; 'no address'", "postgres inet"),
+        "elements": ("postgres numeric[]: '{1.555}'", "postgres numeric(5,2)[]"),
+        "floats": ("postgres float8[]: '{0.123456789012}'", "postgres float4[]"),
+        "fields": ("postgres interval: '1 day 2 hours'", "postgres interval day"),
+        "tiny": ("postgres float8: 1e-320", "mysql float"),
+    }
+)
+def test_a_script_writes_nothing_that_the_column_would_alter(column, case):
+    source, target = map(column, case)
+    by_script(source, target)
+    assert target.value("select count(*) from t") == 0
+
+
+def test_a_script_writes_what_a_parsing_column_keeps(column):
+    source, target = column("csv: 10.0.0.0/8"), column("postgres inet")
+    by_script(source, target)
+    assert diff(source, target).status == 0
+
+
+@pytest.mark.mysql84
+def test_a_script_writes_no_number_that_mysqls_json_would_round(column):
+    source = column(
+        """postgres jsonb: '{"a": [0.1, 18446744073709551615]}'; '[1.00000000000000000001]'"""
+    )
+    target = column("mysql json")
+    by_script(source, target)
+    assert diff(source, target).rows == [("missing", "2")]
+
+
+def test_an_amount_shows_the_decimal_mark_of_its_column(column):
+    source, target = column("csv: 1.234,50 €; 1.230"), column("postgres money: 1234.5; 1230")
+    assert "--decimal-mark" in apply(source, target).refused("ambiguous_value")
+
+
+def test_copies_that_are_spelled_in_several_ways_are_left_alone(postgres, sqlite):
+    source = postgres("create table t(a int); insert into t values (1)")
+    target = sqlite("create table t(a); insert into t values (1), ('1'), ('1.0')")
+    assert apply(source, target, "--delete").skipped == [("inexact", "1")]
+    assert target.value("select count(*) from t") == 3

@@ -110,3 +110,28 @@ def test_the_end_of_a_version_is_no_part_of_the_key(mysql):
     assert diff(source, target, "--exclude=born,died").rows == [("changed", "2")]
     assert apply(source, target, "--exclude=born,died").status == 0
     assert target.query("select id, v from t") == [(1, 1), (2, 2)]
+
+
+@pytest.mark.parametrize(
+    "parent, child, key, reference",
+    [("float", "float", "0.1", "0.1"), ("enum('a')", "enum('x')", "'a'", "'x'")],
+)
+def test_mysqls_children_are_found_as_the_constraint_finds_them(
+    mysql, parent, child, key, reference
+):
+    table = f"create table t(k {parent} primary key)"
+    target = mysql(
+        f"""{table}; insert into t values ({key});
+        create table c(k {child}, foreign key (k) references t(k)); insert into c values ({reference})"""
+    )
+    report = apply(mysql(table), target, "--table=t", "--delete", "--max-deletes=1")
+    assert [why for why, _ in report.skipped] == ["foreign_key"]
+
+
+def test_sqlites_children_are_found_under_the_collation_of_the_primary_key(sqlite):
+    table = "create table t(k text, primary key (k collate nocase));"
+    target = sqlite(
+        f"{table} insert into t values ('a'); create table c(k text references t); insert into c values ('A')"
+    )
+    report = apply(sqlite(table), target, "--table=t", "--delete", "--max-deletes=1")
+    assert report.skipped == [("foreign_key", "a")]

@@ -71,3 +71,24 @@ def test_auto_increment_follows_by_itself(mysql):
     source, target = mysql(table + "insert into t values (2, 0)"), mysql(table)
     assert apply(source, target).lines("moved_sequence") == []
     assert next_key(target) == 3
+
+
+@pytest.mark.parametrize(
+    "column, source_rows, target_rows, expected",
+    [
+        ("id int primary key default nextval('q'), n int", "(3, 0), (2147483647, 0)", "(3, 0)", 1),
+        ("id int primary key default nextval('q') * 1000, n int", "(1, 0), (5000, 0)", "(1, 0)", 1),
+        ("id int primary key, n int default nextval('q')", "(1, 900)", "(1, 0)", 1),
+        ("id int primary key, n int unique default nextval('q')", "(1, 900)", "(1, 0)", 901),
+        ("id numeric primary key default nextval('q'), n int", "(0, 0), (50.0, 0)", "(0, 0)", 51),
+    ],
+)
+def test_only_a_key_that_the_sequence_could_give_moves_it(
+    postgres, column, source_rows, target_rows, expected
+):
+    source, target = (
+        postgres(f"create sequence q; create table t({column}); insert into t values {rows}")
+        for rows in (source_rows, target_rows)
+    )
+    assert apply(source, target).status == 0
+    assert target.value("select nextval('q')") == expected

@@ -24,6 +24,14 @@ bool MayGroup(std::string_view text, size_t mark) {
   return first < mark && mark - first <= 3 && text[first] != '0';
 }
 
+// An amount of money shows its decimal mark too, so whatever surrounds the digits is cut off.
+std::string_view WithoutCurrency(std::string_view text) {
+  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+  while (!text.empty() && !is_digit(text.back())) text.remove_suffix(1);
+  while (!text.empty() && !is_digit(text.front()) && !IsMark(text.front())) text.remove_prefix(1);
+  return text;
+}
+
 bool ReadsWith(char decimal_mark, std::string_view text) {
   return (decimal_mark == '.' && ParseDecimal(text)) ||
          !PlainNumber(text, decimal_mark).value_or("").empty();
@@ -41,6 +49,7 @@ std::optional<int> TakeDayOrMonth(std::string_view& text) {
 }  // namespace
 
 void SpellingClues::NumberColumn::Note(std::string_view text, LineNumber line) {
+  text = WithoutCurrency(text);
   const size_t first = std::ranges::find_if(text, IsMark) - text.begin();
   if (first == text.size()) return;
   const size_t last = text.rend() - std::find_if(text.rbegin(), text.rend(), IsMark) - 1;

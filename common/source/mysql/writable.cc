@@ -148,6 +148,14 @@ WritableColumn ColumnOf(const Column& named, const Connection::TextRow& facts, b
   if (kind == Kind::kBytes) column.holds = column.holds_bytes;
   if (named.form == Form::kVector) column.equals = {};
   SetLimits(facts, is_mariadb, column);
+  column.as_reference = value;
+  // A foreign key compares enums by their numbers.
+  if (named.form == Form::kEnum && !column.members.empty()) {
+    column.as_reference = {"FIELD(CAST(", " AS BINARY)"};
+    for (const std::string& member : column.members)
+      column.as_reference.after += ", X'" + Hex(member) + "'";
+    column.as_reference.after += ')';
+  }
   return column;
 }
 

@@ -19,18 +19,22 @@ SELECT n.nspname, c.relname, pg_catalog.pg_table_is_visible(c.oid),
 WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f')
   AND n.nspname <> 'information_schema' AND n.nspname !~ '^pg_')";
 
-// Those that a column owns, as serial and identity columns do, and those that its default names.
+// Those that a column owns, as serial and identity columns do, and those that its default names. A
+// default that computes something from the sequence does not give its values.
 constexpr const char* kSequencesQuery = R"(
   SELECT a.attname, s.seqrelid::pg_catalog.regclass, s.seqincrement, EXISTS (
     SELECT FROM pg_catalog.pg_index WHERE indrelid = a.attrelid AND indisunique AND a.attnum = ANY (indkey)),
-    CASE WHEN s.seqincrement < 0 THEN s.seqmin ELSE s.seqmax END FROM (
+    CASE WHEN s.seqincrement < 0 THEN greatest(s.seqmin, -most - 1) ELSE least(s.seqmax, most) END FROM (
     SELECT refobjsubid, objid FROM pg_catalog.pg_depend
     WHERE refclassid = 'pg_catalog.pg_class'::regclass AND refobjid = $1::pg_catalog.regclass
     UNION SELECT adnum, refobjid FROM pg_catalog.pg_attrdef f JOIN pg_catalog.pg_depend
       ON classid = f.tableoid AND objid = f.oid WHERE adrelid = $1::pg_catalog.regclass) d(number, oid)
   JOIN pg_catalog.pg_sequence s ON s.seqrelid = d.oid
   JOIN pg_catalog.pg_attribute a ON a.attrelid = $1::pg_catalog.regclass AND a.attnum = d.number
-  WHERE a.atttypid = ANY ('{int2,int4,int8,numeric}'::regtype[]))";
+  JOIN (VALUES ('int2'::regtype, 32767), ('int4', 2147483647), ('int8', NULL), ('numeric', NULL)) t(oid, most)
+    ON t.oid = a.atttypid
+  WHERE NOT EXISTS (SELECT FROM pg_catalog.pg_attrdef WHERE adrelid = a.attrelid AND adnum = a.attnum
+    AND pg_catalog.pg_get_expr(adbin, adrelid) !~ $$^[(]*nextval[(]+'([^']|'')*'[a-z:)]*\Z$$))";
 
 // Ties go by column names, so that two copies of a schema pick the same index. A NOT NULL that is
 // NOT VALID leaves the NULLs that were there.

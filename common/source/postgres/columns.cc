@@ -145,12 +145,15 @@ ColumnAccess AccessFor(const Result& columns, int row) {
 
 // Reckon's transactions print money under the C locale, but an amount is what the database's own
 // locale makes of it.
-absl::StatusOr<int> ReadMoneyDecimals(Connection& connection) {
-  ASSIGN_OR_RETURN(const Result decimals,
-                   connection.Query("SET LOCAL lc_monetary TO DEFAULT; SELECT "
-                                    "pg_catalog.scale(0::pg_catalog.money::pg_catalog.numeric)"));
-  RETURN_IF_ERROR(connection.Query("SET LOCAL lc_monetary = 'C'").status());
-  return static_cast<int>(decimals.Number(0, 0));
+absl::Status DescribeMoney(Connection& connection, Column& column) {
+  ASSIGN_OR_RETURN(
+      const Result zero,
+      connection.Query(
+          "SET LOCAL lc_monetary TO DEFAULT; SELECT zero, "
+          "pg_catalog.scale(zero::pg_catalog.numeric) FROM CAST(0 AS pg_catalog.money) zero"));
+  column.money_zero = zero.Text(0, 0);
+  column.money_decimals = static_cast<int>(zero.Number(0, 1));
+  return connection.Query("SET LOCAL lc_monetary = 'C'").status();
 }
 
 absl::StatusOr<Columns> Interpret(Connection& connection, const Result& found) {
@@ -163,7 +166,7 @@ absl::StatusOr<Columns> Interpret(Connection& connection, const Result& found) {
                .zoneless = found.Number(row, kTypeId) == kTimestamp,
                .form = FormOf(found, row)});
     if (named.form == Form::kMoney) {
-      ASSIGN_OR_RETURN(named.money_decimals, ReadMoneyDecimals(connection));
+      RETURN_IF_ERROR(DescribeMoney(connection, named));
     } else if (access.is_computed) {
       // An extension that moves to another schema takes the type's name with it.
       ASSIGN_OR_RETURN(

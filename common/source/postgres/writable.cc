@@ -20,7 +20,8 @@ constexpr const char* kFactsQuery = R"(,
   FROM pg_catalog.pg_class WHERE oid = pg_catalog.to_regclass($1))";
 
 constexpr const char* kColumnsQuery = R"(
-  SELECT NOT (attnotnull OR typnotnull), attidentity = 'a', greatest(atttypmod, typtypmod)
+  SELECT NOT (attnotnull OR typnotnull), attidentity = 'a', greatest(atttypmod, typtypmod),
+         pg_catalog.format_type(atttypid, atttypmod)
   FROM pg_catalog.pg_attribute JOIN pg_catalog.pg_type y ON y.oid = atttypid
   WHERE attrelid = $1::pg_catalog.regclass AND attnum > 0 AND NOT attisdropped ORDER BY attnum)";
 
@@ -111,6 +112,18 @@ void SetLimits(const ColumnAccess& access, int modifier, WritableColumn& column)
   }
 }
 
+// As WritableColumn::keeps. Empty where SetLimits() says all that the column does to a value.
+std::string KeepsQuery(const Column& named, const ColumnAccess& access, const std::string& type,
+                       bool has_modifier) {
+  if (named.form == Form::kPrinted && !named.type.array)
+    return fmt::format("SELECT WHERE pg_catalog.format('%s', $1::text::{}) = $1::text", type);
+  if (access.is_computed || (!named.type.array && named.type.kind != Kind::kInterval)) return "";
+  if (access.format.format == Format::kFloat4)
+    return "SELECT WHERE $1::text::float4[]::text::float8[] = $1::text::float8[]";
+  if (!has_modifier) return "";
+  return fmt::format("SELECT WHERE $1::text::{0}::{1} = $1::text::{1}", type, access.base_type);
+}
+
 WritableColumn ColumnOf(const Column& named, const ColumnAccess& access, const Result& facts,
                         int row) {
   const std::string name = SqlIdentifier(named.name);
@@ -131,6 +144,11 @@ WritableColumn ColumnOf(const Column& named, const ColumnAccess& access, const R
   column.rounding.trim_spaces = access.format.format == Format::kPaddedText;
   column.respells = access.is_computed;
   const int modifier = std::stoi(facts.Text(row, 2));
+  column.keeps = KeepsQuery(named, access, facts.Text(row, 3), modifier >= 0);
+  // The server would cut these off without a word.
+  constexpr uint64_t kMaxNameBytes = 63;
+  if (access.base_type == "name") column.max_bytes = kMaxNameBytes;
+  if (access.base_type == R"("char")") column.max_bytes = 1;
   if (!named.type.array) SetLimits(access, modifier, column);
   if (named.form == Form::kBitString && !named.type.array) {
     column.respells = false;

@@ -17,8 +17,12 @@ constexpr const char* kFactsQuery = R"(
          EXISTS (SELECT 1 FROM own, pragma_table_list v WHERE v.type = 'virtual' AND instr(own.sql, lower(v.name)))
   FROM pragma_table_list(?1) WHERE schema = 'main')";
 
-constexpr const char* kColumnsQuery =
-    R"(SELECT type, "notnull", hidden FROM pragma_table_xinfo(?1, 'main') WHERE hidden <> 1 ORDER BY cid)";
+// The primary key may give a column another collation, by which foreign keys then find it.
+constexpr const char* kColumnsQuery = R"(
+  SELECT type, "notnull", hidden,
+         coalesce((SELECT k.coll FROM pragma_index_list(?1, 'main') i, pragma_index_xinfo(i.name, 'main') k
+                   WHERE i.origin = 'pk' AND k.key AND k.name = c.name), '')
+  FROM pragma_table_xinfo(?1, 'main') c WHERE hidden <> 1 ORDER BY cid)";
 
 constexpr const char* kUniqueQuery = R"(
   SELECT i.name, k.name FROM pragma_index_list(?1, 'main') i, pragma_index_info(i.name, 'main') k WHERE i."unique"
@@ -101,12 +105,14 @@ class SqliteWriter final : public Writer {
     for (size_t i = 0; i < columns.size(); ++i) {
       const std::string column = SqlIdentifier(schema.columns[i].name);
       const std::string collation = connection_->CollationOf(name.name, schema.columns[i].name);
-      table.columns.push_back({.equals = {IsBuiltInCollation(collation) ? column + " = " : ""},
-                               .holds = {column + " COLLATE BINARY IS "},
-                               .collation = " COLLATE " + SqlIdentifier(collation),
-                               .nullable = columns[i][1] == "0",
-                               .generated = columns[i][2] != "0",
-                               .storage = AffinityOf(columns[i][0])});
+      table.columns.push_back(
+          {.equals = {IsBuiltInCollation(collation) ? column + " = " : ""},
+           .holds = {column + " COLLATE BINARY IS "},
+           .collation =
+               " COLLATE " + SqlIdentifier(columns[i][3].empty() ? collation : columns[i][3]),
+           .nullable = columns[i][1] == "0",
+           .generated = columns[i][2] != "0",
+           .storage = AffinityOf(columns[i][0])});
     }
     ASSIGN_OR_RETURN(const auto unique, connection_->Query(kUniqueQuery, {name.name}));
     table.AddUniqueIndexes(schema, unique);
