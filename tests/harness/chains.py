@@ -49,7 +49,7 @@ class Chain(ABC, Generic[Database]):
 
     def catch_up(self) -> None:
         """Waits until every replica has all that the first database has committed."""
-        first, *replicas = self.databases
+        first, replicas = self.databases[0], self.databases[1:]
         first.run(BEAT)
         beats = first.value("select beats from pulse")
 
