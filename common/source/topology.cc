@@ -179,8 +179,8 @@ bool ArePrimariesOfOneGroup(const v1::Position& one, const v1::Position& other) 
 absl::StatusOr<Survey> Survey::Take(absl::FunctionRef<absl::StatusOr<Positions>(Role)> read) {
   constexpr int kMaxAttempts = 3;
   const auto feed = [](const v1::Position& shard) { return InflowOf(shard).from; };
-  const auto is_alike = [&](const Positions& first, const Positions& second) {
-    return std::ranges::equal(first, second, {}, feed, feed);
+  const auto is_alike = [&](const Positions& earlier, const Positions& later) {
+    return std::ranges::equal(earlier, later, {}, feed, feed);
   };
   for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
     Survey survey;

@@ -12,6 +12,7 @@ from e2e.topology import (
     AN_HOUR,
     AT_FIRST,
     DRIFT,
+    DRIFTED,
     TABLE,
     WRITES,
     assert_converges,
@@ -26,6 +27,7 @@ from harness.chains import BEAT, beating
 from harness.mysql import Mysql
 from harness.mysql_topology import catch_up, commits_held, group
 from harness.programs import diff, wait_for
+from harness.replication import Writer
 
 either_position = pytest.mark.parametrize("gtids", [True, False], ids=["gtids", "offsets"])
 
@@ -195,3 +197,35 @@ def test_the_refusal_of_a_super_read_only_replica_says_how_to_lift_and_restore_i
     assert_repaired_drift(repair_all(source, target))
     target.run("; ".join(statements("ON|1")))
     assert target.query("select @@read_only, @@super_read_only") == [(1, 1)]
+
+
+COUNTED = TABLE.replace("primary key", "primary key auto_increment")
+
+
+def test_sampling_does_not_make_the_server_describe_the_table_each_time(mysql_chain):
+    chain = mysql_chain(COUNTED)
+    source, target = chain.databases
+
+    def described():
+        return int(source.query("show global status like 'Com_show_fields'")[0][1])
+
+    target.run(DRIFT)
+    chain.delay(2)
+    before = described()
+    with Writer(source, lambda _: "insert into t(v) values (0)", pause=0.02):
+        assert drift(diff(source, target, "--table=t")) == DRIFTED
+    assert described() - before <= 3
+
+
+@pytest.mark.parametrize("change", ["add w int", "add w int invisible"])
+def test_a_change_of_schema_between_two_lookups_is_noticed(mysql_chain, change):
+    chain = mysql_chain(TABLE)
+    source, target = chain.databases
+    target.run(DRIFT)
+    chain.delay(3)
+    source.run(BEAT)
+    alter = threading.Timer(1.5, source.run, [f"set sql_log_bin = 0; alter table t {change}"])
+    alter.start()
+    report = diff(source, target, "--table=t")
+    alter.join()
+    assert (report.status, drift(report)) == (2, []), report

@@ -7,6 +7,7 @@
 #include <stop_token>
 #include <vector>
 
+#include "common/row/schema.h"
 #include "common/source/mysql/login.h"
 
 namespace reckon::mysql {
@@ -28,6 +29,12 @@ class Connection {
  public:
   using TextRow = std::vector<std::string>;
 
+  // A table's CREATE statement, and what was read of the table while it had that.
+  struct KnownTable {
+    std::string definition;
+    Schema schema;
+  };
+
   static absl::StatusOr<Connection> Open(const Url& url, const std::stop_token& stop = {});
 
   // For a brief question beside another connection. It has the server's own settings, and a few
@@ -48,6 +55,7 @@ class Connection {
 
   MYSQL* get() const { return handle_.get(); }
   bool is_mariadb() const { return mariadb_connection(get()) != 0; }
+  KnownTable& last_table() { return last_table_; }
 
  private:
   // Runs `work`, during which the session may hold a snapshot or locks.
@@ -56,6 +64,7 @@ class Connection {
   Handle handle_;
   std::unique_ptr<WatchedSocket> socket_;
   bool is_busy_ = false;
+  KnownTable last_table_;
 };
 
 }  // namespace reckon::mysql

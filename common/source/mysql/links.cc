@@ -54,9 +54,9 @@ void Measure(const v1::Position& replica, const Channel& channel, const Leader& 
   const bool is_direct = link.from == Link::From::kLeader;
   const v1::Position& goal = leader.goal;
   // After a reset of the leader's log, the replica's old numbers would pass for the new ones.
+  const bool was_reset = goal_offset > 0 && IsAheadOf(replica, leader.after);
   const bool by_gtid =
-      is_direct ? !goal.streams().empty() && !(goal_offset > 0 && IsAheadOf(replica, leader.after))
-                : !goal.applied_streams().empty();
+      is_direct ? !goal.streams().empty() && !was_reset : !goal.applied_streams().empty();
   link.has_position = by_gtid || goal_offset > 0;
   if (goal_offset > 0 && channel.applied() >= goal_offset) return;
   if (by_gtid) {

@@ -89,6 +89,32 @@ absl::StatusOr<Schema> ReadTableSchema(Connection& connection, const TableName& 
   return schema;
 }
 
+// The table's CREATE statement, less its counter. Empty for a view, whose columns can change
+// beneath it, and where the server refuses to show it.
+absl::StatusOr<std::string> ReadDefinition(Connection& connection, const TableName& table) {
+  const auto rows = connection.Query("SHOW CREATE TABLE " + Identifier(table.name));
+  if (ErrorNumberOf(rows.status()) != 0) return "";
+  RETURN_IF_ERROR(rows.status());
+  std::string definition = rows->at(0).at(1);
+  if (!definition.starts_with("CREATE TABLE")) return "";
+  const size_t counter = definition.find(" AUTO_INCREMENT=", definition.rfind("\n)"));
+  if (counter != std::string::npos)
+    definition.erase(counter, definition.find(' ', counter + 1) - counter);
+  return definition;
+}
+
+// The schema is checked before every lookup, and for each SHOW COLUMNS MariaDB writes a temporary
+// table to disk. So that is asked again only when the definition has changed.
+absl::StatusOr<Schema> RecallTableSchema(Connection& connection, const TableName& table) {
+  ASSIGN_OR_RETURN(std::string definition, ReadDefinition(connection, table));
+  Connection::KnownTable& known = connection.last_table();
+  if (definition.empty() || definition != known.definition) {
+    ASSIGN_OR_RETURN(known.schema, ReadTableSchema(connection, table));
+    known.definition = std::move(definition);
+  }
+  return known.schema;
+}
+
 }  // namespace
 
 absl::StatusOr<Schema> ReadSchema(Connection& connection, const TableName& table) {
@@ -96,7 +122,7 @@ absl::StatusOr<Schema> ReadSchema(Connection& connection, const TableName& table
   // others.
   ASSIGN_OR_RETURN(const Statement all,
                    Statement::Prepare(connection, "SELECT * FROM " + RowsSql(table)));
-  ASSIGN_OR_RETURN(Schema schema, table.reading.query.empty() ? ReadTableSchema(connection, table)
+  ASSIGN_OR_RETURN(Schema schema, table.reading.query.empty() ? RecallTableSchema(connection, table)
                                                               : Schema{all.columns()});
   RETURN_IF_ERROR(NoteLossyCharsets(connection, table, schema));
   return schema;
