@@ -94,8 +94,8 @@ constexpr auto kTable = std::to_array<Entry>({
     {kTextual, kSpelled, kUnasked, {SpelledToTyped, TypedToSpelled}},
     {kCell, kBinary, kUnasked, {SpelledToTyped, TypedToSpelled}},
     {kCell, kPadded, kUnasked, {WithoutPadding, Unchanged}},
-    {kSqlite | kText, kBytes, kUnasked, {TextToBytes, BytesToSpelled}},
-    {kSqlite, kBinary, kUnasked, {TextToBytes, BytesToSpelled}},
+    {kSqlite | kText, kBytes, kUnasked, {Reads<Utf8ToBytes>, BytesToSpelled}},
+    {kSqlite, kBinary, kUnasked, {Reads<Utf8ToBytes>, BytesToSpelled}},
     {kSqlite, kText | kSet | kPrinted, kUnasked, {TypedToText, TextToUntyped}},
     {kSqlite, kCell, kIfStated, {TypedToCell, TextToUntyped}},
 

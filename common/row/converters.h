@@ -35,7 +35,6 @@ ReadFunction SpelledToBits;
 WriteFunction BitsToSpelled;
 ReadFunction WithoutPadding;
 WriteFunction Unchanged;
-ReadFunction TextToBytes;
 WriteFunction BytesToSpelled;
 // Bytes become the text that they are in UTF-8, or in a cell \x and hex.
 ReadFunction TypedToText;

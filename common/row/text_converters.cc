@@ -59,6 +59,11 @@ Amount SplitAmount(std::string_view text) {
           (minus_signs > 0 ? "-" : "") + std::string(text.substr(first, end - first))};
 }
 
+// As the column's text would be read against an ordinary number.
+absl::Status ReadPlainNumber(Value stored, const Converting& where, ByteWriter& out) {
+  return (where.column.is_declared_text() ? DeclaredToNumber : SpelledToTyped)(stored, where, out);
+}
+
 }  // namespace
 
 absl::Status SpelledToTyped(Value stored, const Converting& where, ByteWriter& out) {
@@ -105,9 +110,7 @@ absl::Status DeclaredToNumber(Value stored, const Converting& where, ByteWriter&
 absl::Status SpelledToMoney(Value stored, const Converting& where, ByteWriter& out) {
   const auto [currency, amount] = stored.tag == Tag::kText ? SplitAmount(stored.payload) : Amount();
   const Amount zero = SplitAmount(where.model.column.money_zero);
-  if (currency.empty() || currency != zero.currency)
-    return (where.column.is_declared_text() ? DeclaredToNumber : SpelledToTyped)(stored, where,
-                                                                                 out);
+  if (currency.empty() || currency != zero.currency) return ReadPlainNumber(stored, where, out);
   ValueRules rules = where.rules;
   if (rules.decimal_mark == 0) {
     // In a currency with no decimals, any mark is between thousands.
@@ -124,8 +127,7 @@ absl::Status SpelledToMoney(Value stored, const Converting& where, ByteWriter& o
 absl::Status SpelledToBits(Value stored, const Converting& where, ByteWriter& out) {
   const std::string_view text = stored.payload;
   if (stored.tag != Tag::kText || text.size() < 2 || text.find_first_not_of("01") != kNowhere)
-    return (where.column.is_declared_text() ? DeclaredToNumber : SpelledToTyped)(stored, where,
-                                                                                 out);
+    return ReadPlainNumber(stored, where, out);
   // A decimal number has no leading zero, and needs more than three bits for each further digit.
   const bool may_be_decimal =
       text.front() == '1' && 3 * std::ssize(text) - 3 < where.model.column.bits;
@@ -161,10 +163,6 @@ bool Utf8ToBytes(Value value, const Converting& /*where*/, ByteWriter& out) {
   if (value.tag != Tag::kText && value.tag != Tag::kBytes) return false;
   WriteValue({Tag::kBytes, value.payload}, out);
   return true;
-}
-
-absl::Status TextToBytes(Value stored, const Converting& where, ByteWriter& out) {
-  return Reads<Utf8ToBytes>(stored, where, out);
 }
 
 bool BytesToSpelled(Value value, Value like, const Converting& where, ByteWriter& out) {

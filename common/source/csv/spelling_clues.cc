@@ -12,23 +12,22 @@ namespace {
 
 constexpr int kMonths = 12;
 
+bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 bool IsMark(char c) { return c == '.' || c == ','; }
 
 // Whether the one mark of a number could be between thousands: one to three digits come before it,
 // of which the first is not zero, and three after it.
 bool MayGroup(std::string_view text, size_t mark) {
-  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
   const std::string_view after = text.substr(mark + 1);
-  if (std::ranges::find_if_not(after, is_digit) - after.begin() != 3) return false;
-  const size_t first = std::ranges::find_if(text, is_digit) - text.begin();
+  if (std::ranges::find_if_not(after, IsDigit) - after.begin() != 3) return false;
+  const size_t first = std::ranges::find_if(text, IsDigit) - text.begin();
   return first < mark && mark - first <= 3 && text[first] != '0';
 }
 
 // An amount of money shows its decimal mark too, so whatever surrounds the digits is cut off.
 std::string_view WithoutCurrency(std::string_view text) {
-  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
-  while (!text.empty() && !is_digit(text.back())) text.remove_suffix(1);
-  while (!text.empty() && !is_digit(text.front()) && !IsMark(text.front())) text.remove_prefix(1);
+  while (!text.empty() && !IsDigit(text.back())) text.remove_suffix(1);
+  while (!text.empty() && !IsDigit(text.front()) && !IsMark(text.front())) text.remove_prefix(1);
   return text;
 }
 
