@@ -59,7 +59,7 @@ add_subdirectory(server)
 add_subdirectory(client)
 if(RECKON_SANITIZE)
   # The code whose coverage guides the fuzzers.
-  foreach(library row sketch protocol source compare net)
+  foreach(library row sketch protocol source report compare net)
     target_compile_options(reckon_${library} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()
   # RapidJSON adds to a null pointer to see whether its stack has room.

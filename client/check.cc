@@ -9,11 +9,11 @@
 #include "common/config/dataset_tables.h"
 #include "common/net/certificates.h"
 #include "common/protocol/header.h"
-#include "common/replica/heartbeat.h"
 #include "common/source/open.h"
 #include "common/source/postgres/sessions.h"
 #include "common/source/postgres/stream/publication.h"
 #include "common/source/topology_text.h"
+#include "common/table/heartbeat.h"
 
 namespace reckon {
 namespace {
@@ -99,10 +99,10 @@ absl::Status CheckSide(DatabasePair& databases, Role role, const TableTask& task
 }
 
 // What follows from the relation for a comparison and for a repair.
-std::string DescribeWaits(const Relation& relation, const Patience& patience) {
+std::string DescribeWaits(const Relation& relation, const WaitPolicy& wait_policy) {
   const bool has_position = relation[kSource].has_position || relation[kTarget].has_position;
   std::string text = DescribeRelation(relation);
-  if (!patience.heartbeat.empty()) {
+  if (!wait_policy.heartbeat.empty()) {
     text += ", and Reckon waits for the heartbeat";
   } else if (relation.lag_is_unknown()) {
     return DescribeUnknownLag(relation);
@@ -112,14 +112,14 @@ std::string DescribeWaits(const Relation& relation, const Patience& patience) {
   }
   if (!CheckDirection(relation).ok())
     return text + "; the target cannot be repaired from the source";
-  if (!CheckWritable(relation, patience, {}).ok()) text += "; a repair needs --assume-drained";
+  if (!CheckWritable(relation, wait_policy, {}).ok()) text += "; a repair needs --assume-drained";
   return text + DescribeMissingGrants(relation);
 }
 
 void CheckRelation(DatabasePair& databases, const TableTask& task, Findings& findings) {
   const absl::StatusOr<Relation> relation = databases.Relate(task);
   if (!findings.Require(task.label, relation.status())) return;
-  findings.Relate(task.label, DescribeWaits(*relation, task.settings.patience));
+  findings.Relate(task.label, DescribeWaits(*relation, task.settings.wait_policy));
   for (const Role role : {kTarget, kSource}) {
     const Inflow& inflow = (*relation)[role];
     if (inflow.may_lag() && !inflow.hindrance.empty())
@@ -224,7 +224,7 @@ absl::Status CheckDataset(const Config& config, const std::string& name,
         PlanDatasetTable(dataset, Hasher(config.seed, dataset.hash), label, *database, stop);
     if (!findings.Require(subject, plan.status())) continue;
     NoteKey(subject, plan->layout, findings);
-    NoteInflow(subject, database->Locate(*table, stop), findings);
+    NoteInflow(subject, database->ReadPosition(*table, stop), findings);
     if (!slot) continue;
     findings.Add(subject + ", to follow it",
                  sessions.Run(stop, [&](postgres::Connection& connection) {
@@ -241,7 +241,7 @@ absl::Status CheckDatabases(const DiffOptions& options, Format format,
   Findings findings(format);
   // It says what stands in the way now, and waits for nothing.
   DiffOptions at_once = options;
-  at_once.settings.patience.timeout = absl::ZeroDuration();
+  at_once.settings.wait_policy.timeout = absl::ZeroDuration();
   DatabasePair databases(at_once, stop);
   const absl::StatusOr<Selection> selection = databases.Select();
   findings.Require("the databases", selection.status());

@@ -123,11 +123,11 @@ class CommandLine {
                {"detail", v1::STRATEGY_DETAIL}},
               diff_.strategy, "A step that must be taken; each gives the same answer");
     command.add_flag("--strong", diff_.strong, "Also compare each bucket's SHA-256");
-    AddParsed(command, "--timeout", ParseDuration, Into(diff_.settings.patience.timeout),
+    AddParsed(command, "--timeout", ParseDuration, Into(diff_.settings.wait_policy.timeout),
               "DURATION", "How long to wait for a side that is behind")
         ->default_str("60s");
-    AddParsed(command, "--settle", ParseDuration, Into(diff_.settings.patience.settle), "DURATION",
-              "How long a write may take to arrive, where no replication is visible")
+    AddParsed(command, "--settle", ParseDuration, Into(diff_.settings.wait_policy.settle),
+              "DURATION", "How long a write may take to arrive, where no replication is visible")
         ->default_str("5s");
     AddReportOptions(command);
   }
@@ -210,9 +210,9 @@ class CommandLine {
               request_.set_strategy(diff_.strategy);
               request_.set_strong(diff_.strong);
               *request_.mutable_max_age() = ToMessage(max_age_);
-              *request_.mutable_timeout() = ToMessage(diff_.settings.patience.timeout);
-              if (diff_.settings.patience.settle)
-                *request_.mutable_settle() = ToMessage(*diff_.settings.patience.settle);
+              *request_.mutable_timeout() = ToMessage(diff_.settings.wait_policy.timeout);
+              if (diff_.settings.wait_policy.settle)
+                *request_.mutable_settle() = ToMessage(*diff_.settings.wait_policy.settle);
               if (detach_) return ExitFor(StartJob(endpoint_, request_, format_, stop));
               return ReportRun({format_, limit_}, [&](const EventSink& sink, RunNotes&) {
                 return RunReconcile(endpoint_, request_, sink, stop);

@@ -32,13 +32,17 @@ reckon_library(index
   SOURCES index/*.cc
   USES reckon_protocol)
 
-reckon_library(replica
-  SOURCES replica/*.cc
+reckon_library(table
+  SOURCES table/*.cc
   USES reckon_index reckon_source absl::flat_hash_map)
+
+reckon_library(report
+  SOURCES report/*.cc
+  USES reckon_index reckon_source)
 
 reckon_library(compare
   SOURCES compare/*.cc
-  USES reckon_index reckon_source)
+  USES reckon_report)
 
 reckon_library(net
   SOURCES net/*.cc
@@ -46,4 +50,4 @@ reckon_library(net
 
 reckon_library(config
   SOURCES config/*.cc
-  USES reckon_net reckon_replica tomlplusplus::tomlplusplus)
+  USES reckon_net reckon_table tomlplusplus::tomlplusplus)

@@ -5,7 +5,7 @@ reckon_library(store
 
 reckon_library(follow
   SOURCES follow/*.cc
-  USES reckon_replica reckon_store spdlog::spdlog)
+  USES reckon_table reckon_store spdlog::spdlog)
 
 reckon_library(server
   SOURCES *.cc dataset/*.cc ingest/*.cc jobs/*.cc rpc/*.cc

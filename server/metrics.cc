@@ -6,7 +6,7 @@
 #include <prometheus/registry.h>
 
 #include "common/base/status.h"
-#include "common/compare/report.h"
+#include "common/report/report.h"
 #include "server/status_metrics.h"
 
 namespace reckon {

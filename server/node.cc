@@ -100,7 +100,7 @@ Host Node::host() {
           .locate = [this](const std::string& name, const std::string& table,
                            const std::stop_token& stop) -> absl::StatusOr<v1::Position> {
             ASSIGN_OR_RETURN(Dataset* const dataset, FindDataset(name));
-            return dataset->Locate(table, stop);
+            return dataset->ReadPosition(table, stop);
           },
           .read_heartbeat = [this](const std::string& name, const std::string& /*table*/,
                                    const std::stop_token& stop) -> absl::StatusOr<v1::Heartbeat> {

@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "common/compare/report.h"
+#include "common/report/report.h"
 
 namespace reckon {
 namespace {

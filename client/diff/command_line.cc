@@ -4,8 +4,8 @@
 
 #include "client/diff/cut_off.h"
 #include "common/base/units.h"
-#include "common/replica/heartbeat.h"
 #include "common/source/csv/options.h"
+#include "common/table/heartbeat.h"
 
 namespace reckon {
 namespace {
@@ -111,7 +111,7 @@ void AddSelectionOptions(CLI::App& command, bool urls_required, DiffOptions& opt
               "Of a file. Default: comma, semicolon or tab");
   AddForSides(command, "escape", ParseEscape, &Reading::escape, settings, "backslash|quote",
               "A file is escaped as by COPY and mysql, or quoted as CSV is");
-  AddParsed(command, "--heartbeat", ParseHeartbeat, Into(settings.patience.heartbeat),
+  AddParsed(command, "--heartbeat", ParseHeartbeat, Into(settings.wait_policy.heartbeat),
             "TABLE.COLUMN", "A growing value that the pipeline carries; waits until it arrives");
 }
 
@@ -131,7 +131,7 @@ void AddDiffOptions(CLI::App& command, DiffOptions& options) {
             "Tables at a time, and connections to each side")
       ->default_str("4");
   command
-      .add_option("--wait-cmd", options.settings.patience.wait_command,
+      .add_option("--wait-cmd", options.settings.wait_policy.wait_command,
                   "Ends once the target has all that the source had when it began")
       ->type_name("COMMAND");
   AddParsed(command, "--max-rows-per-second", ParseCount,

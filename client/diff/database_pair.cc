@@ -6,9 +6,9 @@
 #include "common/base/random.h"
 #include "common/base/text.h"
 #include "common/compare/local_channel.h"
-#include "common/replica/heartbeat.h"
-#include "common/replica/scanned_replica.h"
 #include "common/source/open.h"
+#include "common/table/heartbeat.h"
+#include "common/table/scanned_replica.h"
 
 namespace reckon {
 namespace {
@@ -48,19 +48,19 @@ absl::StatusOr<Selection> DatabasePair::Select() {
   }
   ASSIGN_OR_RETURN(Selection selection, SelectNow(entries));
   // A table that one side lacks may be on its way. Tables that wait alike wait together.
-  std::vector<Patience> tried;
+  std::vector<WaitPolicy> tried;
   bool waited = false;
   for (const TableTask& task : selection.tasks) {
-    const Patience& patience = task.settings.patience;
+    const WaitPolicy& wait_policy = task.settings.wait_policy;
     const bool is_paired = task.tables[kSource].ok() && task.tables[kTarget].ok();
-    if (is_paired || patience.timeout == absl::ZeroDuration() ||
-        std::ranges::count(tried, patience) > 0)
+    if (is_paired || wait_policy.timeout == absl::ZeroDuration() ||
+        std::ranges::count(tried, wait_policy) > 0)
       continue;
-    tried.push_back(patience);
+    tried.push_back(wait_policy);
     const auto open = [&] {
-      return OpenSides(Plans{Cancelled(), Cancelled()}, patience, /*scan=*/false);
+      return OpenSides(Plans{Cancelled(), Cancelled()}, wait_policy, /*scan=*/false);
     };
-    waited = AwaitSchema(open, OptionsFor("", patience)).value_or(false) || waited;
+    waited = AwaitSchema(open, OptionsFor("", wait_policy)).value_or(false) || waited;
   }
   if (waited) {
     ASSIGN_OR_RETURN(selection, SelectNow(entries));
@@ -74,7 +74,7 @@ absl::StatusOr<Selection> DatabasePair::Select() {
 absl::Status DatabasePair::CheckHeartbeats(std::span<const TableTask> tasks) {
   std::set<std::string> checked = {""};
   for (const TableTask& task : tasks) {
-    const std::string& heartbeat = task.settings.patience.heartbeat;
+    const std::string& heartbeat = task.settings.wait_policy.heartbeat;
     if (!checked.insert(heartbeat).second) continue;
     for (const Role role : {kSource, kTarget})
       RETURN_IF_ERROR(
@@ -99,7 +99,7 @@ absl::StatusOr<Relation> DatabasePair::Relate(const TableTask& task) {
   const auto locate = [&](Role role) -> absl::StatusOr<Positions> {
     ASSIGN_OR_RETURN(const auto database, databases_[role].Borrow(stop_));
     ASSIGN_OR_RETURN(const v1::Position position,
-                     database->Locate(task.tables[role].value_or(TableName()), stop_));
+                     database->ReadPosition(task.tables[role].value_or(TableName()), stop_));
     return Positions{position};
   };
   ASSIGN_OR_RETURN(const Survey survey,
@@ -195,7 +195,7 @@ DatabasePair::Plans DatabasePair::Plan(const TableTask& task) {
   return {plan(kSource), plan(kTarget)};
 }
 
-Sides DatabasePair::OpenSides(const Plans& plans, const Patience& patience, bool scan) {
+Sides DatabasePair::OpenSides(const Plans& plans, const WaitPolicy& wait_policy, bool scan) {
   const auto side = [&](Role role) {
     DatabasePool& database = databases_[role];
     const Host host{
@@ -209,11 +209,11 @@ Sides DatabasePair::OpenSides(const Plans& plans, const Patience& patience, bool
                       const std::string&, const std::string&,
                       const std::stop_token& stop) -> absl::StatusOr<v1::Position> {
           ASSIGN_OR_RETURN(const auto borrowed, database.Borrow(stop));
-          return borrowed->Locate(name, stop);
+          return borrowed->ReadPosition(name, stop);
         },
         .read_heartbeat =
-            [&database, heartbeat = patience.heartbeat](const std::string&, const std::string&,
-                                                        const std::stop_token& stop) {
+            [&database, heartbeat = wait_policy.heartbeat](const std::string&, const std::string&,
+                                                           const std::stop_token& stop) {
               return ReadHeartbeat(database, heartbeat, stop);
             }};
     // The report counts what would travel if the target were a peer.
@@ -223,10 +223,10 @@ Sides DatabasePair::OpenSides(const Plans& plans, const Patience& patience, bool
 }
 
 ComparisonOptions DatabasePair::OptionsFor(const std::string& label,
-                                           const Patience& patience) const {
+                                           const WaitPolicy& wait_policy) const {
   return {.table = label,
           .exchange = {.strategy = StepOf(options_.strategy), .strong = options_.strong},
-          .patience = patience,
+          .wait_policy = wait_policy,
           .clock = Clock::Real(stop_)};
 }
 

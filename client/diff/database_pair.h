@@ -2,8 +2,8 @@
 
 #include "client/diff/selection.h"
 #include "common/compare/comparison.h"
-#include "common/replica/table_reader.h"
 #include "common/source/topology.h"
+#include "common/table/table_reader.h"
 
 namespace reckon {
 
@@ -22,12 +22,12 @@ class DatabasePair {
   Plans Plan(const TableTask& task);
 
   // Unless they `scan`, the sides look empty until they are asked for rows.
-  Sides OpenSides(const Plans& plans, const Patience& patience, bool scan);
+  Sides OpenSides(const Plans& plans, const WaitPolicy& wait_policy, bool scan);
 
   // How writes travel between the two tables of a task, as of now.
   absl::StatusOr<Relation> Relate(const TableTask& task);
 
-  ComparisonOptions OptionsFor(const std::string& label, const Patience& patience) const;
+  ComparisonOptions OptionsFor(const std::string& label, const WaitPolicy& wait_policy) const;
   DatabasePool& database(Role role) { return databases_[role]; }
   const std::stop_token& stop() const { return stop_; }
   PagePool& pool() { return pool_; }

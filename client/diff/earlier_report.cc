@@ -3,7 +3,7 @@
 #include "common/base/line_reader.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "common/compare/report_row.h"
+#include "common/report/report_row.h"
 #include "common/row/json_parts.h"
 
 namespace reckon {

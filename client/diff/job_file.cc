@@ -3,7 +3,7 @@
 #include "client/diff/cut_off.h"
 #include "common/base/file.h"
 #include "common/config/dataset_section.h"
-#include "common/replica/heartbeat.h"
+#include "common/table/heartbeat.h"
 
 namespace reckon {
 namespace {
@@ -31,9 +31,9 @@ JobEntry ReadEntry(const std::string& name, Section section, const TableSettings
   }
   section.Count("min_rows", settings.min_rows);
   section.Parse("ignore_newer", settings.ignore_newer, ParseCutOff);
-  section.Parse("settle", settings.patience.settle, ParseDuration);
-  if (section.Has("wait_cmd")) settings.patience.wait_command = section.Text("wait_cmd");
-  section.Parse("heartbeat", settings.patience.heartbeat, ParseHeartbeat);
+  section.Parse("settle", settings.wait_policy.settle, ParseDuration);
+  if (section.Has("wait_cmd")) settings.wait_policy.wait_command = section.Text("wait_cmd");
+  section.Parse("heartbeat", settings.wait_policy.heartbeat, ParseHeartbeat);
   ReadPace(section, settings.pace);
   return entry;
 }

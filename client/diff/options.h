@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "common/compare/patience.h"
+#include "common/compare/wait_policy.h"
 #include "common/index/page_pool.h"
 #include "common/row/hasher.h"
 #include "common/source/database.h"
@@ -29,7 +29,7 @@ struct TableSettings {
   // Fewer on either side is incomplete.
   uint64_t min_rows = 0;
   std::optional<CutOff> ignore_newer;
-  Patience patience;
+  WaitPolicy wait_policy;
   Pace pace;
 };
 

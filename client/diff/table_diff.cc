@@ -27,7 +27,7 @@ v1::Summary DiffTable(DatabasePair& databases, const TableTask& task, TableScope
     if (!table.ok()) return IncompleteSummary(task.label, "", table.status());
   }
   const TableSettings& settings = task.settings;
-  ComparisonOptions comparison = databases.OptionsFor(task.label, settings.patience);
+  ComparisonOptions comparison = databases.OptionsFor(task.label, settings.wait_policy);
   if (settings.ignore_newer)
     comparison.ignores = NewerThan(*settings.ignore_newer, settings.rules.values);
   if (scope.only) comparison.more_suspects = std::move(*scope.only);
@@ -37,7 +37,7 @@ v1::Summary DiffTable(DatabasePair& databases, const TableTask& task, TableScope
     const DatabasePair::Plans plans = databases.Plan(task);
     rules_id = RulesId(plans, settings);
     zone_hint.emplace(plans);
-    return databases.OpenSides(plans, settings.patience, /*scan=*/!scope.only);
+    return databases.OpenSides(plans, settings.wait_policy, /*scan=*/!scope.only);
   };
   comparison.on_row = [&](const Schema& schema, const Evidence& evidence,
                           const std::array<CurrentRow, 2>& rows, bool settled) {

@@ -1,6 +1,6 @@
 #include "client/diff/zone_hint.h"
 
-#include "common/compare/column_tally.h"
+#include "common/report/column_tally.h"
 
 namespace reckon {
 namespace {

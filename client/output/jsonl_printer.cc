@@ -3,8 +3,8 @@
 #include "client/output/json_line.h"
 #include "client/output/text_printer.h"
 #include "common/base/text.h"
-#include "common/compare/report.h"
 #include "common/protocol/messages.h"
+#include "common/report/report.h"
 
 namespace reckon {
 namespace {

@@ -3,7 +3,7 @@
 #include <absl/functional/function_ref.h>
 
 #include "client/output/format.h"
-#include "common/compare/report.h"
+#include "common/report/report.h"
 
 namespace reckon {
 

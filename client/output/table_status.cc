@@ -6,8 +6,8 @@
 #include "client/output/jsonl_printer.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "common/compare/report.h"
 #include "common/protocol/messages.h"
+#include "common/report/report.h"
 
 namespace reckon {
 namespace {

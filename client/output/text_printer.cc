@@ -8,7 +8,7 @@
 
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "common/compare/report.h"
+#include "common/report/report.h"
 
 namespace reckon {
 namespace {

@@ -7,8 +7,8 @@
 #include "client/repair/statements.h"
 #include "common/base/clock.h"
 #include "common/base/signals.h"
-#include "common/replica/row_catcher.h"
 #include "common/source/role.h"
+#include "common/table/row_catcher.h"
 
 namespace reckon {
 namespace {
@@ -224,7 +224,7 @@ absl::StatusOr<bool> Applier::ReadBack(std::span<const Change* const> changes,
 
   bool sound = true;
   auto next = changes.begin();
-  RETURN_IF_ERROR(catcher.Visit(/*drained=*/true, [&](const CurrentRow& row) {
+  RETURN_IF_ERROR(catcher.Visit(/*writers_ended=*/true, [&](const CurrentRow& row) {
     const Change& change = **next++;
     Finding& finding = *change.finding;
     const size_t stored_bytes = LeadingValues(row.values, plan.layout.read_order().size()).size();

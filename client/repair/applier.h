@@ -4,7 +4,7 @@
 #include <map>
 
 #include "client/repair/change.h"
-#include "common/compare/report.h"
+#include "common/report/report.h"
 
 namespace reckon {
 

@@ -183,7 +183,7 @@ absl::Status RunRepair(const DiffOptions& comparison, const RepairOptions& optio
   if (const std::string& obstacle = writer->dialect().read_only; options.apply && !obstacle.empty())
     return Fail(Reason::kAccessDenied, "the target {}", obstacle);
   DiffOptions vouched = comparison;
-  vouched.settings.patience.assume_drained = options.assume_drained;
+  vouched.settings.wait_policy.assume_drained = options.assume_drained;
   DatabasePair databases(vouched, stop);
   ASSIGN_OR_RETURN(Selection selection, databases.Select());
   notes.left_out = std::move(selection.left_out);

@@ -19,7 +19,7 @@ namespace {
 constexpr uint64_t kManyDeletes = 1000;
 constexpr uint64_t kLargeShareDivisor = 10;
 // The target's rows are locked meanwhile.
-constexpr absl::Duration kSourceDrain = absl::Milliseconds(50);
+constexpr absl::Duration kSourceWriterWait = absl::Milliseconds(50);
 
 bool IsDelete(const Finding& finding) {
   return finding.states[kTarget].copies > finding.states[kSource].copies;
@@ -123,9 +123,9 @@ void TableRepair::CompareAgain() {
   }
 }
 
-absl::StatusOr<v1::Position> TableRepair::Locate(Role role) {
+absl::StatusOr<v1::Position> TableRepair::ReadPosition(Role role) {
   ASSIGN_OR_RETURN(const auto database, context_.databases.database(role).Borrow(context_.stop));
-  return Within(NameOf(role), database->Locate(*task_.tables[role], context_.stop));
+  return Within(NameOf(role), database->ReadPosition(*task_.tables[role], context_.stop));
 }
 
 absl::Status TableRepair::CheckReplication() {
@@ -139,15 +139,15 @@ absl::Status TableRepair::CheckReplication() {
     return Fail(reason, "replication has to be running and to catch up first");
   const RepairOptions& options = context_.options;
   if (options.apply || !options.script.empty())
-    RETURN_IF_ERROR(CheckWritable(relation_, task_.settings.patience, work_.summary));
+    RETURN_IF_ERROR(CheckWritable(relation_, task_.settings.wait_policy, work_.summary));
   return lags ? MakeFailure(reason, failure.message()) : absl::OkStatus();
 }
 
 absl::Status TableRepair::AwaitSource(const std::stop_token& stop) {
-  const Patience& patience = task_.settings.patience;
+  const WaitPolicy& wait_policy = task_.settings.wait_policy;
   Sides sides =
-      context_.databases.OpenSides({*source_, work_.target->plan}, patience, /*scan=*/false);
-  ComparisonOptions options = context_.databases.OptionsFor(task_.label, patience);
+      context_.databases.OpenSides({*source_, work_.target->plan}, wait_policy, /*scan=*/false);
+  ComparisonOptions options = context_.databases.OptionsFor(task_.label, wait_policy);
   options.clock = Clock::Real(stop);
   return AwaitSourceOfRepair(sides, options, relation_);
 }
@@ -249,7 +249,7 @@ absl::Status TableRepair::AddChanges(std::vector<Change>& changes) {
   RETURN_IF_ERROR(Open());
   RETURN_IF_ERROR(SkipFilteredKeys(open));
   const TargetTable& table = *work_.target;
-  ASSIGN_OR_RETURN(const v1::Position position, Locate(kSource));
+  ASSIGN_OR_RETURN(const v1::Position position, ReadPosition(kSource));
   source_mark_ = relation_[kTarget].from == Inflow::From::kNothing && !position.standby()
                      ? position.write_mark()
                      : "";
@@ -317,7 +317,7 @@ absl::StatusOr<std::vector<const Change*>> TableRepair::FindOutdated(
   plan.name.reading.verbatim.clear();
   TableReader reader(context_.databases.database(kSource), plan, context_.databases.pool(), stop);
   if (!source_mark_.empty()) {
-    ASSIGN_OR_RETURN(const v1::Position now, reader.Locate());
+    ASSIGN_OR_RETURN(const v1::Position now, reader.ReadPosition());
     if (now.write_mark() == source_mark_) return outdated;
   }
   std::vector<WantedRow> wanted;
@@ -329,7 +329,7 @@ absl::StatusOr<std::vector<const Change*>> TableRepair::FindOutdated(
       outdated.push_back(change);
     return absl::OkStatus();
   };
-  RETURN_IF_ERROR(reader.ReadRows(wanted, kSourceDrain, /*share_values=*/false, check));
+  RETURN_IF_ERROR(reader.ReadRows(wanted, kSourceWriterWait, /*share_values=*/false, check));
   return outdated;
 }
 

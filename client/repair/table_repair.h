@@ -56,7 +56,7 @@ class TableRepair {
   absl::Status AddChanges(std::vector<Change>& changes);
   absl::Status AwaitSource(const std::stop_token& stop);
   absl::StatusOr<bool> SourceIsEmpty();
-  absl::StatusOr<v1::Position> Locate(Role role);
+  absl::StatusOr<v1::Position> ReadPosition(Role role);
 
   RepairContext& context_;
   const TableTask& task_;

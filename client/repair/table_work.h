@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "client/repair/change.h"
-#include "common/compare/report.h"
+#include "common/report/report.h"
 
 namespace reckon {
 

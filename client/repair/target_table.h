@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/replica/table_reader.h"
 #include "common/source/writer.h"
+#include "common/table/table_reader.h"
 
 namespace reckon {
 

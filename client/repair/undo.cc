@@ -173,7 +173,8 @@ absl::Status CheckReplication(DatabasePool& pool, std::span<const Change> change
   const auto insert = std::ranges::find(changes, Change::Kind::kInsert, &Change::kind);
   if (insert == changes.end()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const auto database, pool.Borrow(stop));
-  ASSIGN_OR_RETURN(const v1::Position position, database->Locate(insert->table->plan.name, stop));
+  ASSIGN_OR_RETURN(const v1::Position position,
+                   database->ReadPosition(insert->table->plan.name, stop));
   const Inflow inflow = InflowOf(position);
   if (inflow.from == Inflow::From::kNothing) return absl::OkStatus();
   return Fail(Reason::kBadInput,

@@ -2,14 +2,12 @@
 
 #include <openssl/crypto.h>
 
-#include <algorithm>
-#include <condition_variable>
 #include <csignal>
 #include <cstdlib>
-#include <mutex>
 #include <thread>
 
 #include "common/base/clock.h"
+#include "common/base/condition.h"
 #include "common/base/hold.h"
 
 namespace reckon {
@@ -50,19 +48,11 @@ std::stop_token StopOnSignals() {
   return source.get_token();
 }
 
-// Abseil's timed waits go by the wall clock, and the standard library's do not.
 bool Sleep(absl::Duration duration, const std::stop_token& stop) {
-  // A longer wait could overflow, and would overlook the time that the machine spends asleep.
-  constexpr absl::Duration kLongestWait = absl::Minutes(1);
-  std::mutex mutex;
-  std::condition_variable_any never;
-  std::unique_lock lock(mutex);
-  const absl::Time end = SteadyNow() + duration;
-  for (absl::Duration left = duration; left > absl::ZeroDuration() && !stop.stop_requested();
-       left = end - SteadyNow()) {
-    never.wait_for(lock, stop, absl::ToChronoNanoseconds(std::min(left, kLongestWait)),
-                   [] { return false; });
-  }
+  absl::Mutex mutex;
+  absl::MutexLock lock(&mutex);
+  Condition().Await(
+      mutex, [] { return false; }, stop, SteadyNow() + duration);
   return !stop.stop_requested();
 }
 

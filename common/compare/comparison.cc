@@ -58,7 +58,7 @@ class Comparison {
         pool_(pool),
         sink_(sink),
         exchange_(sides.source, sides.target, options_.exchange),
-        pipeline_(sides.source, sides.target, SubjectOf(options_), options_.clock),
+        watcher_(sides.source, sides.target, SubjectOf(options_), options_.clock),
         suspects_(pool) {
     summary_.set_table(ValidUtf8(options_.table));
     summary_.set_peer(options_.peer);
@@ -118,23 +118,23 @@ class Comparison {
     if (source.boundary.has_watermark() && target.boundary.has_watermark()) {
       const uint64_t watermark = source.boundary.watermark();
       // A settling time says that the two producers' watermarks have nothing in common.
-      if (options_.patience.settle && !options_.exchange.freshness.at) return absl::OkStatus();
+      if (options_.wait_policy.settle && !options_.exchange.freshness.at) return absl::OkStatus();
       if (target.boundary.watermark() != watermark && source.digest != target.digest)
         RETURN_IF_ERROR(exchange_.Align(watermark));
       if (target.boundary.has_watermark() && target.boundary.watermark() == watermark)
         common_moment_ = "watermark";
-      options_.patience.settle = kDefaultSettle;
+      options_.wait_policy.settle = kDefaultSettle;
     }
     if (!source.exactness || !target.exactness || source.digest == target.digest)
       return absl::OkStatus();
-    RETURN_IF_ERROR(pipeline_.Relate());
+    RETURN_IF_ERROR(watcher_.Relate());
     // The target's own writes count at once, so none of them may be on its way to the source.
-    const Relation& relation = pipeline_.relation();
+    const Relation& relation = watcher_.relation();
     if (!relation.IsOneWay(kTarget) || relation.lag_is_unknown()) return absl::OkStatus();
     const uint64_t offset = source.exactness->offset;
-    const absl::Time deadline = options_.clock.now() + options_.patience.timeout;
+    const absl::Time deadline = options_.clock.now() + options_.wait_policy.timeout;
     ASSIGN_OR_RETURN(const bool can_go_back,
-                     pipeline_.AwaitOffset(offset, deadline, Pausing(options_.clock)));
+                     watcher_.AwaitOffset(offset, deadline, Pausing(options_.clock)));
     if (!can_go_back) return absl::OkStatus();
     RETURN_IF_ERROR(exchange_.Align(offset));
     if (target.exactness && target.exactness->offset == offset) common_moment_ = "stream";
@@ -153,7 +153,7 @@ class Comparison {
   absl::Status Confirm() {
     const RowDescriber describer(exchange_.schema());
     RowReport report(describer, pool_, sink_, summary_);
-    Confirmer confirmer(sides_.source, sides_.target, pipeline_, options_, pool_, report);
+    Confirmer confirmer(sides_.source, sides_.target, watcher_, options_, pool_, report);
     uint64_t taken = 0;
     RETURN_IF_ERROR(suspects_.Drain([&](std::string_view record) {
       if (taken++ % kSuspectsPerProgress == 0)
@@ -169,7 +169,7 @@ class Comparison {
     RETURN_IF_ERROR(report.Finish());
     if (summary_.unsettled() == 0) return absl::OkStatus();
     if (confirmer.basis() == Basis::kUnknown)
-      return MakeFailure(Reason::kLagUnknown, DescribeUnknownLag(pipeline_.relation()));
+      return MakeFailure(Reason::kLagUnknown, DescribeUnknownLag(watcher_.relation()));
     return Fail(Reason::kUnsettled,
                 "by the timeout, {} of the rows had neither agreed nor held still, or had a "
                 "transaction open on them",
@@ -186,7 +186,7 @@ class Comparison {
   PagePool& pool_;
   const EventSink& sink_;
   Exchange exchange_;
-  Pipeline pipeline_;
+  LagWatcher watcher_;
   Sorter suspects_;
   v1::Summary summary_;
   // How both snapshots came to show one moment, as reports spell it. Empty if they do not.
@@ -204,11 +204,11 @@ bool MayBeSchemaLag(const v1::Summary& summary) {
 
 absl::StatusOr<bool> AwaitSchema(SideOpener open, const ComparisonOptions& options) {
   ASSIGN_OR_RETURN(Sides sides, open());
-  Pipeline pipeline(sides.source, sides.target, SubjectOf(options), options.clock);
-  RETURN_IF_ERROR(pipeline.Relate());
-  Waiter waiter(pipeline, options);
-  if (waiter.basis() <= Basis::kSettle && !options.patience.settle) return false;
-  const absl::Time deadline = options.clock.now() + options.patience.timeout;
+  LagWatcher watcher(sides.source, sides.target, SubjectOf(options), options.clock);
+  RETURN_IF_ERROR(watcher.Relate());
+  Waiter waiter(watcher, options);
+  if (waiter.basis() <= Basis::kSettle && !options.wait_policy.settle) return false;
+  const absl::Time deadline = options.clock.now() + options.wait_policy.timeout;
   for (const Role role : {kTarget, kSource})
     RETURN_IF_ERROR(waiter.Await(role, deadline, Pausing(options.clock)));
   return true;

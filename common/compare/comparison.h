@@ -6,9 +6,9 @@
 #include <optional>
 #include <string>
 
-#include "common/compare/patience.h"
-#include "common/compare/report.h"
+#include "common/compare/wait_policy.h"
 #include "common/protocol/exchange.h"
+#include "common/report/report.h"
 
 namespace reckon {
 
@@ -23,7 +23,7 @@ struct ComparisonOptions {
   std::string table;
   std::string peer;
   ExchangeOptions exchange;
-  Patience patience;
+  WaitPolicy wait_policy;
   Clock clock;
   // Suspects to confirm beside those that the exchange finds.
   std::vector<Suspect> more_suspects;

@@ -20,7 +20,7 @@ constexpr absl::Duration kUnsampledPause = absl::Milliseconds(50);
 // Of samples between two rounds, so that rounds with no lag to wait for are not over in a blink.
 constexpr absl::Duration kRoundGap = absl::Milliseconds(100);
 // Doubles with each round.
-constexpr absl::Duration kFirstDrain = absl::Milliseconds(250);
+constexpr absl::Duration kFirstWriterWait = absl::Milliseconds(250);
 
 // Gives a finding to the cases that `applies` to, and takes them out.
 template <typename Predicate>
@@ -63,10 +63,10 @@ absl::Status Confirmer::Settle(Cases open, bool insist) {
   Close(open, Finding::kCleared,
         [](const Evidence& each) { return each.is_waived() || each.NeverDiffered(); });
   if (open.empty()) return absl::OkStatus();
-  RETURN_IF_ERROR(pipeline_.Relate());
-  const Patience& patience = options_.patience;
-  if (pipeline_.IsQuiet() && !patience.settle && patience.wait_command.empty() &&
-      patience.heartbeat.empty()) {
+  RETURN_IF_ERROR(watcher_.Relate());
+  const WaitPolicy& wait_policy = options_.wait_policy;
+  if (watcher_.IsQuiet() && !wait_policy.settle && wait_policy.wait_command.empty() &&
+      wait_policy.heartbeat.empty()) {
     Close(open, Finding::kCleared, &Evidence::IsEqual);
     Close(open, Finding::kDrift, [](const Evidence&) { return true; });
     return absl::OkStatus();
@@ -80,23 +80,25 @@ absl::Status Confirmer::Settle(Cases open, bool insist) {
 
 absl::Status Confirmer::RunRounds(Cases open, bool insist) {
   const Clock& clock = options_.clock;
-  const absl::Time deadline = clock.now() + options_.patience.timeout;
-  Reading reading{.drain = kFirstDrain, .insist = insist};
+  const absl::Time deadline = clock.now() + options_.wait_policy.timeout;
+  ReadMode mode{.writer_wait = kFirstWriterWait, .insist = insist};
   // By Role, from before the reads that begin the present spans, and the next ones.
-  std::array marks = {pipeline_.HeaderMark(kSource), pipeline_.HeaderMark(kTarget)};
-  std::array next_marks = {pipeline_.WriteMark(kSource), pipeline_.WriteMark(kTarget)};
+  std::array marks = {watcher_.HeaderMark(kSource), watcher_.HeaderMark(kTarget)};
+  std::array next_marks = {watcher_.WriteMark(kSource), watcher_.WriteMark(kTarget)};
   fruitless_rounds_ = 0;
   // The read of the target that has been made comes first in the order.
-  RETURN_IF_ERROR(ReadNext(kSource, open, reading, deadline));
+  RETURN_IF_ERROR(ReadNext(kSource, open, mode, deadline));
   for (int number = 1; !open.empty(); ++number) {
     // However long the lag, as long as it is within the timeout, there is time for a verdict.
     const bool is_needed = number <= Evidence::kRoundsWithoutVersions;
-    const auto end = [&] { return is_needed ? clock.now() + options_.patience.timeout : deadline; };
+    const auto end = [&] {
+      return is_needed ? clock.now() + options_.wait_policy.timeout : deadline;
+    };
     if (!is_needed && clock.now() >= deadline) break;
     const size_t before = open.size();
     const Basis basis = waiter_.basis();
-    absl::Status read = ReadNext(kTarget, open, reading, end());
-    if (read.ok()) read = ReadNext(kSource, open, reading, end());
+    absl::Status read = ReadNext(kTarget, open, mode, end());
+    if (read.ok()) read = ReadNext(kSource, open, mode, end());
     // The replica has kept up before, so it is the rows that outlasted the timeout.
     if (!is_needed && !read.ok() && clock.now() >= deadline &&
         (ReasonOf(read) == Reason::kReplicaBehind || ReasonOf(read) == Reason::kLagUnknown))
@@ -104,12 +106,12 @@ absl::Status Confirmer::RunRounds(Cases open, bool insist) {
     RETURN_IF_ERROR(read);
     if (open.empty()) break;
 
-    ASSIGN_OR_RETURN(const bool is_unchanged, pipeline_.Recheck());
+    ASSIGN_OR_RETURN(const bool is_unchanged, watcher_.Recheck());
     Evidence::Round round{.follows = follows(),
                           .is_exact = basis > Basis::kSettle,
                           .was_sampled = !insist && !slow_reads_ && before <= kMaxSampledRows};
     for (const Role role : {kSource, kTarget}) {
-      const std::string mark = pipeline_.WriteMark(role);
+      const std::string mark = watcher_.WriteMark(role);
       round.unwritten[role] = !mark.empty() && mark == marks[role];
       marks[role] = std::exchange(next_marks[role], mark);
     }
@@ -119,8 +121,8 @@ absl::Status Confirmer::RunRounds(Cases open, bool insist) {
 
     for (const absl::Time gap = clock.now() + kRoundGap; !open.empty() && clock.now() < gap;)
       RETURN_IF_ERROR(SampleAndPause(open, insist));
-    reading.drain =
-        std::clamp(deadline - clock.now(), kFirstDrain, std::min(2 * reading.drain, kMaxDrain));
+    mode.writer_wait = std::clamp(deadline - clock.now(), kFirstWriterWait,
+                                  std::min(2 * mode.writer_wait, kMaxWriterWait));
   }
   ClearArrived(open);
   return absl::OkStatus();
@@ -153,14 +155,13 @@ void Confirmer::ClearArrived(Cases& open) const {
   });
 }
 
-absl::Status Confirmer::ReadNext(Role role, Cases& open, Reading reading, absl::Time deadline) {
+absl::Status Confirmer::ReadNext(Role role, Cases& open, ReadMode mode, absl::Time deadline) {
   if (open.empty()) return absl::OkStatus();
-  RETURN_IF_ERROR(
-      waiter_.Await(role, deadline, [&] { return SampleAndPause(open, reading.insist); }));
+  RETURN_IF_ERROR(waiter_.Await(role, deadline, [&] { return SampleAndPause(open, mode.insist); }));
   ClearArrived(open);
   // A commit can show on a follower before it does on its leader, so the leader's writers must end.
-  if (!waiter_.Follows(Other(role))) reading.drain = absl::ZeroDuration();
-  RETURN_IF_ERROR(batch_.Read(role, open, reading));
+  if (!waiter_.Follows(Other(role))) mode.writer_wait = absl::ZeroDuration();
+  RETURN_IF_ERROR(batch_.Read(role, open, mode));
   ClearArrived(open);
   return absl::OkStatus();
 }
@@ -177,7 +178,7 @@ absl::Status Confirmer::SampleAndPause(const Cases& open, bool insist) {
   }
   if (sampled.empty()) return clock.sleep(kMinPause);
   const absl::Time start = clock.now();
-  RETURN_IF_ERROR(batch_.ReadBoth(sampled, {.kind = Reading::Kind::kSample}));
+  RETURN_IF_ERROR(batch_.ReadBoth(sampled, {.kind = ReadMode::Kind::kSample}));
   // Each database is left alone for at least half of the time.
   return clock.sleep(std::max(kMinPause, clock.now() - start));
 }
@@ -189,7 +190,7 @@ absl::StatusOr<Confirmer::Cases> Confirmer::FindHidden(const Cases& cases) {
     std::ranges::copy_if(cases, std::back_inserter(vanished), [role](const Case* each) {
       return each->finding != Finding::kOpen && each->evidence.HasVanished(role);
     });
-    RETURN_IF_ERROR(batch_.Read(role, vanished, {.kind = Reading::Kind::kSample, .insist = true}));
+    RETURN_IF_ERROR(batch_.Read(role, vanished, {.kind = ReadMode::Kind::kSample, .insist = true}));
     for (Case* each : vanished) {
       if (each->evidence.HasVanished(role)) continue;
       each->evidence.Forget();

@@ -13,12 +13,12 @@ namespace reckon {
 // Not thread-safe.
 class Confirmer {
  public:
-  Confirmer(Side& source, Side& target, Pipeline& pipeline, const ComparisonOptions& options,
+  Confirmer(Side& source, Side& target, LagWatcher& watcher, const ComparisonOptions& options,
             PagePool& pool, RowReport& report)
-      : pipeline_(pipeline),
+      : watcher_(watcher),
         options_(options),
         report_(report),
-        waiter_(pipeline, options),
+        waiter_(watcher, options),
         batch_(source, target, has_key(), pool, [&options, &report](std::string_view row) {
           return options.ignores ? options.ignores(report.schema(), row) : false;
         }) {}
@@ -36,7 +36,7 @@ class Confirmer {
 
  private:
   using Cases = SuspectBatch::Cases;
-  using Reading = SuspectBatch::Reading;
+  using ReadMode = SuspectBatch::ReadMode;
 
   // Gives each case a finding, or leaves it open at the timeout. With `insist`, no index is
   // believed.
@@ -44,7 +44,7 @@ class Confirmer {
   absl::Status RunRounds(Cases open, bool insist);
   // Reads one side, at a point in the order of commits that is no earlier than the other's last
   // read.
-  absl::Status ReadNext(Role role, Cases& open, Reading reading, absl::Time deadline);
+  absl::Status ReadNext(Role role, Cases& open, ReadMode mode, absl::Time deadline);
   // Closes the cases that a round has decided. `cleared` says whether it has cleared any so far.
   void Judge(Cases& open, const Evidence::Round& round, bool cleared);
   void ClearArrived(Cases& open) const;
@@ -58,7 +58,7 @@ class Confirmer {
   }
   void NoteBasis(Basis basis) { basis_ = std::min(basis_.value_or(basis), basis); }
 
-  Pipeline& pipeline_;
+  LagWatcher& watcher_;
   const ComparisonOptions& options_;
   RowReport& report_;
   Waiter waiter_;

@@ -47,10 +47,10 @@ absl::Status CheckDirection(const Relation& relation) {
               "have the cluster copy the target afresh");
 }
 
-absl::Status CheckWritable(const Relation& relation, const Patience& patience,
+absl::Status CheckWritable(const Relation& relation, const WaitPolicy& wait_policy,
                            const v1::Summary& summary) {
   RETURN_IF_ERROR(CheckDirection(relation));
-  if (patience.assume_drained) return absl::OkStatus();
+  if (wait_policy.assume_drained) return absl::OkStatus();
   const Inflow& target = relation[kTarget];
   if (relation[kSource].from == From::kOtherSide) {
     return Fail(Reason::kLagUnknown,
@@ -64,12 +64,12 @@ absl::Status CheckWritable(const Relation& relation, const Patience& patience,
                 "start its replication, or run RESET REPLICA ALL if it is a primary now, or give "
                 "--assume-drained");
   }
-  if (!patience.wait_command.empty()) return absl::OkStatus();
+  if (!wait_policy.wait_command.empty()) return absl::OkStatus();
   const bool has_position = target.has_position && target.from != From::kHidden &&
                             !relation.lag_is_unknown() && !relation.may_be_swapped;
   const bool has_settled = summary.confirmed_by() == NameOf(Basis::kSettle);
   if (has_position && !has_settled) return absl::OkStatus();
-  if (!patience.heartbeat.empty()) return CheckHeartbeat(relation);
+  if (!wait_policy.heartbeat.empty()) return CheckHeartbeat(relation);
   if ((target.from != From::kNothing || relation.may_be_swapped) && !relation.stand_alone) {
     return Fail(Reason::kLagUnknown,
                 "{}, and a write may be on its way; give {}--wait-cmd, or {}{}",
@@ -87,16 +87,16 @@ absl::Status AwaitSourceOfRepair(Sides& sides, const ComparisonOptions& options,
                                  const Relation& checked) {
   if (checked[kSource].from == From::kNothing && checked[kTarget].from == From::kNothing)
     return absl::OkStatus();
-  Pipeline pipeline(sides.source, sides.target, {}, options.clock);
-  RETURN_IF_ERROR(pipeline.Relate());
-  if (!IsFedAlike(pipeline.relation(), checked)) {
+  LagWatcher watcher(sides.source, sides.target, {}, options.clock);
+  RETURN_IF_ERROR(watcher.Relate());
+  if (!IsFedAlike(watcher.relation(), checked)) {
     return Fail(Reason::kReplicaBehind, "replication has changed during the repair: now {}",
-                DescribeRelation(pipeline.relation()));
+                DescribeRelation(watcher.relation()));
   }
   // The user's word stands in for a position that may never be reached.
-  if (checked[kSource].is_presumed && options.patience.assume_drained) return absl::OkStatus();
-  return Waiter(pipeline, options)
-      .AwaitExactly(kSource, options.clock.now() + options.patience.timeout,
+  if (checked[kSource].is_presumed && options.wait_policy.assume_drained) return absl::OkStatus();
+  return Waiter(watcher, options)
+      .AwaitExactly(kSource, options.clock.now() + options.wait_policy.timeout,
                     [&] { return options.clock.sleep(kPollInterval); });
 }
 

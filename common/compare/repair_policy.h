@@ -10,8 +10,8 @@ namespace reckon {
 absl::Status CheckDirection(const Relation& relation);
 
 // Refuses where a write of the repair could meet one that is on its way. `summary` is that of the
-// comparison, which waited as `patience` says.
-absl::Status CheckWritable(const Relation& relation, const Patience& patience,
+// comparison, which waited as `wait_policy` says.
+absl::Status CheckWritable(const Relation& relation, const WaitPolicy& wait_policy,
                            const v1::Summary& summary);
 
 // For each transaction of a repair, before it reads its rows in the source again. Fails if the

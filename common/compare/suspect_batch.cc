@@ -32,13 +32,13 @@ SuspectBatch::Cases SuspectBatch::Open() {
   return open;
 }
 
-absl::Status SuspectBatch::Ask(Role role, const Cases& cases, const Reading& reading) {
+absl::Status SuspectBatch::Ask(Role role, const Cases& cases, const ReadMode& mode) {
   // More than the framing of one key's fields.
   constexpr size_t kOverheadBytes = 16;
   v1::ExchangeRequest request;
   size_t bytes = 0;
   for (const Case* each : cases) {
-    WantedRow row = each->evidence.Wanted(role, reading.insist);
+    WantedRow row = each->evidence.Wanted(role, mode.insist);
     const size_t size = row.key.size() + row.stored_key.size() + kOverheadBytes;
     if ((bytes += size) > kMaxFrameBytes - kOverheadBytes) {
       request.mutable_rows()->set_more(true);
@@ -52,11 +52,11 @@ absl::Status SuspectBatch::Ask(Role role, const Cases& cases, const Reading& rea
     key.set_seen(row.seen);
   }
   request.mutable_rows()->set_drain_millis(
-      static_cast<uint32_t>(absl::ToInt64Milliseconds(reading.drain)));
+      static_cast<uint32_t>(absl::ToInt64Milliseconds(mode.writer_wait)));
   return sides_[role]->Ask(request);
 }
 
-absl::Status SuspectBatch::Collect(Role role, const Cases& cases, const Reading& reading) {
+absl::Status SuspectBatch::Collect(Role role, const Cases& cases, const ReadMode& mode) {
   for (Case* each : cases) {
     ASSIGN_OR_RETURN(const CurrentRow row, sides_[role]->ReadRow());
     if (row.copies > 0 && !each->evidence.is_waived()) {
@@ -64,7 +64,7 @@ absl::Status SuspectBatch::Collect(Role role, const Cases& cases, const Reading&
       if (ignored) each->evidence.Waive();
       ignored_ += ignored ? 1 : 0;
     }
-    if (reading.kind == Reading::Kind::kSample) {
+    if (mode.kind == ReadMode::Kind::kSample) {
       each->evidence.NoteSample(role, row);
       continue;
     }
@@ -80,15 +80,15 @@ absl::Status SuspectBatch::Collect(Role role, const Cases& cases, const Reading&
   return sides_[role]->EndAnswer();
 }
 
-absl::Status SuspectBatch::Read(Role role, const Cases& cases, const Reading& reading) {
+absl::Status SuspectBatch::Read(Role role, const Cases& cases, const ReadMode& mode) {
   if (cases.empty()) return absl::OkStatus();
-  RETURN_IF_ERROR(Ask(role, cases, reading));
-  return Collect(role, cases, reading);
+  RETURN_IF_ERROR(Ask(role, cases, mode));
+  return Collect(role, cases, mode);
 }
 
-absl::Status SuspectBatch::ReadBoth(const Cases& cases, const Reading& reading) {
-  for (const Role role : {kTarget, kSource}) RETURN_IF_ERROR(Ask(role, cases, reading));
-  for (const Role role : {kTarget, kSource}) RETURN_IF_ERROR(Collect(role, cases, reading));
+absl::Status SuspectBatch::ReadBoth(const Cases& cases, const ReadMode& mode) {
+  for (const Role role : {kTarget, kSource}) RETURN_IF_ERROR(Ask(role, cases, mode));
+  for (const Role role : {kTarget, kSource}) RETURN_IF_ERROR(Collect(role, cases, mode));
   return absl::OkStatus();
 }
 

@@ -23,11 +23,11 @@ class SuspectBatch {
   };
   using Cases = std::vector<Case*>;
 
-  struct Reading {
+  struct ReadMode {
     enum class Kind { kInOrder, kSample };
 
     Kind kind = Kind::kInOrder;
-    absl::Duration drain;
+    absl::Duration writer_wait;
     // Do not believe an index that lacks a row which the snapshot held.
     bool insist = false;
   };
@@ -46,15 +46,15 @@ class SuspectBatch {
   void Add(const Suspect& suspect, bool proven);
   Cases Open();
 
-  absl::Status Read(Role role, const Cases& cases, const Reading& reading);
-  absl::Status ReadBoth(const Cases& cases, const Reading& reading);
+  absl::Status Read(Role role, const Cases& cases, const ReadMode& mode);
+  absl::Status ReadBoth(const Cases& cases, const ReadMode& mode);
 
   // Reports drift, and what is still open as unsettled. Then the batch is empty.
   absl::Status Report(RowReport& report, const RowObserver& on_row);
 
  private:
-  absl::Status Ask(Role role, const Cases& cases, const Reading& reading);
-  absl::Status Collect(Role role, const Cases& cases, const Reading& reading);
+  absl::Status Ask(Role role, const Cases& cases, const ReadMode& mode);
+  absl::Status Collect(Role role, const Cases& cases, const ReadMode& mode);
 
   std::array<Side*, 2> sides_;
   bool has_key_;

@@ -3,11 +3,11 @@
 namespace reckon {
 
 bool Waiter::UsesPosition(Role role) const {
-  const Patience& patience = options_.patience;
+  const WaitPolicy& wait_policy = options_.wait_policy;
   // What the user names is sure to come, and a presumed position is not. A command speaks only of
   // the target.
   const bool is_replaced =
-      !patience.heartbeat.empty() || (role == kTarget && !patience.wait_command.empty());
+      !wait_policy.heartbeat.empty() || (role == kTarget && !wait_policy.wait_command.empty());
   return relation()[role].has_position && !gave_up_[role] &&
          !(relation()[role].is_presumed && is_replaced);
 }
@@ -33,15 +33,15 @@ Basis Waiter::basis() const {
   const bool has_gap = is_uncovered(kSource) || is_uncovered(kTarget);
   if (!has_gap && (is_whole(kTarget) || (is_whole(kSource) && !UsesPosition(kTarget))))
     return Basis::kPosition;
-  if (!options_.patience.heartbeat.empty()) return Basis::kHeartbeat;
-  if (!options_.patience.wait_command.empty()) return Basis::kCommand;
+  if (!options_.wait_policy.heartbeat.empty()) return Basis::kHeartbeat;
+  if (!options_.wait_policy.wait_command.empty()) return Basis::kCommand;
   return has_gap && !AcceptsSettling() ? Basis::kUnknown : Basis::kSettle;
 }
 
 absl::Status Waiter::Await(Role follower, absl::Time deadline, Meanwhile meanwhile) {
-  const Patience& patience = options_.patience;
-  if (follower == kTarget && !patience.wait_command.empty()) {
-    RETURN_IF_ERROR(RunWaitCommand(patience.wait_command, options_.table, options_.peer,
+  const WaitPolicy& wait_policy = options_.wait_policy;
+  if (follower == kTarget && !wait_policy.wait_command.empty()) {
+    RETURN_IF_ERROR(RunWaitCommand(wait_policy.wait_command, options_.table, options_.peer,
                                    options_.clock, deadline, meanwhile));
   }
   RETURN_IF_ERROR(AwaitExactly(follower, deadline, meanwhile));
@@ -53,15 +53,15 @@ absl::Status Waiter::Await(Role follower, absl::Time deadline, Meanwhile meanwhi
 }
 
 absl::Status Waiter::AwaitExactly(Role follower, absl::Time deadline, Meanwhile meanwhile) {
-  if (!options_.patience.heartbeat.empty() && (follower == kTarget || SourceMayTrail())) {
+  if (!options_.wait_policy.heartbeat.empty() && (follower == kTarget || SourceMayTrail())) {
     RETURN_IF_ERROR(
-        pipeline_.AwaitHeartbeat(follower, /*may_lead=*/SourceMayTrail(), deadline, meanwhile));
+        watcher_.AwaitHeartbeat(follower, /*may_lead=*/SourceMayTrail(), deadline, meanwhile));
   }
   return UsesPosition(follower) ? AwaitPosition(follower, deadline, meanwhile) : absl::OkStatus();
 }
 
 absl::Status Waiter::AwaitPosition(Role follower, absl::Time deadline, Meanwhile meanwhile) {
-  absl::Status reached = pipeline_.AwaitPosition(follower, deadline, meanwhile);
+  absl::Status reached = watcher_.AwaitPosition(follower, deadline, meanwhile);
   const Inflow& inflow = relation()[follower];
   if (reached.ok() || ReasonOf(reached) != Reason::kReplicaBehind || !inflow.is_presumed)
     return reached;
@@ -73,15 +73,15 @@ absl::Status Waiter::AwaitPosition(Role follower, absl::Time deadline, Meanwhile
 }
 
 absl::Status Waiter::Settle(absl::Time deadline, Meanwhile meanwhile) {
-  const Patience& patience = options_.patience;
+  const WaitPolicy& wait_policy = options_.wait_policy;
   absl::Duration time;
   // A heartbeat may come by another link than the one that has stalled.
   if (basis() != Basis::kCommand && !AcceptsSettling())
-    RETURN_IF_ERROR(pipeline_.AwaitMoving(deadline, meanwhile));
+    RETURN_IF_ERROR(watcher_.AwaitMoving(deadline, meanwhile));
   if (basis() == Basis::kSettle) time = kDefaultSettle;
   // It proves no difference, but a row that comes to agree meanwhile is cleared.
   if (basis() == Basis::kUnknown) time = std::min(kDefaultSettle, deadline - options_.clock.now());
-  const absl::Time end = options_.clock.now() + patience.settle.value_or(time);
+  const absl::Time end = options_.clock.now() + wait_policy.settle.value_or(time);
   while (options_.clock.now() < end) RETURN_IF_ERROR(meanwhile());
   return absl::OkStatus();
 }

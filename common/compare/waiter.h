@@ -2,16 +2,16 @@
 
 #include "common/compare/basis.h"
 #include "common/compare/comparison.h"
-#include "common/compare/pipeline.h"
+#include "common/compare/lag_watcher.h"
 
 namespace reckon {
 
 // Waits for writes that are on their way, in the best way that the relation and the user's options
-// give. The pipeline has found the relation. What it is given must outlive it. Not thread-safe.
+// give. The watcher has found the relation. What it is given must outlive it. Not thread-safe.
 class Waiter {
  public:
-  Waiter(Pipeline& pipeline, const ComparisonOptions& options)
-      : pipeline_(pipeline), options_(options) {}
+  Waiter(LagWatcher& watcher, const ComparisonOptions& options)
+      : watcher_(watcher), options_(options) {}
 
   // Waits until this side shows what the other has committed by now, as far as basis() tells.
   absl::Status Await(Role follower, absl::Time deadline, Meanwhile meanwhile);
@@ -26,17 +26,17 @@ class Waiter {
   bool Follows(Role role) const;
 
  private:
-  const Relation& relation() const { return pipeline_.relation(); }
+  const Relation& relation() const { return watcher_.relation(); }
   bool UsesPosition(Role role) const;
   // Whether the source may trail the target in any way, even as the slower of two siblings.
   bool SourceMayTrail() const;
   bool AcceptsSettling() const {
-    return options_.patience.settle || options_.patience.assume_drained;
+    return options_.wait_policy.settle || options_.wait_policy.assume_drained;
   }
   absl::Status AwaitPosition(Role follower, absl::Time deadline, Meanwhile meanwhile);
   absl::Status Settle(absl::Time deadline, Meanwhile meanwhile);
 
-  Pipeline& pipeline_;
+  LagWatcher& watcher_;
   const ComparisonOptions& options_;
   // By Role: its presumed position was not reached.
   std::array<bool, 2> gave_up_{};

@@ -40,10 +40,10 @@ struct DatasetConfig {
   // Scan again once state is this old. A followed table is then checked against its scan.
   absl::Duration refresh = absl::InfiniteDuration();
   Pace pace;
-  // As in Patience, for comparisons that this node runs.
+  // As in WaitPolicy, for comparisons that this node runs.
   std::optional<absl::Duration> settle;
   std::string wait_command;
-  // As in Patience. Peers that run a comparison read it too.
+  // As in WaitPolicy. Peers that run a comparison read it too.
   std::string heartbeat;
   // Of a comparison that names none. Empty for this node.
   std::string source;

@@ -1,9 +1,9 @@
 #include "common/config/dataset_section.h"
 
-#include "common/replica/heartbeat.h"
 #include "common/source/csv/options.h"
 #include "common/source/open.h"
 #include "common/source/password_file.h"
+#include "common/table/heartbeat.h"
 
 namespace reckon {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/config/config.h"
-#include "common/replica/table_reader.h"
+#include "common/table/table_reader.h"
 
 namespace reckon {
 

@@ -34,7 +34,7 @@ inline constexpr size_t kMaxEntriesPerToken = 1024;
 // One read of rows, over all of its requests.
 inline constexpr size_t kMaxWantedRows = 250'000;
 inline constexpr size_t kMaxWantedBytes = 32 << 20;
-inline constexpr absl::Duration kMaxDrain = absl::Seconds(10);
+inline constexpr absl::Duration kMaxWriterWait = absl::Seconds(10);
 
 // Each poll of a heartbeat reads all of its rows, and they fit one frame.
 inline constexpr size_t kMaxHeartbeatRows = 10'000;

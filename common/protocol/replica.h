@@ -96,12 +96,12 @@ class Replica {
     return Fail(Reason::kProtocolError, "a scanned table cannot be aligned");
   }
 
-  // Waits up to `drain` for the table's open writers to end, reads the rows as they are then, and
-  // visits each in the order asked.
-  virtual absl::Status ReadRows(std::span<const WantedRow> wanted, absl::Duration drain,
+  // Waits up to `writer_wait` for the table's open writers to end, reads the rows as they are then,
+  // and visits each in the order asked.
+  virtual absl::Status ReadRows(std::span<const WantedRow> wanted, absl::Duration writer_wait,
                                 RowVisitor visit) = 0;
 
-  virtual absl::StatusOr<v1::Position> Locate() = 0;
+  virtual absl::StatusOr<v1::Position> ReadPosition() = 0;
 };
 
 // Where a responder finds its replicas. `stop` cancels the call, and any later one on the replica.

@@ -72,7 +72,7 @@ absl::Status Responder::Dispatch(const v1::ExchangeRequest& request) {
       RETURN_IF_ERROR(CollectWanted(request.rows()));
       if (request.rows().more()) return absl::OkStatus();
       RETURN_IF_ERROR(
-          WriteRows(std::min(absl::Milliseconds(request.rows().drain_millis()), kMaxDrain)));
+          WriteRows(std::min(absl::Milliseconds(request.rows().drain_millis()), kMaxWriterWait)));
       break;
     case v1::ExchangeRequest::REQUEST_NOT_SET:
       return Fail(Reason::kProtocolError, "a request is of no kind that this version knows");
@@ -114,7 +114,7 @@ absl::Status Responder::EmitPosition(const v1::GetPosition& request) {
   v1::ExchangeResponse frame;
   frame.set_last(true);
   ASSIGN_OR_RETURN(*frame.mutable_position(),
-                   replica_ != nullptr ? replica_->Locate()
+                   replica_ != nullptr ? replica_->ReadPosition()
                                        : host_.locate(request.dataset(), request.table(), stop_));
   return emit_(std::move(frame));
 }
@@ -249,9 +249,9 @@ absl::Status Responder::CollectWanted(const v1::GetRows& request) {
   return absl::OkStatus();
 }
 
-absl::Status Responder::WriteRows(absl::Duration drain) {
+absl::Status Responder::WriteRows(absl::Duration writer_wait) {
   wanted_bytes_ = 0;
-  return replica_->ReadRows(std::exchange(wanted_, {}), drain, [this](const CurrentRow& row) {
+  return replica_->ReadRows(std::exchange(wanted_, {}), writer_wait, [this](const CurrentRow& row) {
     data_.Varint(row.copies << 1 | (row.unsteady ? 1 : 0));
     if (row.copies > 0) {
       data_.Fixed(row.fingerprint);

@@ -42,7 +42,7 @@ class Responder {
   absl::Status WriteCells(const v1::GetCells& request);
   absl::Status WriteElements(const v1::GetElements& request);
   absl::Status WriteKeys(const v1::GetKeys& request);
-  absl::Status WriteRows(absl::Duration drain);
+  absl::Status WriteRows(absl::Duration writer_wait);
 
   absl::Status CollectWanted(const v1::GetRows& request);
   absl::StatusOr<Scope> ParseScope(const v1::Scope& message) const;

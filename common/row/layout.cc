@@ -139,12 +139,12 @@ Rules AgreeOnRules(const Schema& source_table, const Schema& target_table, Rules
   return rules;
 }
 
-absl::StatusOr<Layout::Reading> Layout::ReadingOf(const Column& column, const Model* model,
-                                                  const ValueRules& rules) {
+absl::StatusOr<Layout::ColumnReading> Layout::ReadingOf(const Column& column, const Model* model,
+                                                        const ValueRules& rules) {
   const Model own{{.type = column.type, .lossy_charset = column.lossy_charset}};
-  Reading reading{.model = model != nullptr ? *model : own,
-                  .zoneless = column.zoneless && rules.zone,
-                  .shift = Column().money_decimals - column.money_decimals};
+  ColumnReading reading{.model = model != nullptr ? *model : own,
+                        .zoneless = column.zoneless && rules.zone,
+                        .shift = Column().money_decimals - column.money_decimals};
   const Type type = reading.model.column.type;
   if (model != nullptr) reading.conversion = FindConversion(column, *model);
   if (reading.conversion == nullptr && type != column.type) {
@@ -167,11 +167,11 @@ absl::StatusOr<Layout> Layout::Make(const Schema& stored, const Rules& rules) {
   layout.schema_.rules = rules.values.text();
   layout.has_value_rules_ = !layout.schema_.rules.empty();
   const std::vector<bool> excluded = ExcludedColumns(table, rules);
-  std::vector<std::pair<size_t, Reading>> origins;
+  std::vector<std::pair<size_t, ColumnReading>> origins;
   for (size_t i = 0; i < table.columns.size(); ++i) {
     if (excluded[i]) continue;
     Column& column = layout.schema_.columns.emplace_back(table.columns[i]);
-    ASSIGN_OR_RETURN(Reading reading,
+    ASSIGN_OR_RETURN(ColumnReading reading,
                      ReadingOf(column, models.contains(i) ? &models.at(i) : nullptr, rules.values));
     if (reading.conversion != nullptr) {
       const Column& model = reading.model.column;
@@ -191,8 +191,8 @@ absl::StatusOr<Layout> Layout::Make(const Schema& stored, const Rules& rules) {
     layout.read_order_.push_back(origins[compared].first);
     layout.readings_.push_back(std::move(origins[compared].second));
   }
-  layout.converts_ =
-      layout.has_value_rules_ || std::ranges::any_of(layout.readings_, &Reading::changes_values);
+  layout.converts_ = layout.has_value_rules_ ||
+                     std::ranges::any_of(layout.readings_, &ColumnReading::changes_values);
   return layout;
 }
 
@@ -212,7 +212,7 @@ std::string Layout::StateId() const {
   std::string id = schema_.Id();
   for (size_t place = 0; place < readings_.size(); ++place) {
     const Column& column = column_at(place);
-    const Reading& reading = readings_[place];
+    const ColumnReading& reading = readings_[place];
     if (reading.conversion == nullptr && reading.shift == 0 && column.lossy_charset.empty() &&
         !(reading.zoneless && column.type.array))
       continue;
@@ -224,7 +224,7 @@ std::string Layout::StateId() const {
 
 inline absl::Status Layout::Read(size_t place, Value value, ByteWriter& scratch,
                                  ByteWriter& out) const {
-  const Reading& reading = readings_[place];
+  const ColumnReading& reading = readings_[place];
   int64_t instant = 0;
   if (reading.zoneless && value.tag == Tag::kTimestamp) {
     instant = values_.InZone(Load<int64_t>(value.payload.data()));
@@ -250,7 +250,7 @@ inline absl::Status Layout::Read(size_t place, Value value, ByteWriter& scratch,
 }
 
 bool Layout::WriteBack(size_t place, Value value, Value like, ByteWriter& out) const {
-  const Reading& reading = readings_[place];
+  const ColumnReading& reading = readings_[place];
   ByteWriter written;
   if (reading.conversion != nullptr && value.tag != Tag::kNull) {
     if (!reading.conversion->write(value, like, {column_at(place), reading.model, values_},

@@ -81,7 +81,7 @@ class Layout {
  private:
   Layout() = default;
 
-  struct Reading {
+  struct ColumnReading {
     Model model;
     const Conversion* conversion = nullptr;
     bool zoneless = false;
@@ -92,8 +92,8 @@ class Layout {
     bool changes_values() const { return conversion != nullptr || zoneless || shift != 0; }
   };
 
-  static absl::StatusOr<Reading> ReadingOf(const Column& column, const Model* model,
-                                           const ValueRules& rules);
+  static absl::StatusOr<ColumnReading> ReadingOf(const Column& column, const Model* model,
+                                                 const ValueRules& rules);
   const Column& column_at(size_t place) const { return table_.columns[read_order_[place]]; }
   absl::Status Read(size_t place, Value value, ByteWriter& scratch, ByteWriter& out) const;
 
@@ -104,7 +104,7 @@ class Layout {
   bool has_value_rules_ = false;
   bool converts_ = false;
   // For each of read_order().
-  std::vector<Reading> readings_;
+  std::vector<ColumnReading> readings_;
 };
 
 }  // namespace reckon

@@ -94,8 +94,8 @@ class Database {
 
   // Waits for the transactions that are now writing to the table. Returns whether they all ended.
   // An engine that does not show them has none to wait for.
-  virtual absl::StatusOr<bool> Drain(const TableName& /*table*/, absl::Duration /*patience*/,
-                                     const std::stop_token& /*stop*/) {
+  virtual absl::StatusOr<bool> AwaitWriters(const TableName& /*table*/, absl::Duration /*patience*/,
+                                            const std::stop_token& /*stop*/) {
     return true;
   }
 
@@ -104,8 +104,8 @@ class Database {
   virtual bool SeeUncommitted(bool /*on*/) { return false; }
 
   // The table need not exist.
-  virtual absl::StatusOr<v1::Position> Locate(const TableName& table,
-                                              const std::stop_token& stop) = 0;
+  virtual absl::StatusOr<v1::Position> ReadPosition(const TableName& table,
+                                                    const std::stop_token& stop) = 0;
 
   // An engine whose counters follow explicit keys has none.
   virtual absl::StatusOr<std::vector<LaggingSequence>> FindLaggingSequences(

@@ -7,7 +7,7 @@
 #include "common/base/text.h"
 #include "common/config/dataset_tables.h"
 #include "common/protocol/messages.h"
-#include "common/replica/heartbeat.h"
+#include "common/table/heartbeat.h"
 
 namespace reckon {
 namespace {
@@ -65,10 +65,10 @@ absl::StatusOr<std::unique_ptr<Replica>> DatabaseDataset::Open(const std::string
   return DatabaseTable::Open(std::move(found), std::move(plan), opened, std::move(stop));
 }
 
-absl::StatusOr<v1::Position> DatabaseDataset::Locate(const std::string& table,
-                                                     const std::stop_token& stop) {
+absl::StatusOr<v1::Position> DatabaseDataset::ReadPosition(const std::string& table,
+                                                           const std::stop_token& stop) {
   ASSIGN_OR_RETURN(const auto database, database_.Borrow(stop));
-  return database->Locate(
+  return database->ReadPosition(
       FindDatasetTable(config_, table.empty() ? config_.table : table, *database, stop)
           .value_or(TableName()),
       stop);

@@ -20,8 +20,8 @@ class DatabaseDataset final : public Dataset {
   absl::StatusOr<std::vector<std::string>> ListTables(const std::stop_token& stop) override;
   absl::StatusOr<std::unique_ptr<Replica>> Open(const std::string& table,
                                                 std::stop_token stop) override;
-  absl::StatusOr<v1::Position> Locate(const std::string& table,
-                                      const std::stop_token& stop) override;
+  absl::StatusOr<v1::Position> ReadPosition(const std::string& table,
+                                            const std::stop_token& stop) override;
   absl::StatusOr<v1::Heartbeat> ReadHeartbeat(const std::stop_token& stop) override;
   absl::Status Refresh(RefreshSink sink, const std::stop_token& stop) override;
   absl::Status Maintain(const std::stop_token& stop) override;

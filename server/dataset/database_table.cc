@@ -4,7 +4,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/text.h"
-#include "common/compare/patience.h"
+#include "common/compare/wait_policy.h"
 #include "common/source/csv/options.h"
 #include "server/store/scan_time.h"
 
@@ -64,10 +64,10 @@ class DatabaseTable::TableReplica final : public Replica {
     return table_->resources_.leases.Grant(std::move(snapshot));
   }
 
-  absl::Status ReadRows(std::span<const WantedRow> wanted, absl::Duration drain,
+  absl::Status ReadRows(std::span<const WantedRow> wanted, absl::Duration writer_wait,
                         RowVisitor visit) override {
     if (!is_followed_ || std::ranges::none_of(wanted, &WantedRow::seen)) {
-      return reader_.ReadRows(wanted, drain, table_->config_.share_values, visit);
+      return reader_.ReadRows(wanted, writer_wait, table_->config_.share_values, visit);
     }
     // The stream tells which of the rows that have vanished were deleted, which spares a scan.
     ASSIGN_OR_RETURN(const std::shared_ptr<const Snapshot> now,
@@ -82,10 +82,10 @@ class DatabaseTable::TableReplica final : public Replica {
           }));
       for (WantedRow& row : unexplained) row.seen = row.seen && present.contains(row.key);
     }
-    return reader_.ReadRows(unexplained, drain, table_->config_.share_values, visit);
+    return reader_.ReadRows(unexplained, writer_wait, table_->config_.share_values, visit);
   }
 
-  absl::StatusOr<v1::Position> Locate() override { return reader_.Locate(); }
+  absl::StatusOr<v1::Position> ReadPosition() override { return reader_.ReadPosition(); }
 
  private:
   // Null if the table is not followed.

@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "common/replica/table_reader.h"
+#include "common/table/table_reader.h"
 #include "server/dataset/dataset.h"
 #include "server/follow/follower.h"
 

@@ -40,8 +40,8 @@ class Dataset {
                                                         std::stop_token stop) = 0;
 
   // The table need not exist.
-  virtual absl::StatusOr<v1::Position> Locate(const std::string& table,
-                                              const std::stop_token& stop) = 0;
+  virtual absl::StatusOr<v1::Position> ReadPosition(const std::string& table,
+                                                    const std::stop_token& stop) = 0;
 
   virtual absl::StatusOr<v1::Heartbeat> ReadHeartbeat(const std::stop_token& /*stop*/) {
     return Fail(Reason::kBadInput, "a pushed dataset has no heartbeat");

@@ -93,9 +93,9 @@ class PushedDataset::PushedReplica final : public Replica {
                                                                                : Pin({}, observer);
   }
 
-  absl::StatusOr<v1::Position> Locate() override { return dataset_.Locate({}, stop_); }
+  absl::StatusOr<v1::Position> ReadPosition() override { return dataset_.ReadPosition({}, stop_); }
 
-  absl::Status ReadRows(std::span<const WantedRow> wanted, absl::Duration /*drain*/,
+  absl::Status ReadRows(std::span<const WantedRow> wanted, absl::Duration /*writer_wait*/,
                         RowVisitor visit) override {
     ASSIGN_OR_RETURN(const EpochPtr epoch, dataset_.Latest());
     std::map<std::string_view, CurrentRow> rows;
@@ -166,8 +166,8 @@ std::string PushedDataset::WriteMark() {
   return epoch.ok() ? std::to_string((*epoch)->head().generation()) : "";
 }
 
-absl::StatusOr<v1::Position> PushedDataset::Locate(const std::string& /*table*/,
-                                                   const std::stop_token& /*stop*/) {
+absl::StatusOr<v1::Position> PushedDataset::ReadPosition(const std::string& /*table*/,
+                                                         const std::stop_token& /*stop*/) {
   v1::Position position;
   position.set_engine(v1::Position::ENGINE_PUSHED);
   position.set_write_mark(WriteMark());

@@ -22,8 +22,8 @@ class PushedDataset final : public Dataset {
   absl::StatusOr<std::vector<std::string>> ListTables(const std::stop_token& stop) override;
   absl::StatusOr<std::unique_ptr<Replica>> Open(const std::string& table,
                                                 std::stop_token stop) override;
-  absl::StatusOr<v1::Position> Locate(const std::string& table,
-                                      const std::stop_token& stop) override;
+  absl::StatusOr<v1::Position> ReadPosition(const std::string& table,
+                                            const std::stop_token& stop) override;
   absl::Status Refresh(RefreshSink sink, const std::stop_token& stop) override;
   absl::Status Maintain(const std::stop_token& stop) override;
   void Describe(v1::DatasetStatus& status) override;

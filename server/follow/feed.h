@@ -5,10 +5,10 @@
 #include <set>
 #include <vector>
 
-#include "common/replica/table_reader.h"
 #include "common/row/row_encoder.h"
 #include "common/source/postgres/stream/inspection.h"
 #include "common/source/postgres/stream/pgoutput.h"
+#include "common/table/table_reader.h"
 #include "server/store/batch.h"
 
 namespace reckon {

@@ -176,14 +176,16 @@ absl::Status FollowedTable::AwaitWriters(const Feed& feed, absl::Time deadline,
     end_wait_for_writers_ = end_wait;
   }
   ASSIGN_OR_RETURN(const auto database, context_.database.Borrow(stop));
-  absl::StatusOr<bool> drained = database->Drain(feed.plan.name, kUsualTransaction, stop);
-  if (drained.ok() && !*drained) {
+  absl::StatusOr<bool> writers_ended =
+      database->AwaitWriters(feed.plan.name, kUsualTransaction, stop);
+  if (writers_ended.ok() && !*writers_ended) {
     SetObstacle(kWhy);
-    drained = database->Drain(feed.plan.name, deadline - SteadyNow(), end_wait.get_token());
+    writers_ended =
+        database->AwaitWriters(feed.plan.name, deadline - SteadyNow(), end_wait.get_token());
   }
   if (stop.stop_requested()) return Cancelled();
-  if (!end_wait.stop_requested()) RETURN_IF_ERROR(drained.status());
-  if (!drained.value_or(false)) return MakeFailure(Reason::kBusy, kWhy);
+  if (!end_wait.stop_requested()) RETURN_IF_ERROR(writers_ended.status());
+  if (!writers_ended.value_or(false)) return MakeFailure(Reason::kBusy, kWhy);
   SetObstacle("");
   return absl::OkStatus();
 }

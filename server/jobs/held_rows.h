@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "common/compare/report.h"
 #include "common/index/tape.h"
+#include "common/report/report.h"
 
 namespace reckon {
 

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <stop_token>
 
-#include "common/compare/report.h"
+#include "common/report/report.h"
 #include "server/jobs/report_file.h"
 
 namespace reckon {

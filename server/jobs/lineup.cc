@@ -86,7 +86,7 @@ class Chooser {
     return wholes;
   }
 
-  absl::StatusOr<Positions> Locate(const std::string& name) {
+  absl::StatusOr<Positions> ReadPosition(const std::string& name) {
     ASSIGN_OR_RETURN(Side side, OpenSide(node_, peers_, name, stop_));
     v1::ExchangeRequest request;
     request.mutable_position()->set_dataset(request_.dataset());
@@ -95,14 +95,14 @@ class Chooser {
   }
 
   absl::StatusOr<bool> IsPrimary(const std::string& name) {
-    ASSIGN_OR_RETURN(const Positions shards, Locate(name));
+    ASSIGN_OR_RETURN(const Positions shards, ReadPosition(name));
     return std::ranges::none_of(shards, &v1::Position::standby);
   }
 
   // A replica that takes writes is no standby, but it is no primary beside its own upstream.
   bool Replicates(const std::string& replica, const std::string& upstream) {
     const absl::StatusOr<Survey> survey =
-        Survey::Take([&](Role role) { return Locate(role == kTarget ? replica : upstream); });
+        Survey::Take([&](Role role) { return ReadPosition(role == kTarget ? replica : upstream); });
     return survey.ok() && Relate(*survey).IsOneWay(kTarget);
   }
 

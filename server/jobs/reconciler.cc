@@ -112,9 +112,9 @@ class Run {
             .peer = target,
             .exchange = {request_.dataset(), dataset_.table.empty() ? table : "", freshness,
                          StepOf(request_.strategy()), request_.strong()},
-            .patience = {timeout,
-                         request_.has_settle() ? ToDuration(request_.settle()) : dataset_.settle,
-                         dataset_.wait_command, dataset_.heartbeat},
+            .wait_policy = {timeout,
+                            request_.has_settle() ? ToDuration(request_.settle()) : dataset_.settle,
+                            dataset_.wait_command, dataset_.heartbeat},
             .clock = Clock::Real(stop_)};
   }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/compare/report.h"
+#include "common/report/report.h"
 #include "server/jobs/results.h"
 #include "server/node.h"
 #include "server/rpc/peers.h"

@@ -21,11 +21,11 @@ class FixedReplica final : public Replica {
                                                       const ScanObserver& /*observer*/) override {
     return snapshot_;
   }
-  absl::Status ReadRows(std::span<const WantedRow> /*wanted*/, absl::Duration /*drain*/,
+  absl::Status ReadRows(std::span<const WantedRow> /*wanted*/, absl::Duration /*writer_wait*/,
                         RowVisitor /*visit*/) override {
     return Fail(Reason::kInternal, "an exchange reads no rows");
   }
-  absl::StatusOr<v1::Position> Locate() override { return v1::Position(); }
+  absl::StatusOr<v1::Position> ReadPosition() override { return v1::Position(); }
 
  private:
   Identity identity_ = FakeIdentity();

@@ -23,7 +23,7 @@ v1::Summary Compare(uint8_t choice, SideOpener open) {
   absl::Time now;
   const ComparisonOptions options{
       .exchange = {.strategy = StepOf(v1::Strategy(choice % 5)), .strong = choice >= 250},
-      .patience = {.timeout = absl::Seconds(10)},
+      .wait_policy = {.timeout = absl::Seconds(10)},
       .clock = {[&] { return now; },
                 [&](absl::Duration time) { return now += 100 * time, absl::OkStatus(); }}};
   PagePool pool(/*memory_bytes=*/1 << 20, "/tmp");

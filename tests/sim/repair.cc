@@ -1,7 +1,7 @@
 #include "tests/sim/repair.h"
 
 #include "common/compare/evidence.h"
-#include "common/compare/pipeline.h"
+#include "common/compare/lag_watcher.h"
 #include "common/compare/repair_policy.h"
 #include "tests/sim/judge.h"
 #include "tests/support/in_memory.h"
@@ -9,7 +9,7 @@
 namespace reckon::sim {
 namespace {
 
-constexpr absl::Duration kSourceDrain = absl::Milliseconds(50);
+constexpr absl::Duration kSourceWriterWait = absl::Milliseconds(50);
 
 bool IsAsFound(const CurrentRow& now, const CurrentRow& found) {
   return !now.unsteady && now.copies == found.copies && now.fingerprint == found.fingerprint &&
@@ -21,16 +21,16 @@ bool WriteRow(const RepairScene& scene, Sides& sides, const Relation& relation,
               const Finding& finding) {
   const auto id = static_cast<int>(IdOf(finding.key));
   const Node target = Peer(scene.source);
-  const auto holds = [&](Role role, absl::Duration drain) {
+  const auto holds = [&](Role role, absl::Duration writer_wait) {
     const absl::StatusOr<CurrentRow> row =
-        scene.stage.ReadRow(role == kSource ? scene.source : target, finding.key, drain);
+        scene.stage.ReadRow(role == kSource ? scene.source : target, finding.key, writer_wait);
     return row.ok() && IsAsFound(*row, finding.rows[role]);
   };
   scene.world.Lock();
   const bool commits =
       holds(kTarget, {}) && !scene.world.IsBeingWritten(target, id) &&
       AwaitSourceOfRepair(sides, scene.options, relation).ok() &&
-      (scene.setup.breach == Breach::kRepairSkipsSource || holds(kSource, kSourceDrain));
+      (scene.setup.breach == Breach::kRepairSkipsSource || holds(kSource, kSourceWriterWait));
   scene.world.Release(target, id, commits ? std::optional(finding.content) : std::nullopt);
   return commits;
 }
@@ -51,13 +51,13 @@ std::string Repair(const RepairScene& scene, const v1::Summary& summary,
   World& world = scene.world;
   const Node target = Peer(scene.source);
   Sides sides{scene.stage.OpenSide(scene.source), scene.stage.OpenSide(target)};
-  Pipeline pipeline(sides.source, sides.target, {}, scene.options.clock);
-  absl::Status allowed = pipeline.Relate();
-  if (allowed.ok()) allowed = CheckWritable(pipeline.relation(), scene.options.patience, summary);
+  LagWatcher watcher(sides.source, sides.target, {}, scene.options.clock);
+  absl::Status allowed = watcher.Relate();
+  if (allowed.ok()) allowed = CheckWritable(watcher.relation(), scene.options.wait_policy, summary);
   ++tally[allowed.ok() ? "repair allowed" : "repair refused"];
   std::vector<int> written;
   for (const Finding& finding : findings) {
-    if (!allowed.ok() || !WriteRow(scene, sides, pipeline.relation(), finding)) continue;
+    if (!allowed.ok() || !WriteRow(scene, sides, watcher.relation(), finding)) continue;
     ++tally["repaired rows"];
     const auto id = static_cast<int>(IdOf(finding.key));
     if (!world.Replicates(target)) return fmt::format("the repair wrote row {} on the primary", id);

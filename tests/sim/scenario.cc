@@ -74,10 +74,10 @@ class Trial {
     ComparisonOptions options{.exchange = {.freshness = {.timeout = timeout},
                                            .strategy = StepOf(v1::Strategy(setup_.strategy)),
                                            .strong = setup_.strong},
-                              .patience = {.timeout = timeout},
+                              .wait_policy = {.timeout = timeout},
                               .clock = stage_.clock()};
-    if (setup_.settles) options.patience.settle = absl::Milliseconds(setup_.lag + 1);
-    if (setup_.has_heartbeat) options.patience.heartbeat = "beats.number";
+    if (setup_.settles) options.wait_policy.settle = absl::Milliseconds(setup_.lag + 1);
+    if (setup_.has_heartbeat) options.wait_policy.heartbeat = "beats.number";
     return options;
   }
 

@@ -85,12 +85,12 @@ class Stage::Copy final : public Replica {
     return ShowAt(offset);
   }
 
-  absl::Status ReadRows(std::span<const WantedRow> wanted, absl::Duration drain,
+  absl::Status ReadRows(std::span<const WantedRow> wanted, absl::Duration writer_wait,
                         RowVisitor visit) override {
     const bool minds_writers =
-        drain > absl::ZeroDuration() && setup_.breach != Breach::kWritersAreHidden;
-    const bool drained = !minds_writers || !setup_.is_postgres() ||
-                         world_.Drain(node_, absl::ToInt64Milliseconds(drain));
+        writer_wait > absl::ZeroDuration() && setup_.breach != Breach::kWritersAreHidden;
+    const bool writers_ended = !minds_writers || !setup_.is_postgres() ||
+                               world_.AwaitWriters(node_, absl::ToInt64Milliseconds(writer_wait));
     RETURN_IF_ERROR(Query());
     for (const WantedRow& asked : wanted) {
       const auto id = static_cast<int>(IdOf(asked.key));
@@ -104,14 +104,14 @@ class Stage::Copy final : public Replica {
       }
       // MySQL shows what is being written. PostgreSQL shows only that some writer has not ended.
       const bool leaves_no_mark = current.copies == 0 || setup_.keyless || !setup_.has_versions;
-      current.unsteady = (setup_.is_mysql() ? minds_writers : !drained) &&
-                         (world_.IsBeingWritten(node_, id) || (!drained && leaves_no_mark));
+      current.unsteady = (setup_.is_mysql() ? minds_writers : !writers_ended) &&
+                         (world_.IsBeingWritten(node_, id) || (!writers_ended && leaves_no_mark));
       RETURN_IF_ERROR(visit(current));
     }
     return absl::OkStatus();
   }
 
-  absl::StatusOr<v1::Position> Locate() override {
+  absl::StatusOr<v1::Position> ReadPosition() override {
     RETURN_IF_ERROR(Query());
     return PositionOf(setup_, world_, node_, stage_.dice_);
   }
@@ -234,7 +234,7 @@ Side Stage::OpenSide(Node node) {
     const auto open = [=, this](auto&&...) {
       return std::make_unique<Copy>(*this, node, shard, count);
     };
-    const auto locate = [open](auto&&...) { return open()->Locate(); };
+    const auto locate = [open](auto&&...) { return open()->ReadPosition(); };
     const auto read_heartbeat = [open](auto&&...) { return open()->ReadHeartbeat(); };
     shards.emplace_back(node == kLeader ? "leader" : "follower",
                         std::make_unique<Wire>(*this, Host{open, locate, read_heartbeat}));
@@ -242,13 +242,15 @@ Side Stage::OpenSide(Node node) {
   return Side(std::move(shards));
 }
 
-absl::StatusOr<CurrentRow> Stage::ReadRow(Node node, const std::string& key, absl::Duration drain) {
+absl::StatusOr<CurrentRow> Stage::ReadRow(Node node, const std::string& key,
+                                          absl::Duration writer_wait) {
   CurrentRow found;
-  RETURN_IF_ERROR(Copy(*this, node, 0, 1)
-                      .ReadRows(std::array{WantedRow{key}}, drain, [&](const CurrentRow& row) {
-                        (found = row).values = {};
-                        return absl::OkStatus();
-                      }));
+  RETURN_IF_ERROR(
+      Copy(*this, node, 0, 1)
+          .ReadRows(std::array{WantedRow{key}}, writer_wait, [&](const CurrentRow& row) {
+            (found = row).values = {};
+            return absl::OkStatus();
+          }));
   return found;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/compare/patience.h"
+#include "common/compare/wait_policy.h"
 #include "common/protocol/side.h"
 #include "tests/sim/world.h"
 
@@ -23,7 +23,7 @@ class Stage {
 
   Side OpenSide(Node node);
   // As a repair reads a row, over all shards and without its values.
-  absl::StatusOr<CurrentRow> ReadRow(Node node, const std::string& key, absl::Duration drain);
+  absl::StatusOr<CurrentRow> ReadRow(Node node, const std::string& key, absl::Duration writer_wait);
   Clock clock();
   void StopFaults() { faulty_step_ = kNoFault; }
 

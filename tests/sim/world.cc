@@ -249,7 +249,7 @@ bool World::IsBeingWritten(Node node, int id) const {
   });
 }
 
-bool World::Drain(Node node, Millis patience) {
+bool World::AwaitWriters(Node node, Millis patience) {
   const auto has_ended = [this, node, last = last_transaction_] {
     return std::ranges::none_of(open_, [&](const auto& entry) {
       return entry.first <= last && entry.second.origin == node;

@@ -77,7 +77,7 @@ class World {
   bool IsLostByIndex(Node node, int id) const { return node == kFollower && lost_.contains(id); }
   bool IsBeingWritten(Node node, int id) const;
   // Waits for the node's open transactions. Returns whether all have ended.
-  bool Drain(Node node, Millis patience);
+  bool AwaitWriters(Node node, Millis patience);
 
   // Whether the node is now set up to replicate its peer.
   bool Replicates(Node node) const { return setup_.is_two_way || node != primary_; }

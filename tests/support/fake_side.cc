@@ -20,7 +20,7 @@ class FakeReplica final : public Replica {
     return snapshot;
   }
 
-  absl::Status ReadRows(std::span<const WantedRow> wanted, absl::Duration /*drain*/,
+  absl::Status ReadRows(std::span<const WantedRow> wanted, absl::Duration /*writer_wait*/,
                         RowVisitor visit) override {
     const FakeRows& rows = copy_.rows_later ? *copy_.rows_later : copy_.rows;
     for (const WantedRow& asked : wanted) {
@@ -32,7 +32,7 @@ class FakeReplica final : public Replica {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<v1::Position> Locate() override {
+  absl::StatusOr<v1::Position> ReadPosition() override {
     v1::Position position;
     position.set_engine(v1::Position::ENGINE_FILE);
     position.set_write_mark(identity_.write_mark);
@@ -58,7 +58,7 @@ class TamperedChannel final : public DirectChannel {
  public:
   explicit TamperedChannel(FakeCopy copy)
       : DirectChannel({[this](auto&&...) { return std::make_unique<FakeReplica>(copy_); },
-                       [this](auto&&...) { return FakeReplica(copy_).Locate(); }}),
+                       [this](auto&&...) { return FakeReplica(copy_).ReadPosition(); }}),
         copy_(std::move(copy)) {}
 
   absl::Status Send(const v1::ExchangeRequest& request) override {

@@ -78,8 +78,8 @@ class CsvDatabase final : public Database {
     return true;
   }
 
-  absl::StatusOr<v1::Position> Locate(const TableName& /*table*/,
-                                      const std::stop_token& /*stop*/) override {
+  absl::StatusOr<v1::Position> ReadPosition(const TableName& /*table*/,
+                                            const std::stop_token& /*stop*/) override {
     v1::Position position;
     position.set_engine(v1::Position::ENGINE_FILE);
     position.set_write_mark(FileMark(path_));

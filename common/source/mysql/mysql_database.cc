@@ -119,10 +119,10 @@ class MysqlDatabase final : public Database {
     });
   }
 
-  absl::StatusOr<v1::Position> Locate(const TableName& /*table*/,
-                                      const std::stop_token& stop) override {
-    return Ask<v1::Position>(stop,
-                             [&](Connection& connection) { return ReadPosition(connection); });
+  absl::StatusOr<v1::Position> ReadPosition(const TableName& /*table*/,
+                                            const std::stop_token& stop) override {
+    return Ask<v1::Position>(
+        stop, [&](Connection& connection) { return mysql::ReadPosition(connection); });
   }
 
   absl::StatusOr<std::vector<LaggingSequence>> FindLaggingSequences(

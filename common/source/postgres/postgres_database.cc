@@ -42,8 +42,8 @@ class PostgresDatabase final : public Database {
     });
   }
 
-  absl::StatusOr<bool> Drain(const TableName& name, absl::Duration patience,
-                             const std::stop_token& stop) override {
+  absl::StatusOr<bool> AwaitWriters(const TableName& name, absl::Duration patience,
+                                    const std::stop_token& stop) override {
     const auto list = [&](Connection& connection) { return ListWriters(connection, name); };
     const absl::Time start = SteadyNow();
     ASSIGN_OR_RETURN(std::vector<std::string> waited_for, sessions_.Run(stop, list));
@@ -60,9 +60,10 @@ class PostgresDatabase final : public Database {
     return true;
   }
 
-  absl::StatusOr<v1::Position> Locate(const TableName& name, const std::stop_token& stop) override {
-    return sessions_.Run(stop,
-                         [&](Connection& connection) { return ReadPosition(connection, name); });
+  absl::StatusOr<v1::Position> ReadPosition(const TableName& name,
+                                            const std::stop_token& stop) override {
+    return sessions_.Run(
+        stop, [&](Connection& connection) { return postgres::ReadPosition(connection, name); });
   }
 
   absl::StatusOr<std::vector<LaggingSequence>> FindLaggingSequences(

@@ -64,8 +64,8 @@ class SqliteDatabase final : public Database {
     return LookUpRows(*connection, table, layout, keys, consume);
   }
 
-  absl::StatusOr<v1::Position> Locate(const TableName& /*table*/,
-                                      const std::stop_token& /*stop*/) override {
+  absl::StatusOr<v1::Position> ReadPosition(const TableName& /*table*/,
+                                            const std::stop_token& /*stop*/) override {
     v1::Position position;
     position.set_engine(v1::Position::ENGINE_FILE);
     position.set_write_mark(WriteMark(path_));

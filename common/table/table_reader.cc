@@ -1,4 +1,4 @@
-#include "common/replica/table_reader.h"
+#include "common/table/table_reader.h"
 
 #include <absl/time/clock.h>
 
@@ -7,8 +7,8 @@
 
 #include "common/base/clock.h"
 #include "common/index/scan_index.h"
-#include "common/replica/row_catcher.h"
 #include "common/row/stored_keys.h"
+#include "common/table/row_catcher.h"
 
 namespace reckon {
 namespace {
@@ -80,15 +80,15 @@ absl::StatusOr<ScannedTable> TableReader::Scan(const ScanObserver& observer) {
   return table;
 }
 
-absl::Status TableReader::ReadRows(std::span<const WantedRow> wanted, absl::Duration drain,
+absl::Status TableReader::ReadRows(std::span<const WantedRow> wanted, absl::Duration writer_wait,
                                    bool share_values, RowVisitor visit) {
   RowCatcher catcher(plan_, wanted, share_values, pool_);
   ASSIGN_OR_RETURN(auto database, database_.Borrow(stop_));
-  bool drained = true;
-  if (drain > absl::ZeroDuration()) {
-    ASSIGN_OR_RETURN(drained, database->Drain(plan_.name, drain, stop_));
+  bool writers_ended = true;
+  if (writer_wait > absl::ZeroDuration()) {
+    ASSIGN_OR_RETURN(writers_ended, database->AwaitWriters(plan_.name, writer_wait, stop_));
   }
-  if (drain > absl::ZeroDuration() && database->SeeUncommitted(true)) {
+  if (writer_wait > absl::ZeroDuration() && database->SeeUncommitted(true)) {
     const absl::Status read = Catch(*database, wanted, /*may_copy=*/false, catcher);
     database->SeeUncommitted(false);
     RETURN_IF_ERROR(read);
@@ -96,7 +96,7 @@ absl::Status TableReader::ReadRows(std::span<const WantedRow> wanted, absl::Dura
   }
   RETURN_IF_ERROR(Catch(*database, wanted, /*may_copy=*/true, catcher));
   database.reset();
-  return catcher.Visit(drained, visit);
+  return catcher.Visit(writers_ended, visit);
 }
 
 absl::Status TableReader::Catch(Database& database, std::span<const WantedRow> wanted,
@@ -135,7 +135,7 @@ absl::StatusOr<bool> TableReader::LookUp(Database& database, std::span<const Wan
 
 absl::Status TableReader::ReadFromCopy(Database& database, std::span<const WantedRow> wanted,
                                        RowCatcher& catcher) {
-  ASSIGN_OR_RETURN(const v1::Position now, database.Locate(plan_.name, stop_));
+  ASSIGN_OR_RETURN(const v1::Position now, database.ReadPosition(plan_.name, stop_));
   if (copy_ == nullptr || now.write_mark().empty() || now.write_mark() != copy_write_mark_) {
     copy_ = nullptr;
     std::optional<BucketSorter> rows;
@@ -171,9 +171,9 @@ absl::Status TableReader::ReadFromCopy(Database& database, std::span<const Wante
   });
 }
 
-absl::StatusOr<v1::Position> TableReader::Locate() {
+absl::StatusOr<v1::Position> TableReader::ReadPosition() {
   ASSIGN_OR_RETURN(const auto database, database_.Borrow(stop_));
-  return database->Locate(plan_.name, stop_);
+  return database->ReadPosition(plan_.name, stop_);
 }
 
 }  // namespace reckon

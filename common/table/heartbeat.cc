@@ -1,4 +1,4 @@
-#include "common/replica/heartbeat.h"
+#include "common/table/heartbeat.h"
 
 #include <absl/synchronization/mutex.h>
 #include <xxhash.h>

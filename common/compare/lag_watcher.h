@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "common/compare/patience.h"
+#include "common/compare/wait_policy.h"
 #include "common/protocol/side.h"
 #include "common/source/topology.h"
 
@@ -12,10 +12,10 @@ namespace reckon {
 
 // Reads two sides' positions and heartbeats, and waits on them. What it is given must outlive it.
 // Not thread-safe.
-class Pipeline {
+class LagWatcher {
  public:
   // `subject` names the dataset and the table to sides that have not been opened.
-  Pipeline(Side& source, Side& target, v1::GetPosition subject, const Clock& clock)
+  LagWatcher(Side& source, Side& target, v1::GetPosition subject, const Clock& clock)
       : sides_{&source, &target}, subject_(std::move(subject)), clock_(clock) {}
 
   // Finds the relation of the sides. Everything else rests on the latest such call.
@@ -50,7 +50,7 @@ class Pipeline {
   absl::StatusOr<bool> AwaitOffset(uint64_t offset, absl::Time deadline, Meanwhile meanwhile);
 
  private:
-  absl::StatusOr<Positions> Locate(Role role);
+  absl::StatusOr<Positions> ReadPosition(Role role);
   absl::StatusOr<std::vector<v1::Heartbeat>> ReadHeartbeats(Role role);
   // `before` is an earlier reading of the leader. Returns the follower's last reading.
   absl::StatusOr<Positions> Await(Role follower, const Positions& goal, Positions before,

@@ -1,4 +1,4 @@
-#include "common/replica/scanned_replica.h"
+#include "common/table/scanned_replica.h"
 
 #include <absl/time/clock.h>
 

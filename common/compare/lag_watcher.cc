@@ -1,4 +1,4 @@
-#include "common/compare/pipeline.h"
+#include "common/compare/lag_watcher.h"
 
 #include <algorithm>
 
@@ -33,42 +33,42 @@ v1::Heartbeat NewBeats(const v1::Heartbeat& before, const v1::Heartbeat& now) {
 
 }  // namespace
 
-absl::StatusOr<Positions> Pipeline::Locate(Role role) {
+absl::StatusOr<Positions> LagWatcher::ReadPosition(Role role) {
   v1::ExchangeRequest request;
   *request.mutable_position() = subject_;
   RETURN_IF_ERROR(sides_[role]->Ask(request));
   return sides_[role]->ReadPositions();
 }
 
-absl::StatusOr<std::vector<v1::Heartbeat>> Pipeline::ReadHeartbeats(Role role) {
+absl::StatusOr<std::vector<v1::Heartbeat>> LagWatcher::ReadHeartbeats(Role role) {
   v1::ExchangeRequest request;
   request.mutable_heartbeat()->set_dataset(subject_.dataset());
   RETURN_IF_ERROR(sides_[role]->Ask(request));
   return sides_[role]->ReadHeartbeats();
 }
 
-absl::Status Pipeline::Relate() {
-  ASSIGN_OR_RETURN(Survey survey, Survey::Take([this](Role role) { return Locate(role); }));
+absl::Status LagWatcher::Relate() {
+  ASSIGN_OR_RETURN(Survey survey, Survey::Take([this](Role role) { return ReadPosition(role); }));
   relation_ = reckon::Relate(survey);
   positions_ = std::move(survey.second);
   return absl::OkStatus();
 }
 
-absl::StatusOr<bool> Pipeline::Recheck() {
+absl::StatusOr<bool> LagWatcher::Recheck() {
   const Relation known = relation_;
   RETURN_IF_ERROR(Relate());
   return IsFedAlike(std::exchange(relation_, known), known);
 }
 
-std::string Pipeline::HeaderMark(Role role) const { return JoinMarks(sides_[role]->headers()); }
+std::string LagWatcher::HeaderMark(Role role) const { return JoinMarks(sides_[role]->headers()); }
 
 // A standby's mark misses some of the commits that it replays.
-std::string Pipeline::WriteMark(Role role) const {
+std::string LagWatcher::WriteMark(Role role) const {
   const bool is_standby = std::ranges::any_of(positions_[role], &v1::Position::standby);
   return is_standby ? "" : JoinMarks(positions_[role]);
 }
 
-bool Pipeline::IsQuiet() const {
+bool LagWatcher::IsQuiet() const {
   const auto is_quiet = [this](Role role) {
     const Inflow& inflow = relation_[role];
     const bool is_unfed = inflow.from == Inflow::From::kNothing ||
@@ -79,13 +79,13 @@ bool Pipeline::IsQuiet() const {
   return !relation_.has_pushed_copy && is_quiet(kSource) && is_quiet(kTarget);
 }
 
-absl::Status Pipeline::AwaitPosition(Role follower, absl::Time deadline, Meanwhile meanwhile) {
-  ASSIGN_OR_RETURN(const Positions goal, Locate(Other(follower)));
+absl::Status LagWatcher::AwaitPosition(Role follower, absl::Time deadline, Meanwhile meanwhile) {
+  ASSIGN_OR_RETURN(const Positions goal, ReadPosition(Other(follower)));
   return Await(follower, goal, goal, deadline, meanwhile).status();
 }
 
-absl::StatusOr<bool> Pipeline::AwaitOffset(uint64_t offset, absl::Time deadline,
-                                           Meanwhile meanwhile) {
+absl::StatusOr<bool> LagWatcher::AwaitOffset(uint64_t offset, absl::Time deadline,
+                                             Meanwhile meanwhile) {
   Positions goal = positions_[kSource];
   goal.front().set_offset(offset);
   ASSIGN_OR_RETURN(const Positions target,
@@ -93,11 +93,11 @@ absl::StatusOr<bool> Pipeline::AwaitOffset(uint64_t offset, absl::Time deadline,
   return CanGoBackTo(target.front(), offset);
 }
 
-absl::StatusOr<Positions> Pipeline::Await(Role follower, const Positions& goal, Positions before,
-                                          absl::Time deadline, Meanwhile meanwhile) {
+absl::StatusOr<Positions> LagWatcher::Await(Role follower, const Positions& goal, Positions before,
+                                            absl::Time deadline, Meanwhile meanwhile) {
   while (true) {
-    ASSIGN_OR_RETURN(Positions shards, Locate(follower));
-    ASSIGN_OR_RETURN(Positions after, Locate(Other(follower)));
+    ASSIGN_OR_RETURN(Positions shards, ReadPosition(follower));
+    ASSIGN_OR_RETURN(Positions after, ReadPosition(Other(follower)));
     absl::Status behind;
     for (size_t shard = 0; shard < shards.size() && behind.ok(); ++shard) {
       const std::string shortfall =
@@ -114,8 +114,8 @@ absl::StatusOr<Positions> Pipeline::Await(Role follower, const Positions& goal, 
   }
 }
 
-absl::Status Pipeline::AwaitHeartbeat(Role follower, bool may_lead, absl::Time deadline,
-                                      Meanwhile meanwhile) {
+absl::Status LagWatcher::AwaitHeartbeat(Role follower, bool may_lead, absl::Time deadline,
+                                        Meanwhile meanwhile) {
   const Role leader = Other(follower);
   ASSIGN_OR_RETURN(const auto start, ReadHeartbeats(leader));
   if (start.size() > 1)
@@ -158,7 +158,7 @@ absl::Status Pipeline::AwaitHeartbeat(Role follower, bool may_lead, absl::Time d
   }
 }
 
-absl::Status Pipeline::AwaitMoving(absl::Time deadline, Meanwhile meanwhile) {
+absl::Status LagWatcher::AwaitMoving(absl::Time deadline, Meanwhile meanwhile) {
   for (const Role role : {kTarget, kSource}) {
     Positions shards = positions_[role];
     for (size_t shard = 0; shard < shards.size(); ++shard) {
@@ -169,7 +169,7 @@ absl::Status Pipeline::AwaitMoving(absl::Time deadline, Meanwhile meanwhile) {
                       NameOf(role, shard), hindrance);
         }
         RETURN_IF_ERROR(meanwhile());
-        ASSIGN_OR_RETURN(shards, Locate(role));
+        ASSIGN_OR_RETURN(shards, ReadPosition(role));
       }
     }
   }

@@ -38,9 +38,9 @@ class TableReader {
   absl::StatusOr<ScannedTable> Scan(const ScanObserver& observer);
 
   // As those of Replica.
-  absl::Status ReadRows(std::span<const WantedRow> wanted, absl::Duration drain, bool share_values,
-                        RowVisitor visit);
-  absl::StatusOr<v1::Position> Locate();
+  absl::Status ReadRows(std::span<const WantedRow> wanted, absl::Duration writer_wait,
+                        bool share_values, RowVisitor visit);
+  absl::StatusOr<v1::Position> ReadPosition();
 
  private:
   // Calls `start` before each attempt, for a consumer that has seen nothing.

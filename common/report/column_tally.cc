@@ -1,4 +1,4 @@
-#include "common/compare/column_tally.h"
+#include "common/report/column_tally.h"
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>

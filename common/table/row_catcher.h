@@ -5,8 +5,8 @@
 
 #include "common/base/bytes_hash.h"
 #include "common/index/tape.h"
-#include "common/replica/table_reader.h"
 #include "common/row/row_encoder.h"
+#include "common/table/table_reader.h"
 
 namespace reckon {
 
@@ -32,10 +32,10 @@ class RowCatcher {
   void KeepAsUncommitted() { uncommitted_ = std::move(caught_); }
 
   // A row is unsteady if the read of uncommitted writes showed it otherwise. Unless the table's
-  // writers were `drained`, so is any row that they may have written. Where the plan reads
+  // open writers have ended, so is any row that they may have written. Where the plan reads
   // verbatim, so is one whose copies are stored in several ways, since the values stand for only
   // one of them.
-  absl::Status Visit(bool drained, RowVisitor visit) const;
+  absl::Status Visit(bool writers_ended, RowVisitor visit) const;
 
  private:
   struct Caught {

@@ -4,7 +4,7 @@
 #include <stop_token>
 
 #include "common/protocol/replica.h"
-#include "common/replica/table_reader.h"
+#include "common/table/table_reader.h"
 
 namespace reckon {
 
@@ -26,11 +26,11 @@ class ScannedReplica final : public Replica {
   absl::StatusOr<std::shared_ptr<const Snapshot>> Pin(const Freshness& freshness,
                                                       const ScanObserver& observer) override;
 
-  absl::Status ReadRows(std::span<const WantedRow> wanted, absl::Duration drain,
+  absl::Status ReadRows(std::span<const WantedRow> wanted, absl::Duration writer_wait,
                         RowVisitor visit) override {
-    return reader_.ReadRows(wanted, drain, /*share_values=*/true, visit);
+    return reader_.ReadRows(wanted, writer_wait, /*share_values=*/true, visit);
   }
-  absl::StatusOr<v1::Position> Locate() override { return reader_.Locate(); }
+  absl::StatusOr<v1::Position> ReadPosition() override { return reader_.ReadPosition(); }
 
  private:
   TablePlan plan_;

@@ -1,4 +1,4 @@
-#include "common/compare/patience.h"
+#include "common/compare/wait_policy.h"
 
 #include <fcntl.h>
 #include <spawn.h>

@@ -1,4 +1,4 @@
-#include "common/compare/report_row.h"
+#include "common/report/report_row.h"
 
 #include <algorithm>
 #include <string>

@@ -1,4 +1,4 @@
-#include "common/replica/row_catcher.h"
+#include "common/table/row_catcher.h"
 
 #include "common/row/format.h"
 
@@ -56,7 +56,7 @@ bool RowCatcher::IsDoubtful() const {
   return false;
 }
 
-absl::Status RowCatcher::Visit(bool drained, RowVisitor visit) const {
+absl::Status RowCatcher::Visit(bool writers_ended, RowVisitor visit) const {
   const Schema& schema = plan_.layout.schema();
   ByteWriter values;
   for (size_t i = 0; i < caught_.size(); ++i) {
@@ -73,8 +73,9 @@ absl::Status RowCatcher::Visit(bool drained, RowVisitor visit) const {
     const Caught& latest = uncommitted_.empty() ? row : uncommitted_[place];
     const bool is_being_written =
         latest.copies != row.copies || latest.fingerprint != row.fingerprint;
-    RETURN_IF_ERROR(visit({row.copies, row.fingerprint, values.view(), row.version.version,
-                           is_being_written || row.is_mixed || (!drained && may_be_written)}));
+    RETURN_IF_ERROR(
+        visit({row.copies, row.fingerprint, values.view(), row.version.version,
+               is_being_written || row.is_mixed || (!writers_ended && may_be_written)}));
   }
   return absl::OkStatus();
 }

@@ -6,9 +6,9 @@
 #include <string_view>
 
 #include "common/base/status.h"
-#include "common/compare/column_tally.h"
-#include "common/compare/report_row.h"
 #include "common/index/sorter.h"
+#include "common/report/column_tally.h"
+#include "common/report/report_row.h"
 #include "reckon/v1/admin.pb.h"
 
 namespace reckon {

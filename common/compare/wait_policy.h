@@ -27,7 +27,7 @@ struct Clock {
 using Meanwhile = absl::FunctionRef<absl::Status()>;
 
 // How a comparison waits for writes that are on their way.
-struct Patience {
+struct WaitPolicy {
   absl::Duration timeout = kDefaultTimeout;
   // Stands in for a position. By default it is kDefaultSettle where no replication feeds the sides,
   // and nothing if no side is written to either. Where the lag is unknown there is no default.
@@ -39,7 +39,7 @@ struct Patience {
   // The user vouches for the default settling time, even where the lag is unknown.
   bool assume_drained = false;
 
-  bool operator==(const Patience&) const = default;
+  bool operator==(const WaitPolicy&) const = default;
 };
 
 // The command is told the table and the target in its environment. Its output goes to standard

@@ -1,4 +1,4 @@
-#include "common/compare/report.h"
+#include "common/report/report.h"
 
 #include <algorithm>
 #include <utility>
