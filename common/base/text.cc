@@ -8,6 +8,7 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cstdlib>
 #include <memory>
 
@@ -121,7 +122,14 @@ std::string Hex(std::string_view bytes) { return absl::BytesToHexString(ToAbsl(b
 
 std::optional<std::string> FromHex(std::string_view hex) {
   if (hex.size() % 2 != 0 || !std::ranges::all_of(hex, absl::ascii_isxdigit)) return std::nullopt;
-  return absl::HexStringToBytes(ToAbsl(hex));
+  // Abseil's function for this has no form that both its old and its new releases accept.
+  std::string bytes;
+  for (const char* pair = hex.data(); pair != hex.data() + hex.size(); pair += 2) {
+    uint8_t byte = 0;
+    std::from_chars(pair, pair + 2, byte, 16);
+    bytes += static_cast<char>(byte);
+  }
+  return bytes;
 }
 
 }  // namespace reckon
