@@ -39,9 +39,10 @@ if(RECKON_SANITIZE)
   add_link_options(${sanitize})
 endif()
 
-# Everything below is written by hand, and so held to the warnings.
+# Everything below is written by hand, and so held to the warnings. They are not errors here, since
+# a new compiler must not stop a user's build; `./dev test` and `./dev lint` fail on them.
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
-                    -Wno-missing-field-initializers -Werror)
+                    -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:Clang>:-Wthread-safety>)
 include_directories(${PROJECT_SOURCE_DIR})
 
 # reckon_library(NAME SOURCES pattern... [EXCEPT file...] USES target...) declares the static
