@@ -113,7 +113,7 @@ def test_passwords_come_from_the_url_or_an_option_file_and_are_never_shown(mysql
         assert report.refused(reason) and "ter2" not in report.stdout + report.stderr
 
 
-def test_tls_is_verified_or_refused(stack, mysql, tmp_path):
+def test_tls_is_verified_or_refused(stack, tmp_path):
     for name in "ours", "other":
         assert reckon("init", tmp_path / name, "--node=a=localhost:1", "--node=b=b:1").status == 0
     files = {"ca": "ca.crt", "cert": "tls.crt", "key": "tls.key"}
@@ -125,11 +125,14 @@ def test_tls_is_verified_or_refused(stack, mysql, tmp_path):
     assert diff(url + "REQUIRED", copy).status == 0
     assert diff(f"{url}VERIFY_IDENTITY&ssl-ca={tmp_path}/other/a/ca.crt", copy).status == 2
     if server.is_mariadb:
-        assert diff(f"{mysql(TABLE)}&ssl-mode=REQUIRED", copy).status == 2
+        # From 11.4 on, MariaDB makes itself a certificate unless TLS is turned off.
+        without_tls = stack.enter_context(MysqlServer("--skip-ssl")).create()
+        without_tls.run(TABLE)
+        assert diff(f"{without_tls}&ssl-mode=REQUIRED", copy).status == 2
         (tmp_path / "my.cnf").write_text(f"[mysqld]\nssl-mode=x\n!includedir {tmp_path}/conf.d\n")
         (tmp_path / "conf.d").mkdir()
         (tmp_path / "conf.d/tls.cnf").write_text("[client]\nssl_mode = 'Required' # always\n")
-        plain = f"{mysql(TABLE)}&defaults-file={tmp_path}/my.cnf"
+        plain = f"{without_tls}&defaults-file={tmp_path}/my.cnf"
         assert "offers no TLS" in diff(plain, copy).refused("access_denied")
         assert diff(f"{plain}&ssl-mode=DISABLED", copy).status == 0
 

@@ -17,6 +17,8 @@ constexpr unsigned kConnectSeconds = 10;
 
 // From 3.4 on, the library checks the authority only if it also checks the host name.
 constexpr bool kCanCheckAuthorityAlone = MARIADB_PACKAGE_VERSION_ID < 30400;
+// From 3.4 on, it checks no host name on 127.0.0.1 and ::1, and only an authority that it is given.
+constexpr bool kChecksLoopbackAddresses = MARIADB_PACKAGE_VERSION_ID < 30400;
 
 // The options that go to the library as they are.
 constexpr auto kTextOptions = std::to_array<std::pair<const char*, mysql_option>>({
@@ -111,6 +113,20 @@ absl::Status ResolveAddress(const Url& url, Login& login) {
   return absl::OkStatus();
 }
 
+// A loopback address may be the near end of a tunnel, so a check that was asked for is never
+// dropped.
+absl::Status RefuseUncheckableHost(const Login& login) {
+  const std::string host = login.option("host");
+  const bool needs_name = login.ssl_mode == SslMode::kVerifyIdentity ||
+                          (login.ssl_mode == SslMode::kVerifyCa && !HasAuthority(login));
+  if (kChecksLoopbackAddresses || !needs_name || (host != "127.0.0.1" && host != "::1"))
+    return absl::OkStatus();
+  return Fail(Reason::kBadInput,
+              "this libmariadb cannot check that a TLS certificate names {}; use a host name such "
+              "as localhost with a port, or ssl-mode=VERIFY_CA with ssl-ca",
+              host);
+}
+
 void SetOptions(MYSQL* handle, const Login& login) {
   const unsigned off = 0;
   const unsigned seconds =
@@ -149,6 +165,7 @@ absl::StatusOr<Login> Login::Resolve(const Url& url, Options from_files) {
   if (!password.empty()) login.options["password"] = password;
   RETURN_IF_ERROR(ResolveAddress(url, login));
   RETURN_IF_ERROR(ResolveTls(url, login));
+  RETURN_IF_ERROR(RefuseUncheckableHost(login));
   return login;
 }
 
