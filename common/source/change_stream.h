@@ -70,7 +70,8 @@ class ChangeSink {
 
   // Rows may have changed that the log does not name, as by a statement or a cascade. The state is
   // still followed, but counts as current only up to its last proof, and a comparison that needs
-  // more scans the table. `why` goes into status, after "the table is scanned because".
+  // more scans the table. `why` goes into status, after "it is scanned because". For a table that
+  // needs no proof, this is the same as Spoil().
   virtual void Doubt(size_t table, std::string why) = 0;
   // The state cannot be kept current, as when the table's changes can no longer be decoded. It
   // turns stale, and is built again at once.
@@ -91,8 +92,9 @@ class ChangeStream {
   // Whether the log still has every transaction after this position of the same history.
   virtual bool Retains(const LogPosition& position) const = 0;
 
-  // Begins at or before `from`, which it retains. If that is empty, no stored state needs the past,
-  // and it begins no later than the present. Call it once, before any of what follows.
+  // Begins at or before `from`, which it retains and which position() once gave. If that is empty,
+  // no stored state needs the past, and it begins no later than the present. Call it once, before
+  // any of what follows.
   virtual absl::Status Start(const LogPosition& from) = 0;
 
   // The tables whose changes are wanted. It is never called after a transaction's first change.
@@ -151,7 +153,7 @@ struct Footprint {
 };
 
 // The log of one database, as one follower sees it. It connects when first used, and again after a
-// failure. Thread-safe, and no call waits for another one's answer from the server.
+// failure. Thread-safe, and it holds no lock while it waits for the server.
 class ChangeLog : public LogOrder {
  public:
   // An obstacle lasts until someone changes the database's set-up. `stop` also ends every wait of

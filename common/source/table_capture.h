@@ -40,6 +40,9 @@ struct WriteCount {
   LogPosition position;
   // Also holds the writes that were rolled back, were not logged, or are not committed yet.
   uint64_t writes = 0;
+  // Never falls while the count lasts, and rises with a scan. It reveals a count that has started
+  // again although `counter` is the same.
+  uint64_t accesses = 0;
   // No writer was open, and none committed between the readings of `position` and `writes`.
   bool is_at_rest = false;
 };

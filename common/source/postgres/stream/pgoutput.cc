@@ -8,6 +8,9 @@
 namespace reckon::postgres {
 namespace {
 
+// PostgreSQL counts time from the start of the year 2000.
+constexpr absl::Time kEpoch = absl::FromUnixSeconds(946'684'800);
+
 std::string_view ReadName(ByteReader& in) {
   const std::string_view name = in.Raw(in.rest().find('\0'));
   in.Raw(1);
@@ -64,8 +67,8 @@ std::optional<StreamMessage> ReadOutput(ByteReader& in) {
   switch (in.Fixed<char>()) {
     case 'B': {
       const auto offset = ReadBig<uint64_t>(in);
-      in.Raw(8);  // The time.
-      return Begin{offset, ReadBig<uint32_t>(in)};
+      const auto micros = static_cast<int64_t>(ReadBig<uint64_t>(in));
+      return Begin{offset, kEpoch + absl::Microseconds(micros), ReadBig<uint32_t>(in)};
     }
     case 'C':
       in.Raw(9);  // Flags, and where the record starts.
@@ -87,7 +90,17 @@ std::optional<StreamMessage> ReadOutput(ByteReader& in) {
   }
 }
 
+absl::StatusOr<StreamMessage> Checked(std::optional<StreamMessage> message, const ByteReader& in) {
+  if (message && in.ok()) return *std::move(message);
+  return Fail(Reason::kDatabaseError, "PostgreSQL sent a replication message that cannot be read");
+}
+
 }  // namespace
+
+absl::StatusOr<StreamMessage> ParseOutputMessage(std::string_view bytes) {
+  ByteReader in(bytes);
+  return Checked(ReadOutput(in), in);
+}
 
 absl::StatusOr<StreamMessage> ParseStreamMessage(std::string_view bytes) {
   ByteReader in(bytes);
@@ -97,8 +110,7 @@ absl::StatusOr<StreamMessage> ParseStreamMessage(std::string_view bytes) {
   std::optional<StreamMessage> message;
   if (kind == 'k') message = Keepalive{offset, in.Fixed<char>() != 0};
   if (kind == 'w' && !in.Raw(8).empty()) message = ReadOutput(in);
-  if (message && in.ok()) return *std::move(message);
-  return Fail(Reason::kDatabaseError, "PostgreSQL sent a replication message that cannot be read");
+  return Checked(std::move(message), in);
 }
 
 std::string FeedbackMessage(uint64_t received, uint64_t stored, bool wants_reply) {

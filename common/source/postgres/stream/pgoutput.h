@@ -2,6 +2,7 @@
 #pragma once
 
 #include <absl/status/statusor.h>
+#include <absl/time/time.h>
 
 #include <cstdint>
 #include <string>
@@ -20,6 +21,7 @@ struct Keepalive {
 struct Begin {
   // Where the commit's record starts.
   uint64_t commit_offset = 0;
+  absl::Time commit_time;
   uint32_t transaction = 0;
 };
 
@@ -68,6 +70,9 @@ using StreamMessage =
 
 // Takes one message of the COPY stream. The result may point into it.
 absl::StatusOr<StreamMessage> ParseStreamMessage(std::string_view bytes);
+
+// Takes one bare message of pgoutput, as the SQL functions on a slot give them.
+absl::StatusOr<StreamMessage> ParseOutputMessage(std::string_view bytes);
 
 // Tells the server what has arrived, and what it need not keep.
 std::string FeedbackMessage(uint64_t received, uint64_t stored, bool wants_reply);
