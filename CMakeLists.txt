@@ -27,6 +27,8 @@ pkg_check_modules(mariadb REQUIRED IMPORTED_TARGET libmariadb)
 pkg_check_modules(simdjson REQUIRED IMPORTED_TARGET simdjson)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(libzstd REQUIRED IMPORTED_TARGET libzstd)
+find_package(ZLIB MODULE REQUIRED)
 
 add_subdirectory(proto)
 
@@ -64,7 +66,7 @@ if(RECKON_SANITIZE)
     target_compile_options(reckon_${library} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()
   # RapidJSON adds to a null pointer to see whether its stack has room.
-  foreach(library row client)
+  foreach(library row report client)
     target_compile_options(reckon_${library} PRIVATE -fno-sanitize=pointer-overflow)
   endforeach()
 endif()

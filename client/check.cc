@@ -2,14 +2,14 @@
 
 #include "client/commands.h"
 #include "client/diff/database_pair.h"
-#include "client/output/json_line.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/compare/repair_policy.h"
 #include "common/config/dataset_tables.h"
 #include "common/net/certificates.h"
 #include "common/protocol/header.h"
-#include "common/source/open.h"
+#include "common/report/json_line.h"
+#include "common/source/engine.h"
 #include "common/source/postgres/sessions.h"
 #include "common/source/postgres/stream/publication.h"
 #include "common/source/topology_text.h"
@@ -47,7 +47,7 @@ class Findings {
 
   absl::Status Finish() const {
     if (format_ == Format::kJsonl) {
-      JsonLine("check").Add("obstacles", obstacles_).Print();
+      WriteOutput(JsonLine("check").Add("obstacles", obstacles_).Finish());
     } else if (obstacles_ == 0) {
       WriteOutput("Nothing stands in the way.\n");
     }
@@ -66,7 +66,7 @@ class Findings {
     JsonLine line(type);
     line.Add("subject", ValidUtf8(subject)).Add("message", ValidUtf8(finding.problem));
     if (!finding.fix.empty()) line.Add("fix", ValidUtf8(finding.fix));
-    line.Print();
+    WriteOutput(line.Finish());
   }
 
   Format format_;
@@ -188,8 +188,8 @@ std::optional<std::string> CheckServer(postgres::Sessions& sessions, const Confi
 absl::StatusOr<std::vector<Obstacle>> InspectForFollowing(postgres::Connection& connection,
                                                           const std::string& name,
                                                           const TablePlan& plan) {
-  ASSIGN_OR_RETURN(const auto inspection, InspectTable(connection, name, plan.name, plan.layout));
-  ASSIGN_OR_RETURN(const auto table, DescribeTable(connection, plan.name));
+  ASSIGN_OR_RETURN(const auto inspection, InspectTable(connection, name, plan.table, plan.layout));
+  ASSIGN_OR_RETURN(const auto table, DescribeTable(connection, plan.table));
   return inspection.obstacles.empty() ? InspectKey(table, plan.layout) : inspection.obstacles;
 }
 
@@ -216,9 +216,9 @@ absl::Status CheckDataset(const Config& config, const std::string& name,
                    ListDatasetTables(dataset, *database, stop));
   for (const std::string& label : labels) {
     const std::string subject = fmt::format("{} in dataset {}", label, name);
-    const absl::StatusOr<TableName> table = FindDatasetTable(dataset, label, *database, stop);
+    const absl::StatusOr<TableView> table = FindDatasetTable(dataset, label, *database, stop);
     if (!findings.Require(subject, table.status()) ||
-        !findings.Add(subject, database->Check(*table, stop)))
+        !findings.Add(subject, database->Check(table->name, stop)))
       continue;
     const absl::StatusOr<TablePlan> plan =
         PlanDatasetTable(dataset, Hasher(config.seed, dataset.hash), label, *database, stop);

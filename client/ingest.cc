@@ -3,13 +3,13 @@
 #include <thread>
 
 #include "client/commands.h"
-#include "client/output/json_line.h"
 #include "common/base/line_reader.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/net/grpc.h"
 #include "common/protocol/limits.h"
 #include "common/protocol/messages.h"
+#include "common/report/json_line.h"
 #include "common/row/json_parts.h"
 #include "reckon/v1/ingest.grpc.pb.h"
 
@@ -115,7 +115,9 @@ struct Acknowledged {
           .Add("applied", applied)
           .Add("repeated", repeated)
           .Add("superseded", superseded);
-      line.Add("watermark", std::to_string(last->watermark())).Add("rows", last->rows()).Print();
+      WriteOutput(line.Add("watermark", std::to_string(last->watermark()))
+                      .Add("rows", last->rows())
+                      .Finish());
       return;
     }
     WriteOutput(fmt::format(

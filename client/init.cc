@@ -11,7 +11,7 @@
 #include "common/base/text.h"
 #include "common/config/config.h"
 #include "common/net/certificates.h"
-#include "common/source/open.h"
+#include "common/source/engine.h"
 
 namespace reckon {
 namespace {

@@ -2,11 +2,10 @@
 
 #include "client/admin_calls.h"
 #include "client/commands.h"
-#include "client/output/json_line.h"
-#include "client/output/jsonl_printer.h"
 #include "client/output/table_status.h"
 #include "common/base/text.h"
 #include "common/protocol/messages.h"
+#include "common/report/report_json.h"
 
 namespace reckon {
 namespace {
@@ -14,7 +13,7 @@ namespace {
 using Stub = AdminCalls::Stub;
 
 void PrintJob(const v1::Job& job, Format format) {
-  if (format == Format::kJsonl) return PrintJobLine(job);
+  if (format == Format::kJsonl) return WriteOutput(JsonLinesOf(job));
   std::string text =
       fmt::format("{}  {:<11}  {}, started {}: {} same, {} different, {} incomplete",
                   Inert(job.id()), NameOf(job.state()), Inert(job.request().dataset()),
@@ -44,7 +43,7 @@ absl::Status StartJob(const Endpoint& endpoint, const v1::ReconcileRequest& requ
   v1::StartJobRequest start;
   *start.mutable_reconcile() = request;
   ASSIGN_OR_RETURN(const v1::StartJobResponse started, admin.Ask(&Stub::StartJob, start));
-  format == Format::kJsonl ? PrintJobLine(started.job())
+  format == Format::kJsonl ? WriteOutput(JsonLinesOf(started.job()))
                            : WriteOutput(Inert(started.job().id()) + '\n');
   return FlushOutput();
 }

@@ -8,6 +8,7 @@
 #include "client/commands.h"
 #include "client/diff/command_line.h"
 #include "client/output/run_report.h"
+#include "client/repair/command_line.h"
 #include "common/base/signals.h"
 #include "common/base/units.h"
 #include "common/base/version.h"

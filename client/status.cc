@@ -4,13 +4,12 @@
 
 #include "client/admin_calls.h"
 #include "client/commands.h"
-#include "client/output/json_line.h"
-#include "client/output/jsonl_printer.h"
 #include "client/output/table_status.h"
 #include "client/output/text_printer.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/protocol/messages.h"
+#include "common/report/report_json.h"
 
 namespace reckon {
 namespace {
@@ -82,20 +81,20 @@ void PrintText(const v1::GetStatusResponse& status) {
 }
 
 void PrintJsonl(const v1::GetStatusResponse& status) {
-  JsonLine("node")
-      .Add("node", status.node())
-      .Add("version", status.version())
-      .AddList("peers", status.peers())
-      .Print();
+  WriteOutput(JsonLine("node")
+                  .Add("node", status.node())
+                  .Add("version", status.version())
+                  .AddList("peers", status.peers())
+                  .Finish());
   for (const v1::DatasetStatus& dataset : status.datasets()) {
-    JsonLine("dataset").Add("dataset", dataset.name()).Print();
+    WriteOutput(JsonLine("dataset").Add("dataset", dataset.name()).Finish());
     for (const v1::TableStatus& table : dataset.tables())
       PrintTableStatus(dataset.name(), table, Format::kJsonl, 0);
     for (const v1::Comparison& comparison : dataset.comparisons()) {
       JsonLine line("comparison");
       line.Add("dataset", dataset.name()).Add("finished", ToTime(comparison.finished()));
       AddSummary(comparison.summary(), line);
-      line.Print();
+      WriteOutput(line.Finish());
     }
   }
 }

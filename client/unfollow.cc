@@ -1,6 +1,6 @@
 #include "client/commands.h"
 #include "common/config/config.h"
-#include "common/source/open.h"
+#include "common/source/engine.h"
 #include "common/source/postgres/sessions.h"
 #include "common/source/postgres/stream/publication.h"
 
@@ -31,14 +31,14 @@ absl::Status RunUnfollow(const std::string& url, const std::filesystem::path& co
                          const std::stop_token& stop) {
   bool any = false;
   if (config_file.empty()) {
-    if (!IsPostgresUrl(url))
+    if (!EngineOf(url).can_follow)
       return Fail(Reason::kBadInput, "give a postgresql:// URL, or --config");
     RETURN_IF_ERROR(postgres::CheckUrl(url));
     RETURN_IF_ERROR(Remove(url, nullptr, any, stop));
   } else {
     ASSIGN_OR_RETURN(const Config config, LoadConfig(config_file));
     for (const auto& [name, dataset] : config.datasets) {
-      if (IsPostgresUrl(dataset.url))
+      if (EngineOf(dataset.url).can_follow)
         RETURN_IF_ERROR(Within("dataset " + name, Remove(dataset.url, &config, any, stop)));
     }
   }

@@ -25,7 +25,7 @@ reckon_library(protocol
 reckon_library(source
   SOURCES source/*.cc source/*/*.cc source/*/*/*.cc
   USES reckon_messages reckon_row absl::flat_hash_set PkgConfig::highway
-       PkgConfig::mariadb PostgreSQL::PostgreSQL
+       PkgConfig::mariadb ZLIB::ZLIB PkgConfig::libzstd absl::flat_hash_map PostgreSQL::PostgreSQL
        SQLite::SQLite3)
 
 reckon_library(index

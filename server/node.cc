@@ -9,7 +9,7 @@
 #include "common/base/signals.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
-#include "common/source/open.h"
+#include "common/source/engine.h"
 #include "server/dataset/database_dataset.h"
 #include "server/dataset/pushed_dataset.h"
 
@@ -71,7 +71,7 @@ Node::Node(Config config, Metrics& metrics)
     while (Sleep(absl::Seconds(1), stop)) {
       leases_.Expire(SteadyNow());
       for (auto& [url, database] : databases_) {
-        if (IsPostgresUrl(url) && !followers_.contains(url))
+        if (EngineOf(url).can_follow && !followers_.contains(url))
           database.CloseIfUnusedFor(kMaxIdleTime);
       }
       // The allocator would keep what scans and comparisons have freed.

@@ -44,10 +44,10 @@ absl::StatusOr<std::vector<std::string>> ParseNames(std::string_view text) {
 // --NAME sets both sides, and --source-NAME and --target-NAME one.
 template <typename T>
 void AddForSides(CLI::App& command, const std::string& name,
-                 absl::StatusOr<T> (*parse)(std::string_view), T Reading::*field,
+                 absl::StatusOr<T> (*parse)(std::string_view), T ReadOptions::*field,
                  TableSettings& settings, const std::string& value_name, const std::string& help) {
   const auto set_both = [&settings, field](const T& value) {
-    for (Reading& reading : settings.readings) reading.*field = value;
+    for (ReadOptions& reading : settings.readings) reading.*field = value;
   };
   AddParsed(command, "--" + name, parse, set_both, value_name, help);
   for (const Role role : {kSource, kTarget}) {
@@ -97,19 +97,19 @@ void AddSelectionOptions(CLI::App& command, bool urls_required, DiffOptions& opt
               "Only the tables of this PostgreSQL schema");
   TableSettings& settings = options.settings;
   AddRuleOptions(command, settings.rules);
-  AddForSides(command, "filter", ParseText, &Reading::filter, settings, "SQL",
+  AddForSides(command, "filter", ParseText, &ReadOptions::filter, settings, "SQL",
               "A condition on the rows");
-  AddForSides(command, "query", ParseText, &Reading::query, settings, "SQL",
+  AddForSides(command, "query", ParseText, &ReadOptions::query, settings, "SQL",
               "A SELECT, in place of a table");
-  AddForSides(command, "encoding", ParseText, &Reading::encoding, settings, "NAME",
+  AddForSides(command, "encoding", ParseText, &ReadOptions::encoding, settings, "NAME",
               "Of a file with no byte-order mark. Default: UTF-8");
-  AddForSides(command, "null", ParseText, &Reading::null_text, settings, "TEXT",
+  AddForSides(command, "null", ParseText, &ReadOptions::null_text, settings, "TEXT",
               "How a file spells NULL. Default: an empty cell");
-  AddForSides(command, "columns", ParseNames, &Reading::columns, settings, "A,B,C",
+  AddForSides(command, "columns", ParseNames, &ReadOptions::columns, settings, "A,B,C",
               "The columns of a file that has no header");
-  AddForSides(command, "delimiter", ParseDelimiter, &Reading::delimiter, settings, "C",
+  AddForSides(command, "delimiter", ParseDelimiter, &ReadOptions::delimiter, settings, "C",
               "Of a file. Default: comma, semicolon or tab");
-  AddForSides(command, "escape", ParseEscape, &Reading::escape, settings, "backslash|quote",
+  AddForSides(command, "escape", ParseEscape, &ReadOptions::escape, settings, "backslash|quote",
               "A file is escaped as by COPY and mysql, or quoted as CSV is");
   AddParsed(command, "--heartbeat", ParseHeartbeat, Into(settings.wait_policy.heartbeat),
             "TABLE.COLUMN", "A growing value that the pipeline carries; waits until it arrives");
@@ -143,30 +143,6 @@ void AddDiffOptions(CLI::App& command, DiffOptions& options) {
   AddParsed(command, "--memory", ParseSize, Into(options.memory_bytes), "SIZE",
             "For sorting; more goes to $TMPDIR")
       ->default_str("512MB");
-}
-
-void AddRepairOptions(CLI::App& command, RepairOptions& options) {
-  CLI::Option* const apply =
-      command.add_flag("--apply", options.apply, "Insert and update. Default: only print the plan");
-  CLI::Option* const deletes = command.add_flag("--delete", options.deletes,
-                                                "Also remove the rows that only the target has");
-  AddParsed(command, "--max-deletes", ParseCount, Into(options.max_deletes), "N",
-            "The most for one table. Default: 1,000 or 10%, and none if the source is empty")
-      ->needs(deletes);
-  const auto set_script = [&options](const std::string& file) {
-    options.script = file.empty() ? "-" : file;
-  };
-  command
-      .add_option_function<std::string>("--sql", set_script,
-                                        "Write a script instead. Default: to standard output")
-      ->expected(0, 1)
-      ->type_name("[FILE]")
-      ->excludes(apply);
-  command.add_option("--undo-log", options.undo_log, "Default: a new file in the current folder")
-      ->type_name("FILE");
-  command.add_flag("--assume-drained", options.assume_drained,
-                   "No write is on its way to the target for longer than --settle");
-  command.add_flag("--fire-triggers", options.fire_triggers, "Leave the target's triggers on");
 }
 
 }  // namespace reckon

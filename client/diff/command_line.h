@@ -2,7 +2,6 @@
 
 #include "client/diff/options.h"
 #include "client/option_kinds.h"
-#include "client/repair/options.h"
 
 namespace reckon {
 
@@ -11,7 +10,5 @@ void AddSelectionOptions(CLI::App& command, bool urls_required, DiffOptions& opt
 
 // Those that only `reckon diff` and `repair` have.
 void AddDiffOptions(CLI::App& command, DiffOptions& options);
-
-void AddRepairOptions(CLI::App& command, RepairOptions& options);
 
 }  // namespace reckon

@@ -6,7 +6,7 @@
 #include "common/base/random.h"
 #include "common/base/text.h"
 #include "common/compare/local_channel.h"
-#include "common/source/open.h"
+#include "common/source/engine.h"
 #include "common/table/heartbeat.h"
 #include "common/table/scanned_replica.h"
 
@@ -98,8 +98,7 @@ void DatabasePair::AddHiddenTables(Selection& selection) {
 absl::StatusOr<Relation> DatabasePair::Relate(const TableTask& task) {
   const auto locate = [&](Role role) -> absl::StatusOr<Positions> {
     ASSIGN_OR_RETURN(const auto database, databases_[role].Borrow(stop_));
-    ASSIGN_OR_RETURN(const v1::Position position,
-                     database->ReadPosition(task.tables[role].value_or(TableName()), stop_));
+    ASSIGN_OR_RETURN(const v1::Position position, database->ReadPosition(task.view(role), stop_));
     return Positions{position};
   };
   ASSIGN_OR_RETURN(const Survey survey,
@@ -145,32 +144,29 @@ absl::Status DatabasePair::CheckRules(std::span<const TableTask> tasks) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<TableInfo> DatabasePair::Describe(Role role,
-                                                 const absl::StatusOr<TableName>& table) {
-  RETURN_IF_ERROR(table.status());
+absl::StatusOr<TableInfo> DatabasePair::Describe(Role role, const TableView& table) {
   ASSIGN_OR_RETURN(const auto database, databases_[role].Borrow(stop_));
-  return database->Describe(*table, stop_);
+  return database->Describe(table, stop_);
 }
 
 DatabasePair::Plans DatabasePair::Plan(const TableTask& task) {
-  std::array<absl::StatusOr<TableName>, 2> tables = task.tables;
+  std::array tables = {task.view(kSource), task.view(kTarget)};
   std::array<absl::StatusOr<TableInfo>, 2> infos;
   Rules rules = task.settings.rules;
   // A file finds its header by the key, which may be the other side's.
-  const Role first = IsFileUrl(options_.urls[kSource]) ? kTarget : kSource;
+  const Role first = EngineOf(options_.urls[kSource]).is_file ? kTarget : kSource;
   for (const Role role : {first, Other(first)}) {
     Rules known = rules;
     if (known.key.empty() && infos[first].ok())
       known.key = AgreeOnRules(infos[first]->schema, {}, rules).key;
-    if (tables[role].ok()) {
-      Reading& reading = tables[role]->reading;
-      reading.header_columns = HeaderColumns(known);
-      if (infos[first].ok() && !reading.against_file) {
-        for (const Column& column : infos[first]->schema.columns)
-          reading.known_columns.push_back(column.name);
-      }
+    ReadOptions& options = tables[role].options;
+    options.header_columns = HeaderColumns(known);
+    if (infos[first].ok() && !options.against_file) {
+      for (const Column& column : infos[first]->schema.columns)
+        options.known_columns.push_back(column.name);
     }
-    infos[role] = Describe(role, tables[role]);
+    infos[role] =
+        task.tables[role].ok() ? Describe(role, tables[role]) : task.tables[role].status();
   }
   if (infos[kSource].ok() && infos[kTarget].ok()) {
     for (const auto& [from, to] : rules.renames) {
@@ -188,9 +184,12 @@ DatabasePair::Plans DatabasePair::Plan(const TableTask& task) {
   const auto plan = [&](Role role) -> absl::StatusOr<TablePlan> {
     RETURN_IF_ERROR(infos[role].status());
     ASSIGN_OR_RETURN(Layout layout, Layout::Make(infos[role]->schema, rules));
-    return TablePlan{
-        *tables[role],           std::move(layout), hasher_, infos[role]->estimated_rows,
-        infos[role]->write_mark, task.settings.pace};
+    return TablePlan{tables[role],
+                     std::move(layout),
+                     hasher_,
+                     infos[role]->estimated_rows,
+                     infos[role]->write_mark,
+                     task.settings.pace};
   };
   return {plan(kSource), plan(kTarget)};
 }
@@ -205,11 +204,11 @@ Sides DatabasePair::OpenSides(const Plans& plans, const WaitPolicy& wait_policy,
           RETURN_IF_ERROR(plan.status());
           return std::make_unique<ScannedReplica>(database, *plan, pool_, scan, std::move(stop));
         },
-        .locate = [&database, name = plans[role].ok() ? plans[role]->name : TableName()](
+        .locate = [&database, table = plans[role].ok() ? plans[role]->table : TableView()](
                       const std::string&, const std::string&,
                       const std::stop_token& stop) -> absl::StatusOr<v1::Position> {
           ASSIGN_OR_RETURN(const auto borrowed, database.Borrow(stop));
-          return borrowed->ReadPosition(name, stop);
+          return borrowed->ReadPosition(table, stop);
         },
         .read_heartbeat =
             [&database, heartbeat = wait_policy.heartbeat](const std::string&, const std::string&,
@@ -227,7 +226,8 @@ ComparisonOptions DatabasePair::OptionsFor(const std::string& label,
   return {.table = label,
           .exchange = {.strategy = StepOf(options_.strategy), .strong = options_.strong},
           .wait_policy = wait_policy,
-          .clock = Clock::Real(stop_)};
+          .clock = Clock::Real(stop_),
+          .appliers = appliers_};
 }
 
 }  // namespace reckon

@@ -40,12 +40,13 @@ class DatabasePair {
   absl::Status CheckHeartbeats(std::span<const TableTask> tasks);
   // Adds a task that fails, if the selection is by pattern and a side may hide tables that fit.
   void AddHiddenTables(Selection& selection);
-  absl::StatusOr<TableInfo> Describe(Role role, const absl::StatusOr<TableName>& table);
+  absl::StatusOr<TableInfo> Describe(Role role, const TableView& table);
 
   const DiffOptions& options_;
   std::stop_token stop_;
   Hasher hasher_;
   PagePool pool_;
+  std::shared_ptr<ApplierHistory> appliers_ = std::make_shared<ApplierHistory>();
   std::array<DatabasePool, 2> databases_;
 };
 

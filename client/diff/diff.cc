@@ -1,7 +1,6 @@
 #include <absl/synchronization/mutex.h>
 
 #include "client/commands.h"
-#include "client/diff/earlier_report.h"
 #include "client/diff/rules_id.h"
 #include "client/diff/table_diff.h"
 #include "common/base/text.h"
@@ -56,7 +55,7 @@ class InOrder {
 v1::Summary DiffAgain(DatabasePair& databases, const TableTask& task,
                       const std::optional<EarlierReport>& earlier, const EventSink& sink) {
   const bool by_key =
-      earlier && task.settings.min_rows == 0 && earlier->IsWhole(earlier->NameFor(task));
+      earlier && task.settings.min_rows == 0 && earlier->IsWhole(NameInReport(*earlier, task));
   const ListedRows listed = by_key ? ListedRows::Of(databases, task, *earlier) : ListedRows();
   return DiffTable(databases, task, {listed.suspects()}, sink);
 }

@@ -23,7 +23,7 @@ JobEntry ReadEntry(const std::string& name, Section section, const TableSettings
     section.Reject("exclude_tables", "it goes with `tables`");
   TableSettings& settings = entry.settings;
   for (const Role role : {kSource, kTarget}) {
-    Reading& reading = settings.readings[role];
+    ReadOptions& reading = settings.readings[role];
     ReadRules(section, settings.rules, reading);
     if (section.Has(NameOf(role) + "_filter"))
       reading.filter = section.Text(NameOf(role) + "_filter");

@@ -10,6 +10,7 @@
 #include "common/row/hasher.h"
 #include "common/source/database.h"
 #include "common/source/role.h"
+#include "common/table/paced_scan.h"
 #include "reckon/v1/admin.pb.h"
 
 namespace reckon {
@@ -25,7 +26,7 @@ struct CutOff {
 // How one table is compared. Arrays are by Role.
 struct TableSettings {
   Rules rules;
-  std::array<Reading, 2> readings;
+  std::array<ReadOptions, 2> readings;
   // Fewer on either side is incomplete.
   uint64_t min_rows = 0;
   std::optional<CutOff> ignore_newer;

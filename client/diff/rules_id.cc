@@ -11,7 +11,7 @@ std::string RulesId(const DatabasePair::Plans& plans, const TableSettings& setti
   if (!plans[kSource].ok() || !plans[kTarget].ok()) return "";
   std::string schema_id = plans[kSource]->layout.schema().Id();
   const auto reads_keys_from_text = [](const absl::StatusOr<TablePlan>& plan) {
-    return plan->layout.converts_key() || plan->name.reading.against_file;
+    return plan->layout.converts_key() || plan->table.options.against_file;
   };
   if (std::ranges::none_of(plans, reads_keys_from_text)) return schema_id;
 
@@ -24,7 +24,7 @@ std::string RulesId(const DatabasePair::Plans& plans, const TableSettings& setti
     rules.Sized(column);
     rules.Sized(NameOf(type));
   }
-  for (const Reading& reading : settings.readings) {
+  for (const ReadOptions& reading : settings.readings) {
     rules.Sized(reading.encoding);
     rules.Sized(reading.null_text);
     for (const std::string& setting : DialectSettings(reading)) rules.Sized(setting);

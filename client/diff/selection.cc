@@ -6,7 +6,7 @@
 #include <set>
 
 #include "common/base/text.h"
-#include "common/source/open.h"
+#include "common/source/engine.h"
 
 namespace reckon {
 namespace {
@@ -18,10 +18,12 @@ using Tables = std::vector<TableName>;
 absl::Status KeepSchemas(const DiffOptions& options, Role role, Tables& tables,
                          std::set<std::string>& others) {
   // The other engines have one schema, which their URL names.
-  if (!options.schemas.empty() && std::ranges::none_of(options.urls, IsPostgresUrl))
+  if (!options.schemas.empty() && std::ranges::none_of(options.urls, [](const std::string& url) {
+        return EngineOf(url).has_schemas;
+      }))
     return Fail(Reason::kBadInput,
                 "--schema is for PostgreSQL; elsewhere the URL names the database");
-  if (options.schemas.empty() || !IsPostgresUrl(options.urls[role])) return absl::OkStatus();
+  if (options.schemas.empty() || !EngineOf(options.urls[role]).has_schemas) return absl::OkStatus();
   Tables kept;
   for (const std::string& pair : options.schemas) {
     const std::string source = pair.substr(0, pair.find('='));
@@ -45,7 +47,7 @@ absl::Status KeepSchemas(const DiffOptions& options, Role role, Tables& tables,
 
 // A file or a query is one table.
 bool IsSingle(const DiffOptions& options, Role role) {
-  return !options.settings.readings[role].query.empty() || IsFileUrl(options.urls[role]);
+  return !options.settings.readings[role].query.empty() || EngineOf(options.urls[role]).is_file;
 }
 
 // Such a side pairs with the one that is named, or that the other side has.
@@ -119,7 +121,7 @@ bool Matches(const TableTask& task, const Names& patterns, const Names& excluded
 
 absl::Status Apply(const JobEntry& entry, const std::array<Tables, 2>& tables,
                    const DiffOptions& options, std::vector<TableTask>& tasks) {
-  const std::array<Reading, 2>& readings = entry.settings.readings;
+  const std::array<ReadOptions, 2>& readings = entry.settings.readings;
   const bool known = !SelectTables(tables[kSource], entry.tables, {}).empty();
   const std::string& label = entry.tables.front();
   if (!known && readings[kSource].query.empty())
@@ -246,11 +248,10 @@ absl::StatusOr<Selection> SelectTasks(std::array<Tables, 2> tables, const DiffOp
   }
   for (TableTask& task : selection.tasks) {
     for (const Role role : {kSource, kTarget}) {
-      Reading reading = task.settings.readings[role];
-      reading.against_file = IsFileUrl(options.urls[Other(role)]);
+      ReadOptions& reading = task.settings.readings[role];
+      reading.against_file = EngineOf(options.urls[Other(role)]).is_file;
       if (!reading.query.empty())
         task.tables[role] = TableName{.is_user_table = false, .alias = task.label};
-      if (task.tables[role].ok()) task.tables[role]->reading = std::move(reading);
     }
   }
   NoteLeftOut("schemas", other_schemas, selection);

@@ -14,6 +14,11 @@ struct TableTask {
   std::string entry;
   // By --table, and not by a pattern. Nothing excludes such a table.
   bool is_named = false;
+
+  // One side's table with its read options. It has no name if that side lacks the table.
+  TableView view(Role role) const {
+    return {tables[role].value_or(TableName()), settings.readings[role]};
+  }
 };
 
 struct Selection {

@@ -31,6 +31,7 @@ v1::Summary DiffTable(DatabasePair& databases, const TableTask& task, TableScope
   if (settings.ignore_newer)
     comparison.ignores = NewerThan(*settings.ignore_newer, settings.rules.values);
   if (scope.only) comparison.more_suspects = std::move(*scope.only);
+  comparison.on_stopped = std::move(scope.on_stopped);
   std::string rules_id;
   std::optional<ZoneHint> zone_hint;
   const auto open = [&] {
@@ -62,7 +63,7 @@ ListedRows ListedRows::Of(DatabasePair& databases, const TableTask& task,
   const auto sighting = [&](Role role) {
     return Suspect::Sighting{plans[role].ok() && plans[role]->layout.converts_key() ? 1U : 0U};
   };
-  return {earlier.ListingOf(earlier.NameFor(task), schema, RulesId(plans, task.settings)),
+  return {earlier.ListingOf(NameInReport(earlier, task), schema, RulesId(plans, task.settings)),
           !schema.key.empty(), sighting(kSource), sighting(kTarget)};
 }
 

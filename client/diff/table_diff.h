@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/diff/database_pair.h"
-#include "client/diff/earlier_report.h"
+#include "common/report/earlier_report.h"
 
 namespace reckon {
 
@@ -10,10 +10,16 @@ struct TableScope {
   // With these, nothing is scanned and the summary is partial.
   std::optional<std::vector<Suspect>> only;
   RowObserver on_row;
+  std::function<void(const StoppedReplication&)> on_stopped;
 };
 
 v1::Summary DiffTable(DatabasePair& databases, const TableTask& task, TableScope scope,
                       const EventSink& sink);
+
+// As EarlierReport::NameFor().
+inline std::string NameInReport(const EarlierReport& earlier, const TableTask& task) {
+  return earlier.NameFor(task.label, task.tables[kSource].value_or(TableName()).qualified());
+}
 
 // The rows of a table that an earlier report lists.
 struct ListedRows {

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "common/base/text.h"
+#include "common/report/report_text.h"
 
 namespace reckon {
 namespace {
@@ -42,6 +43,7 @@ std::string DifferenceCells(v1::Value source, v1::Value target) {
 CsvPrinter::CsvPrinter() { WriteOutput("table,peer,change,key,copies,column,source,target\n"); }
 
 void CsvPrinter::Print(const v1::Rows& rows) {
+  SummaryPrinter::Print(rows);
   for (const v1::Row& row : rows.rows()) {
     const std::string start =
         fmt::format("{},{},{},{},{}", TextCell(rows.table()), TextCell(rows.peer()),

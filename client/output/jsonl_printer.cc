@@ -1,82 +1,22 @@
 #include "client/output/jsonl_printer.h"
 
-#include "client/output/json_line.h"
-#include "client/output/text_printer.h"
 #include "common/base/text.h"
-#include "common/protocol/messages.h"
-#include "common/report/report.h"
+#include "common/report/report_json.h"
 
 namespace reckon {
-namespace {
 
-void AddSubject(const std::string& table, const std::string& peer, JsonLine& line) {
-  table.empty() ? line.Add("table", nullptr) : line.Add("table", table);
-  if (!peer.empty()) line.Add("peer", peer);
-}
+void JsonlPrinter::Print(const v1::Job& job) { WriteOutput(JsonLinesOf(job)); }
 
-}  // namespace
+void JsonlPrinter::Print(const v1::Rows& rows) { WriteOutput(JsonLinesOf(rows)); }
 
-void PrintJobLine(const v1::Job& job) {
-  JsonLine line("job");
-  line.Add("id", job.id())
-      .Add("dataset", job.request().dataset())
-      .Add("state", NameOf(job.state()))
-      .Add("started", ToTime(job.started()));
-  if (job.has_finished()) line.Add("finished", ToTime(job.finished()));
-  if (!job.request().request_id().empty()) line.Add("request_id", job.request().request_id());
-  line.Add("same", job.same())
-      .Add("different", job.different())
-      .Add("incomplete", job.incomplete());
-  if (job.has_failure()) AddFailure(job.failure(), line);
-  line.Print();
-}
-
-void JsonlPrinter::Print(const v1::Job& job) { PrintJobLine(job); }
-
-void JsonlPrinter::Print(const v1::Rows& rows) {
-  for (const v1::Row& row : rows.rows()) {
-    JsonLine line(row.written() ? "written" : "row");
-    AddSubject(rows.table(), rows.peer(), line);
-    line.Add("change", ChangeText(row));
-    line.Enter("key");
-    for (const v1::KeyPart& part : row.key()) {
-      part.value().kind() == "null" ? line.Add(part.column(), nullptr)
-                                    : line.Add(part.column(), part.value().text());
-    }
-    line.Leave();
-    if (!row.peers().empty()) line.AddList("peers", row.peers());
-    if (row.copies() > 0) line.Add("copies", row.copies());
-    if (!row.columns().empty())
-      line.AddList("columns", row.columns(), &v1::ColumnDifference::column);
-    if (row.has_skipped())
-      line.Add("skipped", row.skipped().reason()).Add("message", row.skipped().message());
-    if (!row.written() && !row.canonical_key().empty())
-      line.Add("canonical_key", Hex(row.canonical_key()));
-    line.Print();
-  }
-}
-
-void JsonlPrinter::Print(const v1::Summary& summary) {
-  for (const v1::Sequence& sequence : summary.lagging_sequences()) {
-    JsonLine("sequence")
-        .Add("table", summary.table())
-        .Add("sequence", sequence.name())
-        .Add("column", sequence.column())
-        .Add("next", sequence.next())
-        .Add("used", sequence.used())
-        .Print();
-  }
-  JsonLine line("summary");
-  AddSummary(summary, line);
-  line.Print();
-}
+void JsonlPrinter::Print(const v1::Summary& summary) { WriteOutput(JsonLinesOf(summary)); }
 
 void JsonlPrinter::Print(const Tally& tally) {
   for (const auto& [name, key] : tally.notes.moved_sequences)
-    JsonLine("moved_sequence")
-        .Add("sequence", ValidUtf8(name))
-        .Add("past", std::to_string(key))
-        .Print();
+    WriteOutput(JsonLine("moved_sequence")
+                    .Add("sequence", ValidUtf8(name))
+                    .Add("past", std::to_string(key))
+                    .Finish());
   JsonLine line("run");
   line.Add("same", tally.same)
       .Add("different", tally.different)
@@ -88,78 +28,7 @@ void JsonlPrinter::Print(const Tally& tally) {
   if (!tally.notes.left_out.empty())
     line.AddList("not_compared", tally.notes.left_out,
                  [](const std::string& text) { return ValidUtf8(text); });
-  line.Print();
-}
-
-void AddSummary(const v1::Summary& summary, JsonLine& line) {
-  AddSubject(summary.table(), summary.peer(), line);
-  if (!summary.source_node().empty()) line.Add("source_node", summary.source_node());
-  line.Add("verdict", NameOf(summary.verdict()))
-      .Add("source_rows", summary.source_rows())
-      .Add("target_rows", summary.target_rows())
-      .Add("missing", summary.missing())
-      .Add("extra", summary.extra())
-      .Add("changed", summary.changed())
-      .Add("unsettled", summary.unsettled());
-  summary.confirmed_by().empty() ? line.Add("confirmed_by", nullptr)
-                                 : line.Add("confirmed_by", summary.confirmed_by());
-  line.AddList("steps", summary.steps())
-      .Add("bytes", summary.bytes())
-      .Add("round_trips", uint64_t{summary.round_trips()})
-      .Add("seconds", summary.seconds());
-  if (const v1::Effort& effort = summary.effort(); summary.has_effort()) {
-    line.Enter("effort");
-    line.Add("build_seconds", effort.build_seconds())
-        .Add("merkle_nodes", effort.merkle_nodes())
-        .Add("iblt_decodes", uint64_t{effort.iblt_decodes()})
-        .Add("iblt_failures", uint64_t{effort.iblt_failures()})
-        .Add("iblt_fell_back", effort.iblt_fell_back())
-        .Add("decode_seconds", effort.decode_seconds());
-    line.Leave();
-  }
-  if (!summary.columns().empty()) {
-    line.Enter("columns");
-    for (const v1::ColumnCount& count : summary.columns()) line.Add(count.column(), count.rows());
-    line.Leave();
-  }
-  if (!summary.converted().empty()) {
-    line.AddObjects("converted", summary.converted(), [&](const v1::Conversion& conversion) {
-      line.Add("column", conversion.column())
-          .Add("side", conversion.side())
-          .Add("from", conversion.from())
-          .Add("to", conversion.to());
-    });
-  }
-  if (!summary.rules_id().empty()) line.Add("rules_id", summary.rules_id());
-  if (!summary.hint().empty()) line.Add("hint", summary.hint());
-  if (summary.partial()) line.Add("partial", true);
-  if (summary.ignored() > 0) line.Add("ignored", summary.ignored());
-  if (summary.cleared() > 0) line.Add("cleared", summary.cleared());
-  if (const v1::Repair& repair = summary.repair(); summary.has_repair()) {
-    line.Enter(repair.mode() == v1::Repair::MODE_PLAN ? "planned" : "written");
-    line.Add("inserts", repair.inserts())
-        .Add("updates", repair.updates())
-        .Add("deletes", repair.deletes());
-    line.Leave();
-    line.Add("skipped", repair.skipped());
-  }
-  if (summary.has_source()) AddBoundary("source_", summary.source(), line);
-  if (summary.has_target()) AddBoundary("target_", summary.target(), line);
-  if (summary.has_failure()) AddFailure(summary.failure(), line);
-}
-
-void AddBoundary(const std::string& prefix, const v1::Boundary& boundary, JsonLine& line) {
-  line.Add(prefix + "as_of", ToTime(boundary.as_of()));
-  if (!boundary.position().empty()) line.Add(prefix + "position", boundary.position());
-  if (boundary.has_watermark())
-    line.Add(prefix + "watermark", std::to_string(boundary.watermark()));
-  if (boundary.generation() > 0) line.Add(prefix + "generation", boundary.generation());
-}
-
-void AddFailure(const v1::Failure& failure, JsonLine& line) {
-  line.Add("reason", failure.reason())
-      .Add("message", failure.message())
-      .Add("retryable", failure.retryable());
+  WriteOutput(line.Finish());
 }
 
 }  // namespace reckon

@@ -2,12 +2,11 @@
 
 #include <absl/time/clock.h>
 
-#include "client/output/json_line.h"
-#include "client/output/jsonl_printer.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/protocol/messages.h"
 #include "common/report/report.h"
+#include "common/report/report_json.h"
 
 namespace reckon {
 namespace {
@@ -27,7 +26,7 @@ void PrintJsonl(const std::string& dataset, const v1::TableStatus& table) {
   if (table.follow().following()) line.Add("follow_lag_bytes", table.follow().lag_bytes());
   if (!table.follow().obstacle().empty()) line.Add("follow_obstacle", table.follow().obstacle());
   if (table.has_failure()) AddFailure(table.failure(), line);
-  line.Print();
+  WriteOutput(line.Finish());
   for (const v1::StoreStatus::Level& level : table.store().levels()) {
     if (level.files() + level.reads_avoided() + level.false_positives() == 0) continue;
     JsonLine figures("level");
@@ -37,7 +36,7 @@ void PrintJsonl(const std::string& dataset, const v1::TableStatus& table) {
     figures.Add("files", level.files()).Add("file_bytes", level.file_bytes());
     figures.Add("filter_bytes", level.filter_bytes()).Add("reads_avoided", level.reads_avoided());
     AddRate("false_positive_rate", level.false_positives(), level.reads_avoided(), figures);
-    figures.Print();
+    WriteOutput(figures.Finish());
   }
 }
 

@@ -2,21 +2,25 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <map>
 #include <utility>
 #include <vector>
 
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/protocol/messages.h"
 #include "common/report/report.h"
+#include "common/report/report_text.h"
 
 namespace reckon {
 namespace {
 
-// Text is quoted, which tells it from NULL and from numbers, and shows spaces at its ends.
-std::string Show(const v1::Value& value) {
-  if (value.kind() == "null") return "NULL";
-  return value.kind() == "text" ? Quoted(value.text()) : Inert(value.text());
+// Such as "written at target, 2027-01-04T09:30:00.000000Z".
+std::string CauseText(const v1::Row& row) {
+  std::string text = Inert(row.cause());
+  std::ranges::replace(text, '_', ' ');
+  return row.has_written_at() ? text + ", " + TimeText(ToTime(row.written_at())) : text;
 }
 
 std::string RowText(const v1::Row& row, bool is_undo) {
@@ -26,12 +30,19 @@ std::string RowText(const v1::Row& row, bool is_undo) {
   std::string text = fmt::format("  {:<9} {}", ChangeText(row), KeyText(row));
   if (row.copies() > 1) text += fmt::format(" ({} copies)", FormatCount(row.copies()));
   if (row.peers_size() > 1) text += Inert(fmt::format(" (on {})", fmt::join(row.peers(), ", ")));
+  if (row.blocks_replication())
+    text += row.written() ? " (blocked replication)" : " (blocks replication)";
   for (const v1::ColumnDifference& column : row.columns()) {
     text += fmt::format("\n{:14}{}: ", "", Inert(column.column()));
-    text += fmt::format(fmt::runtime(values), Show(column.source()), Show(column.target()));
+    text +=
+        fmt::format(fmt::runtime(values), ValueText(column.source()), ValueText(column.target()));
   }
-  if (row.has_skipped())
-    text += fmt::format("\n{:14}skipped: {}", "", Inert(row.skipped().message()));
+  const auto add_line = [&](const std::string& line) {
+    text += fmt::format("\n{:14}{}", "", line);
+  };
+  if (row.has_first_seen()) add_line("first seen: " + TimeText(ToTime(row.first_seen())));
+  if (!row.cause().empty()) add_line("cause: " + CauseText(row));
+  if (row.has_skipped()) add_line("skipped: " + Inert(row.skipped().message()));
   return text + '\n';
 }
 
@@ -86,6 +97,8 @@ std::string SummaryText(const v1::Summary& summary) {
     text +=
         fmt::format(", {}, {}", summary.partial() ? "the earlier rows only" : RowCounts(summary),
                     RoughDuration(absl::Seconds(summary.seconds())));
+  if (summary.has_last_same() && summary.verdict() != v1::VERDICT_SAME)
+    text += "\n  last same: " + TimeText(ToTime(summary.last_same()));
   if (!written.empty()) text += "\n  repair: " + written;
   if (summary.ignored() > 0)
     text += fmt::format("\n  newer rows left out: {}", FormatCount(summary.ignored()));
@@ -155,25 +168,20 @@ void TextPrinter::Print(const v1::Summary& summary) {
 
 void TextPrinter::Print(const Tally& tally) { WriteOutput(ClosingText(tally)); }
 
+void SummaryPrinter::Print(const v1::Rows& rows) {
+  for (const v1::Row& row : rows.rows()) {
+    if (!row.blocks_replication()) continue;
+    const std::string text = SubjectOf(rows.table(), rows.peer()) + '\n' + RowText(row, false);
+    static_cast<void>(std::fputs(text.c_str(), stderr));
+  }
+}
+
 void SummaryPrinter::Print(const v1::Summary& summary) {
   static_cast<void>(std::fputs(SummaryText(summary).c_str(), stderr));
 }
 
 void SummaryPrinter::Print(const Tally& tally) {
   static_cast<void>(std::fputs(ClosingText(tally).c_str(), stderr));
-}
-
-std::string_view ChangeText(const v1::Row& row) {
-  if (!row.written()) return NameOf(row.change());
-  if (row.change() == v1::CHANGE_MISSING) return "inserted";
-  return row.change() == v1::CHANGE_EXTRA ? "deleted" : "updated";
-}
-
-std::string KeyText(const v1::Row& row) {
-  std::vector<std::string> parts;
-  for (const v1::KeyPart& part : row.key())
-    parts.push_back(Inert(part.column()) + '=' + Show(part.value()));
-  return fmt::format("{}", fmt::join(parts, " "));
 }
 
 }  // namespace reckon

@@ -22,20 +22,15 @@ class TextPrinter final : public Printer {
   bool in_table_ = false;
 };
 
-// Prints no rows, and the rest as text to standard error.
+// Leaves standard output alone. The summaries, and the rows that block replication, go to standard
+// error as text.
 class SummaryPrinter : public Printer {
  public:
   using Printer::Print;
-  void Print(const v1::Rows& /*rows*/) override {}
+  void Print(const v1::Rows& rows) override;
   void Print(const v1::Summary& summary) override;
   void Print(const Tally& tally) override;
 };
-
-// Such as "missing", or "inserted" once it is written.
-std::string_view ChangeText(const v1::Row& row);
-
-// Such as `region="eu" id=7`.
-std::string KeyText(const v1::Row& row);
 
 // Such as "orders on replica". Empty if both are.
 std::string SubjectOf(const std::string& table, const std::string& peer);

@@ -219,8 +219,8 @@ absl::StatusOr<bool> Applier::ReadBack(std::span<const Change* const> changes,
        std::span(wanted).first(plan.layout.key_width() > 0 ? wanted.size() : 0))
     keys.push_back(row.stored_key.empty() ? row.key : row.stored_key);
   RowCatcher catcher(plan, wanted, /*keep_values=*/true, pool_);
-  ASSIGN_OR_RETURN(const bool found, writer_.Read(plan.name, plan.layout, keys, catcher.Start()));
-  if (!found) RETURN_IF_ERROR(writer_.Read(plan.name, plan.layout, {}, catcher.Start()).status());
+  ASSIGN_OR_RETURN(const bool found, writer_.Read(plan.whole_rows(), keys, catcher.Start()));
+  if (!found) RETURN_IF_ERROR(writer_.Read(plan.whole_rows(), {}, catcher.Start()).status());
 
   bool sound = true;
   auto next = changes.begin();

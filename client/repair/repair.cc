@@ -11,7 +11,7 @@
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/base/workers.h"
-#include "common/source/open.h"
+#include "common/source/engine.h"
 
 namespace reckon {
 namespace {
@@ -158,8 +158,10 @@ class Repair final : private Witness {
 // Keeps the tasks of the tables that the report has rows for.
 absl::Status KeepListed(const EarlierReport& earlier, Selection& selection) {
   std::vector<TableTask>& tasks = selection.tasks;
-  std::erase_if(tasks, [&](const TableTask& task) { return earlier.NameFor(task).empty(); });
-  for (const std::string& table : earlier.UnmatchedTables(tasks)) {
+  std::erase_if(tasks, [&](const TableTask& task) { return NameInReport(earlier, task).empty(); });
+  std::set<std::string> names;
+  for (const TableTask& task : tasks) names.insert(NameInReport(earlier, task));
+  for (const std::string& table : earlier.OtherTables(names)) {
     if (!selection.is_narrowed)
       return Fail(Reason::kTableMissing, "the report is about {}, which is not among the tables",
                   Quoted(table));

@@ -1,10 +1,10 @@
 #include "client/repair/script.h"
 
-#include "client/output/text_printer.h"
 #include "client/repair/sequences.h"
 #include "client/repair/statements.h"
 #include "common/base/file.h"
 #include "common/base/text.h"
+#include "common/report/report_text.h"
 
 namespace reckon {
 namespace {

@@ -75,7 +75,7 @@ void TableRepair::Compare(const EarlierReport* earlier) {
     return !listing.canonical_keys || listing.Has(row);
   });
   work_.summary.set_partial(listing.canonical_keys.has_value());
-  if (!earlier->IsWhole(earlier->NameFor(task_)))
+  if (!earlier->IsWhole(NameInReport(*earlier, task_)))
     work_.caveat = Fail(Reason::kBadInput,
                         "the report does not list all rows that may differ, and only those that it "
                         "lists may be written");
@@ -125,7 +125,7 @@ void TableRepair::CompareAgain() {
 
 absl::StatusOr<v1::Position> TableRepair::ReadPosition(Role role) {
   ASSIGN_OR_RETURN(const auto database, context_.databases.database(role).Borrow(context_.stop));
-  return Within(NameOf(role), database->ReadPosition(*task_.tables[role], context_.stop));
+  return Within(NameOf(role), database->ReadPosition({*task_.tables[role]}, context_.stop));
 }
 
 absl::Status TableRepair::CheckReplication() {
@@ -162,7 +162,7 @@ absl::StatusOr<bool> TableRepair::SourceIsEmpty() {
     return rows.size() == 0 ? absl::OkStatus() : (found = true, Cancelled());
   };
   const auto read =
-      database->Scan(source_->name, source_->layout, {}, stop_at_first, context_.stop);
+      database->Scan(source_->values_only(), kWholeTable, stop_at_first, context_.stop);
   if (!found) RETURN_IF_ERROR(read.status());
   return !found;
 }
@@ -195,11 +195,10 @@ absl::Status TableRepair::Open() {
   if (plans[kSource]->layout.schema().Id() != plans[kTarget]->layout.schema().Id())
     return Fail(Reason::kSchemaChanged, "the table's columns or key have changed");
   source_ = *std::move(plans[kSource]);
-  Reading& reading = source_->name.reading;
-  reading.verbatim = source_->layout.read_order();
+  source_->verbatim = source_->layout.read_order();
   // A row that has only left the filter of both sides is not one to delete.
-  if (!plans[kTarget]->name.reading.filter.empty() && source_->layout.key_width() > 0)
-    reading.filter.clear();
+  if (!plans[kTarget]->table.options.filter.empty() && source_->layout.key_width() > 0)
+    source_->table.options.filter.clear();
   ASSIGN_OR_RETURN(work_.target, TargetTable::Open(context_.writer, *std::move(plans[kTarget]),
                                                    context_.options.fire_triggers));
   work_.target->stays_local = relation_[kSource].from == Inflow::From::kOtherSide;
@@ -208,7 +207,7 @@ absl::Status TableRepair::Open() {
 
 absl::Status TableRepair::SkipFilteredKeys(std::vector<Finding*>& open) {
   TablePlan whole = work_.target->plan;
-  if (std::exchange(whole.name.reading.filter, "").empty() || whole.layout.key_width() == 0)
+  if (std::exchange(whole.table.options.filter, "").empty() || whole.layout.key_width() == 0)
     return absl::OkStatus();
   std::vector<Finding*> missing;
   std::ranges::copy_if(open, std::back_inserter(missing),
@@ -314,7 +313,7 @@ absl::StatusOr<std::vector<const Change*>> TableRepair::FindOutdated(
   RETURN_IF_ERROR(AwaitSource(stop));
   std::vector<const Change*> outdated;
   TablePlan plan = *source_;
-  plan.name.reading.verbatim.clear();
+  plan.verbatim.clear();
   TableReader reader(context_.databases.database(kSource), plan, context_.databases.pool(), stop);
   if (!source_mark_.empty()) {
     ASSIGN_OR_RETURN(const v1::Position now, reader.ReadPosition());

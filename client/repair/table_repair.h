@@ -3,9 +3,9 @@
 #include <atomic>
 
 #include "client/diff/database_pair.h"
-#include "client/diff/earlier_report.h"
 #include "client/repair/options.h"
 #include "client/repair/table_work.h"
+#include "common/report/earlier_report.h"
 
 namespace reckon {
 

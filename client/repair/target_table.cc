@@ -30,9 +30,9 @@ absl::Status CheckIdentifiable(const Layout& layout) {
 }  // namespace
 
 absl::StatusOr<TargetTable> TargetTable::Open(Writer& writer, TablePlan plan, bool fire_triggers) {
-  if (!plan.name.reading.query.empty()) return Fail(Reason::kBadInput, "the target is not a table");
+  if (plan.table.is_query()) return Fail(Reason::kBadInput, "the target is not a table");
   RETURN_IF_ERROR(CheckIdentifiable(plan.layout));
-  ASSIGN_OR_RETURN(WritableTable writable, writer.Describe(plan.name, plan.layout.table()));
+  ASSIGN_OR_RETURN(WritableTable writable, writer.Describe(plan.table.name, plan.layout.table()));
   if (writable.triggers == WritableTable::Triggers::kAlwaysOn && !fire_triggers) {
     return Fail(Reason::kBadInput,
                 "the table has triggers that cannot be turned off, and they may change other rows; "
@@ -45,7 +45,7 @@ absl::StatusOr<TargetTable> TargetTable::Open(Writer& writer, TablePlan plan, bo
   }
   TargetTable table{std::move(plan), std::move(writable)};
   table.triggers_off = table.writable.triggers != WritableTable::Triggers::kNone && !fire_triggers;
-  std::vector<size_t>& verbatim = table.plan.name.reading.verbatim;
+  std::vector<size_t>& verbatim = table.plan.verbatim;
   verbatim.resize(table.columns().size());
   std::iota(verbatim.begin(), verbatim.end(), 0);
   const Schema& schema = table.plan.layout.table();
@@ -81,7 +81,7 @@ absl::Status TargetTable::TakeSamples(DatabasePool& database, const std::stop_to
     return sampled ? Cancelled() : absl::OkStatus();
   };
   ASSIGN_OR_RETURN(const auto borrowed, database.Borrow(stop));
-  const auto read = borrowed->Scan(plan.name, layout, {}, take_first_batch, stop);
+  const auto read = borrowed->Scan(plan.values_only(), kWholeTable, take_first_batch, stop);
   return sampled ? absl::OkStatus() : read.status();
 }
 

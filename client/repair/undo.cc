@@ -9,7 +9,7 @@
 #include "common/base/random.h"
 #include "common/base/text.h"
 #include "common/row/row_encoder.h"
-#include "common/source/open.h"
+#include "common/source/engine.h"
 #include "common/source/topology_text.h"
 
 namespace reckon {
@@ -69,9 +69,9 @@ class TableUndo {
 
   absl::StatusOr<TablePlan> Describe() const {
     const v1::UndoTable& definition = logged_.definition;
-    const TableName name{definition.schema(), definition.name()};
+    const TableView table{{definition.schema(), definition.name()}};
     ASSIGN_OR_RETURN(const auto database, database_.Borrow(stop_));
-    ASSIGN_OR_RETURN(const TableInfo info, database->Describe(name, stop_));
+    ASSIGN_OR_RETURN(const TableInfo info, database->Describe(table, stop_));
     const auto is_same = [](const Column& now, const v1::UndoTable::Column& then) {
       return now.name == then.name() && NameOf(now.type) == then.type();
     };
@@ -86,7 +86,7 @@ class TableUndo {
     ASSIGN_OR_RETURN(Layout layout, Layout::Make(info.schema, rules));
     if (layout.key_width() != rules.key.size())
       return Fail(Reason::kSchemaChanged, "the table's key has changed since the repair");
-    return TablePlan{name, std::move(layout), Hasher(Random<Seed>(), HashAlgorithm::kSha256)};
+    return TablePlan{table, std::move(layout), Hasher(Random<Seed>(), HashAlgorithm::kSha256)};
   }
 
   // A row may have been written in several rounds, and logged for a commit that failed.
@@ -174,7 +174,7 @@ absl::Status CheckReplication(DatabasePool& pool, std::span<const Change> change
   if (insert == changes.end()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const auto database, pool.Borrow(stop));
   ASSIGN_OR_RETURN(const v1::Position position,
-                   database->ReadPosition(insert->table->plan.name, stop));
+                   database->ReadPosition(insert->table->plan.table, stop));
   const Inflow inflow = InflowOf(position);
   if (inflow.from == Inflow::From::kNothing) return absl::OkStatus();
   return Fail(Reason::kBadInput,

@@ -19,10 +19,10 @@ std::string EndRecord() {
 
 v1::UndoTable DefinitionOf(const TargetTable& table) {
   v1::UndoTable definition;
-  definition.set_schema(table.plan.name.schema);
-  definition.set_name(table.plan.name.name);
+  definition.set_schema(table.plan.table.name.schema);
+  definition.set_name(table.plan.table.name.name);
   definition.set_stays_local(table.stays_local);
-  definition.set_label(table.plan.name.label());
+  definition.set_label(table.plan.table.name.label());
   for (const Column& column : table.columns()) {
     v1::UndoTable::Column& logged = *definition.add_columns();
     logged.set_name(column.name);

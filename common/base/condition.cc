@@ -12,10 +12,8 @@ constexpr absl::Duration kLongestWait = absl::Minutes(1);
 
 // Gives a held absl::Mutex the method names that the standard library asks of a lock.
 struct HeldMutex {
-  // NOLINTBEGIN(readability-identifier-naming)
   void lock() const ABSL_NO_THREAD_SAFETY_ANALYSIS { mutex.Lock(); }
   void unlock() const ABSL_NO_THREAD_SAFETY_ANALYSIS { mutex.Unlock(); }
-  // NOLINTEND(readability-identifier-naming)
 
   absl::Mutex& mutex;
 };

@@ -41,6 +41,7 @@ constexpr auto kReasons = std::to_array<ReasonInfo>({
     {Reason::kNoState, "no_state", Code::kFailedPrecondition, true},
     {Reason::kBoundaryGone, "boundary_gone", Code::kOutOfRange, false},
     {Reason::kReplicaBehind, "replica_behind", Code::kDeadlineExceeded, true},
+    {Reason::kReplicationStopped, "replication_stopped", Code::kFailedPrecondition, false},
     {Reason::kLagUnknown, "lag_unknown", Code::kFailedPrecondition, false},
     {Reason::kUnsettled, "unsettled", Code::kDeadlineExceeded, true},
     {Reason::kScanInterrupted, "scan_interrupted", Code::kAborted, true},

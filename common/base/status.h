@@ -32,6 +32,7 @@ enum class Reason {
   kNoState,
   kBoundaryGone,
   kReplicaBehind,
+  kReplicationStopped,
   kLagUnknown,
   kUnsettled,
   kScanInterrupted,

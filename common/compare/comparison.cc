@@ -1,10 +1,13 @@
 #include "common/compare/comparison.h"
 
 #include <algorithm>
+#include <set>
 
 #include "common/base/text.h"
 #include "common/compare/confirm.h"
-#include "common/index/sorter.h"
+#include "common/compare/sorted_suspects.h"
+#include "common/compare/stop_inquiry.h"
+#include "common/compare/stopped_confirmer.h"
 #include "common/protocol/messages.h"
 #include "common/source/topology_text.h"
 
@@ -14,27 +17,6 @@ namespace {
 constexpr uint64_t kSuspectsPerProgress = 100'000;
 
 constexpr absl::Duration kPollInterval = absl::Milliseconds(5);
-
-void WriteSuspect(const Suspect& suspect, ByteWriter& out) {
-  out.Sized(suspect.key);
-  for (const Suspect::Sighting& sighting : {suspect.source, suspect.target}) {
-    out.Varint(sighting.copies);
-    out.Sized(sighting.stored_key);
-    if (sighting.copies > 0) out.Fixed(sighting.fingerprint);
-  }
-  out.Fixed(suspect.token);
-  out.Varint(suspect.from_snapshots ? 1 : 0);
-}
-
-Suspect ParseSuspect(std::string_view record) {
-  ByteReader in(record);
-  const auto sighting = [&in] {
-    Suspect::Sighting read{in.Varint(), in.Sized()};
-    if (read.copies > 0) read.fingerprint = in.Fixed<Fingerprint>();
-    return read;
-  };
-  return {in.Sized(), sighting(), sighting(), in.Fixed<Token>(), in.Varint() != 0};
-}
 
 v1::GetPosition SubjectOf(const ComparisonOptions& options) {
   v1::GetPosition subject;
@@ -58,14 +40,16 @@ class Comparison {
         pool_(pool),
         sink_(sink),
         exchange_(sides.source, sides.target, options_.exchange),
-        watcher_(sides.source, sides.target, SubjectOf(options_), options_.clock),
+        watcher_(sides.source, sides.target, SubjectOf(options_), options_.clock,
+                 *options_.appliers),
         suspects_(pool) {
     summary_.set_table(ValidUtf8(options_.table));
     summary_.set_peer(options_.peer);
   }
 
-  v1::Summary Run() {
-    absl::Status status = FindSuspects();
+  // With `knows_of_stop`, an earlier attempt has just seen the applier fail again and again.
+  v1::Summary Run(bool knows_of_stop) {
+    absl::Status status = FindSuspects(knows_of_stop);
     for (const Step step : exchange_.steps()) summary_.add_steps(std::string(NameOf(step)));
     summary_.mutable_converted()->Add(exchange_.conversions().begin(),
                                       exchange_.conversions().end());
@@ -73,7 +57,7 @@ class Comparison {
     summary_.set_round_trips(exchange_.round_trips());
     summary_.mutable_costs()->Add(exchange_.costs().begin(), exchange_.costs().end());
     *summary_.mutable_effort() = exchange_.effort();
-    if (status.ok()) status = Confirm();
+    if (status.ok()) status = stop_ ? ConfirmByLog() : Confirm();
     if (status.ok()) {
       summary_.set_verdict(DifferingRows(summary_) == 0 ? v1::VERDICT_SAME : v1::VERDICT_DIFFERENT);
     } else {
@@ -82,12 +66,25 @@ class Comparison {
     return summary_;
   }
 
+  // Whether a wait found replication stopped, which another attempt could explain by the log.
+  bool was_surprised_by_stop() const {
+    const Relation& relation = watcher_.relation();
+    return ReasonNamed(summary_.failure().reason()) == Reason::kReplicationStopped && !stop_ &&
+           DifferingRows(summary_) + summary_.unsettled() == 0 &&
+           (relation.IsOneWay(kTarget) || relation.IsOneWay(kSource));
+  }
+
  private:
-  absl::Status FindSuspects() {
+  absl::Status FindSuspects(bool knows_of_stop) {
     RETURN_IF_ERROR(exchange_.Open([this](uint64_t rows, uint64_t estimated_rows) {
       ReportProgress(v1::Progress::PHASE_SCAN, rows, estimated_rows);
     }));
-    RETURN_IF_ERROR(Align());
+    const bool may_differ = exchange_.source_root().digest != exchange_.target_root().digest ||
+                            !options_.more_suspects.empty();
+    ASSIGN_OR_RETURN(stop_, InquireIntoStop(sides_, watcher_, options_, exchange_.schema(),
+                                            {may_differ, knows_of_stop}));
+    exchange_.ForgetOtherTraffic();
+    if (!stop_) RETURN_IF_ERROR(Align());
     summary_.set_source_rows(exchange_.source_root().rows);
     summary_.set_target_rows(exchange_.target_root().rows);
     *summary_.mutable_source() = exchange_.source_root().boundary;
@@ -95,20 +92,22 @@ class Comparison {
 
     ReportProgress(v1::Progress::PHASE_EXCHANGE, 0, 0);
     const RowDescriber describer(exchange_.schema());
-    ByteWriter order;
-    ByteWriter record;
+    // A row can block replication although both sides hold it alike.
+    std::set<std::string_view> unsuspected;
+    if (stop_) {
+      for (const auto& [key, conflict] : stop_->conflicts) unsuspected.insert(key);
+    }
     const auto add = [&](const Suspect& suspect) {
-      order.Clear();
-      describer.WriteOrder(suspect.key, {}, order);
-      record.Clear();
-      WriteSuspect(suspect, record);
+      unsuspected.erase(suspect.key);
       if ((suspects_.size() + 1) % kSuspectsPerProgress == 0) {
         ReportProgress(v1::Progress::PHASE_EXCHANGE, suspects_.size() + 1, 0);
       }
-      return suspects_.Add(order.view(), record.view());
+      return suspects_.Add(suspect, describer);
     };
     for (const Suspect& suspect : options_.more_suspects) RETURN_IF_ERROR(add(suspect));
-    return exchange_.FindSuspects(add);
+    RETURN_IF_ERROR(exchange_.FindSuspects(add));
+    while (!unsuspected.empty()) RETURN_IF_ERROR(add({*unsuspected.begin()}));
+    return absl::OkStatus();
   }
 
   // Brings both snapshots to one moment, where the sides can do that.
@@ -122,7 +121,7 @@ class Comparison {
       if (target.boundary.watermark() != watermark && source.digest != target.digest)
         RETURN_IF_ERROR(exchange_.Align(watermark));
       if (target.boundary.has_watermark() && target.boundary.watermark() == watermark)
-        common_moment_ = "watermark";
+        common_moment_ = Basis::kWatermark;
       options_.wait_policy.settle = kDefaultSettle;
     }
     if (!source.exactness || !target.exactness || source.digest == target.digest)
@@ -137,7 +136,7 @@ class Comparison {
                      watcher_.AwaitOffset(offset, deadline, Pausing(options_.clock)));
     if (!can_go_back) return absl::OkStatus();
     RETURN_IF_ERROR(exchange_.Align(offset));
-    if (target.exactness && target.exactness->offset == offset) common_moment_ = "stream";
+    if (target.exactness && target.exactness->offset == offset) common_moment_ = Basis::kStream;
     return absl::OkStatus();
   }
 
@@ -146,7 +145,8 @@ class Comparison {
       return root.exactness &&
              std::ranges::binary_search(root.exactness->inexact_tokens, suspect.token);
     };
-    return !common_moment_.empty() && !is_inexact(exchange_.source_root()) &&
+    // A cut-off has to see the row's values.
+    return common_moment_ && !options_.ignores && !is_inexact(exchange_.source_root()) &&
            !is_inexact(exchange_.target_root());
   }
 
@@ -154,18 +154,14 @@ class Comparison {
     const RowDescriber describer(exchange_.schema());
     RowReport report(describer, pool_, sink_, summary_);
     Confirmer confirmer(sides_.source, sides_.target, watcher_, options_, pool_, report);
-    uint64_t taken = 0;
-    RETURN_IF_ERROR(suspects_.Drain([&](std::string_view record) {
-      if (taken++ % kSuspectsPerProgress == 0)
-        ReportProgress(v1::Progress::PHASE_CONFIRM, taken - 1, suspects_.size());
-      const Suspect suspect = ParseSuspect(record);
-      return confirmer.Add(suspect, IsProven(suspect));
-    }));
+    const Basis unread =
+        suspects_.size() == 0 ? Basis::kSnapshot : common_moment_.value_or(Basis::kSnapshot);
+    RETURN_IF_ERROR(VisitSuspects(
+        [&](const Suspect& suspect) { return confirmer.Add(suspect, IsProven(suspect)); }));
     RETURN_IF_ERROR(confirmer.Finish());
     summary_.set_ignored(confirmer.ignored());
     summary_.set_cleared(confirmer.cleared());
-    const std::string_view unread = taken == 0 ? "snapshot" : common_moment_;
-    summary_.set_confirmed_by(std::string(confirmer.basis() ? NameOf(*confirmer.basis()) : unread));
+    summary_.set_confirmed_by(std::string(NameOf(confirmer.basis().value_or(unread))));
     RETURN_IF_ERROR(report.Finish());
     if (summary_.unsettled() == 0) return absl::OkStatus();
     if (confirmer.basis() == Basis::kUnknown)
@@ -174,6 +170,30 @@ class Comparison {
                 "by the timeout, {} of the rows had neither agreed nor held still, or had a "
                 "transaction open on them",
                 summary_.unsettled());
+  }
+
+  // Replication has stopped, so no wait would end. It always fails, and says why.
+  absl::Status ConfirmByLog() {
+    const RowDescriber describer(exchange_.schema());
+    RowReport report(describer, pool_, sink_, summary_);
+    StoppedConfirmer confirmer(sides_, *stop_, options_, pool_, report);
+    RETURN_IF_ERROR(VisitSuspects([&](const Suspect& suspect) { return confirmer.Add(suspect); }));
+    RETURN_IF_ERROR(confirmer.Finish());
+    summary_.set_ignored(confirmer.ignored());
+    if (DifferingRows(summary_) > 0) summary_.set_confirmed_by(std::string(NameOf(Basis::kLog)));
+    RETURN_IF_ERROR(report.Finish());
+    if (options_.on_stopped) options_.on_stopped(confirmer.findings());
+    return confirmer.Explain();
+  }
+
+  // Visits them in key order, once.
+  absl::Status VisitSuspects(SuspectVisitor visit) {
+    uint64_t taken = 0;
+    return suspects_.Drain([&](const Suspect& suspect) {
+      if (taken++ % kSuspectsPerProgress == 0)
+        ReportProgress(v1::Progress::PHASE_CONFIRM, taken - 1, suspects_.size());
+      return visit(suspect);
+    });
   }
 
   // A listener that is gone also stops the sides, so a failure here needs no handling.
@@ -187,10 +207,11 @@ class Comparison {
   const EventSink& sink_;
   Exchange exchange_;
   LagWatcher watcher_;
-  Sorter suspects_;
+  SortedSuspects suspects_;
   v1::Summary summary_;
-  // How both snapshots came to show one moment, as reports spell it. Empty if they do not.
-  std::string_view common_moment_;
+  // How both snapshots came to show one moment, if they do.
+  std::optional<Basis> common_moment_;
+  std::optional<Stop> stop_;
 };
 
 bool MayBeSchemaLag(const v1::Summary& summary) {
@@ -204,7 +225,8 @@ bool MayBeSchemaLag(const v1::Summary& summary) {
 
 absl::StatusOr<bool> AwaitSchema(SideOpener open, const ComparisonOptions& options) {
   ASSIGN_OR_RETURN(Sides sides, open());
-  LagWatcher watcher(sides.source, sides.target, SubjectOf(options), options.clock);
+  LagWatcher watcher(sides.source, sides.target, SubjectOf(options), options.clock,
+                     *options.appliers);
   RETURN_IF_ERROR(watcher.Relate());
   Waiter waiter(watcher, options);
   if (waiter.basis() <= Basis::kSettle && !options.wait_policy.settle) return false;
@@ -217,20 +239,27 @@ absl::StatusOr<bool> AwaitSchema(SideOpener open, const ComparisonOptions& optio
 v1::Summary CompareTable(SideOpener open, const ComparisonOptions& options, PagePool& pool,
                          const EventSink& sink) {
   const absl::Time start = options.clock.now();
+  bool knows_of_stop = false;
   const auto attempt = [&] {
     absl::StatusOr<Sides> sides = open();
-    v1::Summary result = sides.ok()
-                             ? Comparison(*sides, options, pool, sink).Run()
-                             : IncompleteSummary(options.table, options.peer, sides.status());
+    v1::Summary result;
+    if (sides.ok()) {
+      Comparison comparison(*sides, options, pool, sink);
+      result = comparison.Run(knows_of_stop);
+      knows_of_stop = comparison.was_surprised_by_stop();
+    } else {
+      result = IncompleteSummary(options.table, options.peer, sides.status());
+    }
     result.set_seconds(absl::ToDoubleSeconds(options.clock.now() - start));
     return result;
   };
   v1::Summary summary = attempt();
+  if (knows_of_stop) return attempt();
   if (!MayBeSchemaLag(summary)) return summary;
   const absl::StatusOr<bool> waited = AwaitSchema(open, options);
   if (waited.value_or(false) || ReasonNamed(summary.failure().reason()) == Reason::kSchemaChanged)
     return attempt();
-  if (!waited.ok() && ReasonOf(waited.status()) == Reason::kReplicaBehind) {
+  if (!waited.ok() && IsLag(ReasonOf(waited.status()))) {
     *summary.mutable_failure() =
         ToFailure(Within(summary.failure().message() + "; meanwhile", waited.status()));
   }

@@ -3,9 +3,13 @@
 #include <absl/functional/function_ref.h>
 
 #include <array>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 
+#include "common/compare/applier_history.h"
+#include "common/compare/stopped_replication.h"
 #include "common/compare/wait_policy.h"
 #include "common/protocol/exchange.h"
 #include "common/report/report.h"
@@ -31,11 +35,18 @@ struct ComparisonOptions {
   std::function<absl::StatusOr<bool>(const Schema&, std::string_view row)> ignores;
   // Is called before each row is reported.
   RowObserver on_row;
+  // Is called after the table's rows, if the comparison ends as kReplicationStopped and has looked
+  // for the rows that block the applier.
+  std::function<void(const StoppedReplication&)> on_stopped;
+  // The tables of one run should share it, so that only one of them waits to learn of a stop.
+  std::shared_ptr<ApplierHistory> appliers = std::make_shared<ApplierHistory>();
 };
 
 struct Sides {
   Side source;
   Side target;
+
+  Side& operator[](Role role) { return role == kSource ? source : target; }
 };
 
 // Each call gives fresh sides, which see their tables as they are then.

@@ -35,7 +35,7 @@ void Close(SuspectBatch::Cases& open, Finding finding, Predicate applies) {
 
 absl::Status Confirmer::Add(const Suspect& suspect, bool proven) {
   if (!batch_.HasRoomFor(suspect)) RETURN_IF_ERROR(Finish());
-  if (proven && batch_.empty())
+  if (proven && batch_.empty() && !shares_values_)
     return report_.Add(suspect.key, {suspect.source.copies}, {suspect.target.copies},
                        /*settled=*/true);
   batch_.Add(suspect, proven);
@@ -51,7 +51,8 @@ absl::Status Confirmer::Finish() {
     return each->finding == Finding::kCleared && !each->evidence.is_waived() &&
            !each->evidence.NeverDiffered();
   });
-  return batch_.Report(report_, options_.on_row);
+  if (shares_values_) RETURN_IF_ERROR(batch_.ReadValuesOfProven());
+  return batch_.Report(report_);
 }
 
 absl::Status Confirmer::Settle(Cases open, bool insist) {
@@ -86,10 +87,10 @@ absl::Status Confirmer::RunRounds(Cases open, bool insist) {
   std::array marks = {watcher_.HeaderMark(kSource), watcher_.HeaderMark(kTarget)};
   std::array next_marks = {watcher_.WriteMark(kSource), watcher_.WriteMark(kTarget)};
   fruitless_rounds_ = 0;
-  // The read of the target that has been made comes first in the order.
+  // The rounds read the target and then the source, and Settle() has already read the target.
   RETURN_IF_ERROR(ReadNext(kSource, open, mode, deadline));
   for (int number = 1; !open.empty(); ++number) {
-    // However long the lag, as long as it is within the timeout, there is time for a verdict.
+    // Each round that a verdict needs gets the whole timeout, so any lag below it gives a verdict.
     const bool is_needed = number <= Evidence::kRoundsWithoutVersions;
     const auto end = [&] {
       return is_needed ? clock.now() + options_.wait_policy.timeout : deadline;
@@ -99,7 +100,7 @@ absl::Status Confirmer::RunRounds(Cases open, bool insist) {
     const Basis basis = waiter_.basis();
     absl::Status read = ReadNext(kTarget, open, mode, end());
     if (read.ok()) read = ReadNext(kSource, open, mode, end());
-    // The replica has kept up before, so it is the rows that outlasted the timeout.
+    // The replica caught up in the earlier rounds, so the rows end as unsettled and not as lag.
     if (!is_needed && !read.ok() && clock.now() >= deadline &&
         (ReasonOf(read) == Reason::kReplicaBehind || ReasonOf(read) == Reason::kLagUnknown))
       break;
@@ -115,7 +116,7 @@ absl::Status Confirmer::RunRounds(Cases open, bool insist) {
       round.unwritten[role] = !mark.empty() && mark == marks[role];
       marks[role] = std::exchange(next_marks[role], mark);
     }
-    // After a switchover, or a position that was given up, the waits stand for nothing.
+    // A round proves nothing if the sides changed roles, or a position was given up, during it.
     if (is_unchanged && basis == waiter_.basis()) Judge(open, round, open.size() < before);
     if (waiter_.basis() == Basis::kUnknown && open.size() == before) break;
 
@@ -133,8 +134,8 @@ void Confirmer::Judge(Cases& open, const Evidence::Round& round, bool cleared) {
   for (Case* each : open) standings.push_back(each->evidence.Judge(round));
   cleared = cleared || std::ranges::count(standings, Standing::kAgrees) > 0;
   fruitless_rounds_ = cleared ? 0 : fruitless_rounds_ + 1;
-  // Rows that are clearing mean that others may be too: those that settling has not waited for
-  // long enough, and those that changed and changed back.
+  // While some rows are still clearing, others may be about to: settling may have been too short
+  // for them, or they may have changed and changed back. So only a fruitless round ends those.
   const bool takes_proof =
       round.is_exact || (waiter_.basis() == Basis::kSettle && fruitless_rounds_ > 0);
   const bool takes_repetition =

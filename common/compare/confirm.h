@@ -18,10 +18,9 @@ class Confirmer {
       : watcher_(watcher),
         options_(options),
         report_(report),
+        shares_values_(source.shares_values() && target.shares_values()),
         waiter_(watcher, options),
-        batch_(source, target, has_key(), pool, [&options, &report](std::string_view row) {
-          return options.ignores ? options.ignores(report.schema(), row) : false;
-        }) {}
+        batch_(source, target, report.schema(), options, pool) {}
 
   // A suspect is `proven` if both snapshots show its row at one moment.
   absl::Status Add(const Suspect& suspect, bool proven);
@@ -61,13 +60,15 @@ class Confirmer {
   LagWatcher& watcher_;
   const ComparisonOptions& options_;
   RowReport& report_;
+  // Proven suspects are then read once, for the values in their report.
+  bool shares_values_;
   Waiter waiter_;
   SuspectBatch batch_;
   std::optional<Basis> basis_;
   uint64_t cleared_ = 0;
   // Rounds in a row that have cleared no row.
   int fruitless_rounds_ = 0;
-  // Each read scans the table, so there are no samples.
+  // A read by key took so long that it must be scanning the table, so no samples are taken.
   bool slow_reads_ = false;
   // Where among the open cases the next sample begins.
   size_t next_sampled_ = 0;

@@ -5,7 +5,7 @@
 namespace reckon {
 namespace {
 
-// Empty if any of them is.
+// The write marks of a side's shards as one. It is empty if any shard has none.
 template <typename Messages>
 std::string JoinMarks(const Messages& shards) {
   std::string marks;
@@ -29,6 +29,11 @@ v1::Heartbeat NewBeats(const v1::Heartbeat& before, const v1::Heartbeat& now) {
     if (value > BeatOf(before, row)) (*grown.mutable_beats())[row] = value;
   }
   return grown;
+}
+
+// Among several appliers, one that has stopped need not be the one that a wait depends on.
+std::span<const v1::Applier> IfAlone(std::span<const v1::Applier> appliers) {
+  return appliers.first(appliers.size() == 1 ? 1 : 0);
 }
 
 }  // namespace
@@ -62,21 +67,53 @@ absl::StatusOr<bool> LagWatcher::Recheck() {
 
 std::string LagWatcher::HeaderMark(Role role) const { return JoinMarks(sides_[role]->headers()); }
 
-// A standby's mark misses some of the commits that it replays.
 std::string LagWatcher::WriteMark(Role role) const {
-  const bool is_standby = std::ranges::any_of(positions_[role], &v1::Position::standby);
-  return is_standby ? "" : JoinMarks(positions_[role]);
+  return MarksEveryWrite(positions_[role]) ? JoinMarks(positions_[role]) : "";
 }
 
 bool LagWatcher::IsQuiet() const {
   const auto is_quiet = [this](Role role) {
-    const Inflow& inflow = relation_[role];
-    const bool is_unfed = inflow.from == Inflow::From::kNothing ||
-                          (inflow.from == Inflow::From::kHidden && !inflow.may_lag() &&
-                           std::ranges::none_of(positions_[role], &v1::Position::applier_runs));
-    return is_unfed && !WriteMark(role).empty() && WriteMark(role) == HeaderMark(role);
+    return SeemsUnfed(relation_[role], positions_[role]) && !WriteMark(role).empty() &&
+           WriteMark(role) == HeaderMark(role);
   };
   return !relation_.has_pushed_copy && is_quiet(kSource) && is_quiet(kTarget);
+}
+
+absl::StatusOr<bool> LagWatcher::HasSeenErrors(Role role) {
+  ASSIGN_OR_RETURN(const Positions shards, ReadPosition(role));
+  return std::ranges::any_of(shards, [](const v1::Position& shard) {
+    return std::ranges::any_of(AppliersOf(shard), HasEverFailed);
+  });
+}
+
+std::optional<std::pair<v1::Applier, ApplierHistory::Health>> LagWatcher::FindTrailingApplier(
+    Role follower, const Positions& goal) {
+  const Positions& leader = positions_[Other(follower)];
+  if (!relation_.IsOneWay(follower) || leader.size() != 1 || positions_[follower].size() != 1)
+    return std::nullopt;
+  const v1::Position& own = positions_[follower].front();
+  const Lead lead{goal, goal, leader};
+  const std::vector<v1::Applier> appliers = AppliersOf(own, lead);
+  if (appliers.size() != 1) return std::nullopt;
+  const std::string& name = NameOf(follower, 0);
+  const ApplierHistory::Health health = history_.Judge(name, appliers[0], clock_.now());
+  if (!Shortfall(relation_[follower], own, lead).empty()) return std::pair(appliers[0], health);
+  history_.NoteProgress(name, appliers[0]);
+  return std::nullopt;
+}
+
+absl::Status LagWatcher::CheckWorthWaiting(const std::string& server,
+                                           std::span<const v1::Applier> appliers,
+                                           absl::Time deadline, const absl::Status& behind) {
+  const absl::Time now = clock_.now();
+  bool is_in_vain = now >= deadline;
+  for (const v1::Applier& applier : appliers) {
+    const ApplierHistory::Health health = history_.Judge(server, applier, now);
+    if (health == ApplierHistory::Health::kStopped) return StoppedFailure(server, applier);
+    if (now >= deadline) history_.NoteTimeout(server, applier);
+    is_in_vain = is_in_vain || health == ApplierHistory::Health::kOutwaited;
+  }
+  return is_in_vain ? behind : absl::OkStatus();
 }
 
 absl::Status LagWatcher::AwaitPosition(Role follower, absl::Time deadline, Meanwhile meanwhile) {
@@ -86,8 +123,7 @@ absl::Status LagWatcher::AwaitPosition(Role follower, absl::Time deadline, Meanw
 
 absl::StatusOr<bool> LagWatcher::AwaitOffset(uint64_t offset, absl::Time deadline,
                                              Meanwhile meanwhile) {
-  Positions goal = positions_[kSource];
-  goal.front().set_offset(offset);
+  const Positions goal = {EndingAt(positions_[kSource].front(), offset)};
   ASSIGN_OR_RETURN(const Positions target,
                    Await(kTarget, goal, positions_[kSource], deadline, meanwhile));
   return CanGoBackTo(target.front(), offset);
@@ -98,17 +134,23 @@ absl::StatusOr<Positions> LagWatcher::Await(Role follower, const Positions& goal
   while (true) {
     ASSIGN_OR_RETURN(Positions shards, ReadPosition(follower));
     ASSIGN_OR_RETURN(Positions after, ReadPosition(Other(follower)));
-    absl::Status behind;
-    for (size_t shard = 0; shard < shards.size() && behind.ok(); ++shard) {
-      const std::string shortfall =
-          Shortfall(relation_[follower], shards[shard], {goal, before, after});
-      if (!shortfall.empty()) {
-        behind = Fail(Reason::kReplicaBehind, "{} did not catch up by the timeout: it {}",
-                      NameOf(follower, shard), shortfall);
+    const Lead lead{goal, before, after};
+    bool has_arrived = true;
+    for (size_t shard = 0; shard < shards.size(); ++shard) {
+      const std::string& name = NameOf(follower, shard);
+      const std::string shortfall = Shortfall(relation_[follower], shards[shard], lead);
+      const std::vector<v1::Applier> appliers = AppliersOf(shards[shard], lead);
+      if (shortfall.empty()) {
+        for (const v1::Applier& applier : appliers) history_.NoteProgress(name, applier);
+        continue;
       }
+      has_arrived = false;
+      RETURN_IF_ERROR(
+          CheckWorthWaiting(name, IfAlone(appliers), deadline,
+                            Fail(Reason::kReplicaBehind,
+                                 "{} did not catch up by the timeout: it {}", name, shortfall)));
     }
-    if (behind.ok()) return shards;
-    if (clock_.now() >= deadline) return behind;
+    if (has_arrived) return shards;
     RETURN_IF_ERROR(meanwhile());
     before = std::move(after);
   }
@@ -152,8 +194,13 @@ absl::Status LagWatcher::AwaitHeartbeat(Role follower, bool may_lead, absl::Time
           "keep it in different time zones?",
           name, NameOf(leader, 0));
     }
-    if (clock_.now() >= deadline)
-      return Fail(Reason::kReplicaBehind, "the heartbeat had not reached {} by the timeout", name);
+    ASSIGN_OR_RETURN(const Positions positions, ReadPosition(follower));
+    const Positions& lead = positions_[leader];
+    const std::vector<v1::Applier> appliers =
+        AppliersOf(positions[behind - shards.begin()], {lead, lead, lead});
+    RETURN_IF_ERROR(CheckWorthWaiting(
+        name, IfAlone(appliers), deadline,
+        Fail(Reason::kReplicaBehind, "the heartbeat had not reached {} by the timeout", name)));
     RETURN_IF_ERROR(meanwhile());
   }
 }
@@ -162,12 +209,24 @@ absl::Status LagWatcher::AwaitMoving(absl::Time deadline, Meanwhile meanwhile) {
   for (const Role role : {kTarget, kSource}) {
     Positions shards = positions_[role];
     for (size_t shard = 0; shard < shards.size(); ++shard) {
-      for (std::string hindrance; !(hindrance = InflowOf(shards[shard]).hindrance).empty();) {
-        if (clock_.now() >= deadline) {
-          return Fail(Reason::kReplicaBehind,
-                      "at the timeout, {} {}; to compare all the same, give --settle",
-                      NameOf(role, shard), hindrance);
-        }
+      const std::string& name = NameOf(role, shard);
+      const auto is_undecided = [&](const v1::Applier& applier) {
+        return history_.Judge(name, applier, clock_.now()) == ApplierHistory::Health::kUndecided;
+      };
+      while (true) {
+        const std::string hindrance = InflowOf(shards[shard]).hindrance;
+        const std::vector<v1::Applier> appliers = AppliersOf(shards[shard]);
+        const absl::Status stalled =
+            hindrance.empty()
+                ? absl::OkStatus()
+                : Fail(Reason::kReplicaBehind,
+                       "at the timeout, {} {}; to compare all the same, give --settle", name,
+                       hindrance);
+        RETURN_IF_ERROR(CheckWorthWaiting(name, appliers, deadline, stalled));
+        // A worker that keeps failing is running for a moment after each restart.
+        if (stalled.ok() &&
+            (clock_.now() >= deadline || std::ranges::none_of(appliers, is_undecided)))
+          break;
         RETURN_IF_ERROR(meanwhile());
         ASSIGN_OR_RETURN(shards, ReadPosition(role));
       }

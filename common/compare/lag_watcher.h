@@ -2,8 +2,12 @@
 
 #include <array>
 #include <functional>
+#include <optional>
+#include <span>
+#include <utility>
 #include <vector>
 
+#include "common/compare/applier_history.h"
 #include "common/compare/wait_policy.h"
 #include "common/protocol/side.h"
 #include "common/source/topology.h"
@@ -15,12 +19,14 @@ namespace reckon {
 class LagWatcher {
  public:
   // `subject` names the dataset and the table to sides that have not been opened.
-  LagWatcher(Side& source, Side& target, v1::GetPosition subject, const Clock& clock)
-      : sides_{&source, &target}, subject_(std::move(subject)), clock_(clock) {}
+  LagWatcher(Side& source, Side& target, v1::GetPosition subject, const Clock& clock,
+             ApplierHistory& history)
+      : sides_{&source, &target}, subject_(std::move(subject)), clock_(clock), history_(history) {}
 
   // Finds the relation of the sides. Everything else rests on the latest such call.
   absl::Status Relate();
   const Relation& relation() const { return relation_; }
+  const Positions& positions(Role role) const { return positions_[role]; }
 
   // Reads the positions again. Returns whether each side is still fed as relation() says.
   absl::StatusOr<bool> Recheck();
@@ -33,8 +39,19 @@ class LagWatcher {
   // Whether neither side is a replica of anything, or has been written to since its header.
   bool IsQuiet() const;
 
+  // Whether any applier of this side has ever failed. It reads only that side's position, and
+  // needs no relation.
+  absl::StatusOr<bool> HasSeenErrors(Role role);
+
+  // The applier that held a side back from `goal` at the last Relate(), with the history's
+  // judgement of it. `goal` is a position of the other side. Nothing unless the side is one server
+  // that replicates the other, one way and through one applier.
+  std::optional<std::pair<v1::Applier, ApplierHistory::Health>> FindTrailingApplier(
+      Role follower, const Positions& goal);
+
   // Waits until `follower`, which has a position, shows all that the other side has committed by
-  // now. At the deadline it fails with kReplicaBehind.
+  // now. At the deadline it fails with kReplicaBehind. This wait and those below fail at once with
+  // kReplicationStopped if the applier that they wait for has stopped on an error.
   absl::Status AwaitPosition(Role follower, absl::Time deadline, Meanwhile meanwhile);
 
   // The same, by the heartbeat. Unless the follower `may_lead`, a value that is ahead of the other
@@ -51,6 +68,10 @@ class LagWatcher {
 
  private:
   absl::StatusOr<Positions> ReadPosition(Role role);
+  // For a wait that these appliers have not yet satisfied: returns OK if it is worth going on with,
+  // and otherwise `behind`, or else the error that has stopped one of them.
+  absl::Status CheckWorthWaiting(const std::string& server, std::span<const v1::Applier> appliers,
+                                 absl::Time deadline, const absl::Status& behind);
   absl::StatusOr<std::vector<v1::Heartbeat>> ReadHeartbeats(Role role);
   // `before` is an earlier reading of the leader. Returns the follower's last reading.
   absl::StatusOr<Positions> Await(Role follower, const Positions& goal, Positions before,
@@ -62,6 +83,7 @@ class LagWatcher {
   std::array<Side*, 2> sides_;
   v1::GetPosition subject_;
   const Clock& clock_;
+  ApplierHistory& history_;
   Relation relation_;
   // By Role, from the last survey.
   std::array<Positions, 2> positions_;

@@ -67,7 +67,7 @@ absl::Status CheckWritable(const Relation& relation, const WaitPolicy& wait_poli
   if (!wait_policy.wait_command.empty()) return absl::OkStatus();
   const bool has_position = target.has_position && target.from != From::kHidden &&
                             !relation.lag_is_unknown() && !relation.may_be_swapped;
-  const bool has_settled = summary.confirmed_by() == NameOf(Basis::kSettle);
+  const bool has_settled = BasisNamed(summary.confirmed_by()) == Basis::kSettle;
   if (has_position && !has_settled) return absl::OkStatus();
   if (!wait_policy.heartbeat.empty()) return CheckHeartbeat(relation);
   if ((target.from != From::kNothing || relation.may_be_swapped) && !relation.stand_alone) {
@@ -87,7 +87,7 @@ absl::Status AwaitSourceOfRepair(Sides& sides, const ComparisonOptions& options,
                                  const Relation& checked) {
   if (checked[kSource].from == From::kNothing && checked[kTarget].from == From::kNothing)
     return absl::OkStatus();
-  LagWatcher watcher(sides.source, sides.target, {}, options.clock);
+  LagWatcher watcher(sides.source, sides.target, {}, options.clock, *options.appliers);
   RETURN_IF_ERROR(watcher.Relate());
   if (!IsFedAlike(watcher.relation(), checked)) {
     return Fail(Reason::kReplicaBehind, "replication has changed during the repair: now {}",

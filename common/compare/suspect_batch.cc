@@ -15,13 +15,15 @@ bool SuspectBatch::HasRoomFor(const Suspect& suspect) const {
   return cases_.size() < kMaxWantedRows && key_bytes_ + KeyBytes(suspect) <= kMaxWantedBytes;
 }
 
-void SuspectBatch::Add(const Suspect& suspect, bool proven) {
+SuspectBatch::Case& SuspectBatch::Add(const Suspect& suspect, bool proven) {
   key_bytes_ += KeyBytes(suspect);
-  Case& added = cases_.emplace_back(Case{Evidence(suspect, has_key_)});
-  if (!proven) return;
+  Case& added = cases_.emplace_back(Case{Evidence(suspect, !schema_.key.empty())});
+  if (!proven) return added;
+  added.is_proven = true;
   added.finding = Finding::kDrift;
-  added.evidence.NoteRead(kSource, {suspect.source.copies});
-  added.evidence.NoteRead(kTarget, {suspect.target.copies});
+  added.evidence.NoteRead(kSource, {suspect.source.copies, suspect.source.fingerprint});
+  added.evidence.NoteRead(kTarget, {suspect.target.copies, suspect.target.fingerprint});
+  return added;
 }
 
 SuspectBatch::Cases SuspectBatch::Open() {
@@ -33,34 +35,17 @@ SuspectBatch::Cases SuspectBatch::Open() {
 }
 
 absl::Status SuspectBatch::Ask(Role role, const Cases& cases, const ReadMode& mode) {
-  // More than the framing of one key's fields.
-  constexpr size_t kOverheadBytes = 16;
-  v1::ExchangeRequest request;
-  size_t bytes = 0;
-  for (const Case* each : cases) {
-    WantedRow row = each->evidence.Wanted(role, mode.insist);
-    const size_t size = row.key.size() + row.stored_key.size() + kOverheadBytes;
-    if ((bytes += size) > kMaxFrameBytes - kOverheadBytes) {
-      request.mutable_rows()->set_more(true);
-      RETURN_IF_ERROR(sides_[role]->Ask(request));
-      request.mutable_rows()->Clear();
-      bytes = size;
-    }
-    v1::GetRows::Key& key = *request.mutable_rows()->add_keys();
-    key.set_canonical(std::move(row.key));
-    key.set_stored(std::move(row.stored_key));
-    key.set_seen(row.seen);
-  }
-  request.mutable_rows()->set_drain_millis(
-      static_cast<uint32_t>(absl::ToInt64Milliseconds(mode.writer_wait)));
-  return sides_[role]->Ask(request);
+  std::vector<WantedRow> wanted;
+  wanted.reserve(cases.size());
+  for (const Case* each : cases) wanted.push_back(each->evidence.Wanted(role, mode.insist));
+  return sides_[role]->AskForRows(wanted, mode.writer_wait);
 }
 
 absl::Status SuspectBatch::Collect(Role role, const Cases& cases, const ReadMode& mode) {
   for (Case* each : cases) {
     ASSIGN_OR_RETURN(const CurrentRow row, sides_[role]->ReadRow());
-    if (row.copies > 0 && !each->evidence.is_waived()) {
-      ASSIGN_OR_RETURN(const bool ignored, ignores_(row.values));
+    if (options_.ignores && row.copies > 0 && !each->evidence.is_waived()) {
+      ASSIGN_OR_RETURN(const bool ignored, options_.ignores(schema_, row.values));
       if (ignored) each->evidence.Waive();
       ignored_ += ignored ? 1 : 0;
     }
@@ -68,16 +53,17 @@ absl::Status SuspectBatch::Collect(Role role, const Cases& cases, const ReadMode
       each->evidence.NoteSample(role, row);
       continue;
     }
-    auto& [offset, size] = each->values[role];
-    if (size != row.values.size() ||
-        row.fingerprint != each->evidence.last_read(role).fingerprint) {
-      offset = values_.size();
-      size = row.values.size();
-      RETURN_IF_ERROR(values_.Append(row.values));
-    }
+    if (each->values[role].second != row.values.size() ||
+        row.fingerprint != each->evidence.last_read(role).fingerprint)
+      RETURN_IF_ERROR(KeepValues(role, row.values, *each));
     each->evidence.NoteRead(role, row);
   }
   return sides_[role]->EndAnswer();
+}
+
+absl::Status SuspectBatch::KeepValues(Role role, std::string_view values, Case& owner) {
+  owner.values[role] = {values_.size(), values.size()};
+  return values_.Append(values);
 }
 
 absl::Status SuspectBatch::Read(Role role, const Cases& cases, const ReadMode& mode) {
@@ -92,7 +78,30 @@ absl::Status SuspectBatch::ReadBoth(const Cases& cases, const ReadMode& mode) {
   return absl::OkStatus();
 }
 
-absl::Status SuspectBatch::Report(RowReport& report, const RowObserver& on_row) {
+absl::Status SuspectBatch::ReadValuesOfProven() {
+  // With a key, only a changed row's report has values. Without one, the values name the row.
+  const bool has_key = !schema_.key.empty();
+  Cases cases;
+  for (Case& each : cases_) {
+    const Evidence& seen = each.evidence;
+    if (each.is_proven &&
+        (!has_key || seen.last_read(kSource).copies == seen.last_read(kTarget).copies))
+      cases.push_back(&each);
+  }
+  if (cases.empty()) return absl::OkStatus();
+  for (const Role role : {kTarget, kSource}) RETURN_IF_ERROR(Ask(role, cases, {}));
+  for (const Role role : {kTarget, kSource}) {
+    for (Case* each : cases) {
+      ASSIGN_OR_RETURN(const CurrentRow row, sides_[role]->ReadRow());
+      if (!has_key || row.fingerprint == each->evidence.last_read(role).fingerprint)
+        RETURN_IF_ERROR(KeepValues(role, row.values, *each));
+    }
+    RETURN_IF_ERROR(sides_[role]->EndAnswer());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status SuspectBatch::Report(RowReport& report) {
   std::array<ByteWriter, 2> values;
   for (const Case& each : cases_) {
     if (each.finding == Finding::kCleared) continue;
@@ -105,8 +114,11 @@ absl::Status SuspectBatch::Report(RowReport& report, const RowObserver& on_row) 
       rows[role].values = values[role].view();
     }
     const bool settled = each.finding == Finding::kDrift;
-    if (on_row) RETURN_IF_ERROR(on_row(report.schema(), each.evidence, rows, settled));
-    RETURN_IF_ERROR(report.Add(each.evidence.key(), rows[kSource], rows[kTarget], settled));
+    if (options_.on_row) RETURN_IF_ERROR(options_.on_row(schema_, each.evidence, rows, settled));
+    const std::string& key = each.evidence.key();
+    RETURN_IF_ERROR(each.blocks_as
+                        ? report.AddBlocking(key, rows[kSource], rows[kTarget], *each.blocks_as)
+                        : report.Add(key, rows[kSource], rows[kTarget], settled));
   }
   cases_.clear();
   key_bytes_ = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 #include <vector>
 
 #include "common/compare/comparison.h"
@@ -20,6 +21,9 @@ class SuspectBatch {
     Finding finding = Finding::kOpen;
     // Where the values of each side's last read are on the tape.
     std::array<std::pair<uint64_t, size_t>, 2> values{};
+    bool is_proven = false;
+    // For a row on which replication has stopped: what the report calls it.
+    std::optional<v1::Change> blocks_as;
   };
   using Cases = std::vector<Case*>;
 
@@ -32,33 +36,36 @@ class SuspectBatch {
     bool insist = false;
   };
 
-  // Says of a canonical row whether its suspect is to be dropped.
-  using Filter = std::function<absl::StatusOr<bool>(std::string_view row)>;
-
-  SuspectBatch(Side& source, Side& target, bool has_key, PagePool& pool, Filter ignores)
-      : sides_{&source, &target}, has_key_(has_key), ignores_(std::move(ignores)), values_(pool) {}
+  SuspectBatch(Side& source, Side& target, const Schema& schema, const ComparisonOptions& options,
+               PagePool& pool)
+      : sides_{&source, &target}, schema_(schema), options_(options), values_(pool) {}
 
   uint64_t ignored() const { return ignored_; }
 
   bool empty() const { return cases_.empty(); }
+  size_t size() const { return cases_.size(); }
   bool HasRoomFor(const Suspect& suspect) const;
-  // One that is `proven` is never read, and only keeps its place.
-  void Add(const Suspect& suspect, bool proven);
+  // A suspect that is `proven` is drift already, and is not among the open cases.
+  Case& Add(const Suspect& suspect, bool proven);
   Cases Open();
 
   absl::Status Read(Role role, const Cases& cases, const ReadMode& mode);
   absl::Status ReadBoth(const Cases& cases, const ReadMode& mode);
 
+  // Gives the proven cases their values, where both rows still are what the snapshots held.
+  absl::Status ReadValuesOfProven();
+
   // Reports drift, and what is still open as unsettled. Then the batch is empty.
-  absl::Status Report(RowReport& report, const RowObserver& on_row);
+  absl::Status Report(RowReport& report);
 
  private:
   absl::Status Ask(Role role, const Cases& cases, const ReadMode& mode);
   absl::Status Collect(Role role, const Cases& cases, const ReadMode& mode);
+  absl::Status KeepValues(Role role, std::string_view values, Case& owner);
 
   std::array<Side*, 2> sides_;
-  bool has_key_;
-  Filter ignores_;
+  const Schema& schema_;
+  const ComparisonOptions& options_;
   uint64_t ignored_ = 0;
   std::deque<Case> cases_;
   size_t key_bytes_ = 0;

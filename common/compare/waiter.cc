@@ -4,8 +4,8 @@ namespace reckon {
 
 bool Waiter::UsesPosition(Role role) const {
   const WaitPolicy& wait_policy = options_.wait_policy;
-  // What the user names is sure to come, and a presumed position is not. A command speaks only of
-  // the target.
+  // A presumed position may never be reached, so a heartbeat or a wait command takes its place. A
+  // command waits only for the target.
   const bool is_replaced =
       !wait_policy.heartbeat.empty() || (role == kTarget && !wait_policy.wait_command.empty());
   return relation()[role].has_position && !gave_up_[role] &&
@@ -46,7 +46,7 @@ absl::Status Waiter::Await(Role follower, absl::Time deadline, Meanwhile meanwhi
   }
   RETURN_IF_ERROR(AwaitExactly(follower, deadline, meanwhile));
   if (basis() == Basis::kPosition) return absl::OkStatus();
-  // Time is all that can stand for a source's lag which nothing shows.
+  // A source whose lag no position shows is given time to settle, as a target is.
   const bool settles = follower == kTarget ||
                        (basis() == Basis::kSettle && Follows(kSource) && !UsesPosition(kSource));
   return settles ? Settle(deadline, meanwhile) : absl::OkStatus();
@@ -63,11 +63,11 @@ absl::Status Waiter::AwaitExactly(Role follower, absl::Time deadline, Meanwhile 
 absl::Status Waiter::AwaitPosition(Role follower, absl::Time deadline, Meanwhile meanwhile) {
   absl::Status reached = watcher_.AwaitPosition(follower, deadline, meanwhile);
   const Inflow& inflow = relation()[follower];
-  if (reached.ok() || ReasonOf(reached) != Reason::kReplicaBehind || !inflow.is_presumed)
-    return reached;
-  // The two may only have parted ways after a common past.
+  if (reached.ok() || !inflow.is_presumed || !IsLag(ReasonOf(reached))) return reached;
+  // Common GTIDs may only mean a common past, and then the position will never be reached.
   gave_up_[follower] = AcceptsSettling() || inflow.from == Inflow::From::kHidden;
   if (gave_up_[follower]) return absl::OkStatus();
+  if (ReasonOf(reached) == Reason::kReplicationStopped) return reached;
   return Fail(Reason::kReplicaBehind, "{}; if those are not on their way to it, give --settle",
               MessageOf(reached));
 }
@@ -79,7 +79,7 @@ absl::Status Waiter::Settle(absl::Time deadline, Meanwhile meanwhile) {
   if (basis() != Basis::kCommand && !AcceptsSettling())
     RETURN_IF_ERROR(watcher_.AwaitMoving(deadline, meanwhile));
   if (basis() == Basis::kSettle) time = kDefaultSettle;
-  // It proves no difference, but a row that comes to agree meanwhile is cleared.
+  // With an unknown lag the wait proves no difference, but it clears the rows that come to agree.
   if (basis() == Basis::kUnknown) time = std::min(kDefaultSettle, deadline - options_.clock.now());
   const absl::Time end = options_.clock.now() + wait_policy.settle.value_or(time);
   while (options_.clock.now() < end) RETURN_IF_ERROR(meanwhile());

@@ -6,6 +6,11 @@
 
 namespace reckon {
 
+// Whether a wait failed because a replica did not catch up.
+inline bool IsLag(Reason reason) {
+  return reason == Reason::kReplicaBehind || reason == Reason::kReplicationStopped;
+}
+
 // Waits for writes that are on their way, in the best way that the relation and the user's options
 // give. The watcher has found the relation. What it is given must outlive it. Not thread-safe.
 class Waiter {
@@ -16,10 +21,11 @@ class Waiter {
   // Waits until this side shows what the other has committed by now, as far as basis() tells.
   absl::Status Await(Role follower, absl::Time deadline, Meanwhile meanwhile);
 
-  // The part of that which is by heartbeat or position.
+  // Waits only for the heartbeat and the position, where there are any. It runs no command, and
+  // lets nothing settle.
   absl::Status AwaitExactly(Role follower, absl::Time deadline, Meanwhile meanwhile);
 
-  // It falls if a presumed position is given up.
+  // What the waits rest on. It becomes less certain if a presumed position has to be given up.
   Basis basis() const;
 
   // Whether the side may be waiting for writes of the other. At least one is.

@@ -15,7 +15,7 @@
 #include "common/net/address.h"
 #include "common/row/hasher.h"
 #include "common/row/layout.h"
-#include "common/source/database.h"
+#include "common/table/paced_scan.h"
 
 namespace reckon {
 
@@ -33,7 +33,7 @@ struct DatasetConfig {
   std::vector<std::string> tables;
   std::vector<std::string> exclude_tables;
   Rules rules;
-  Reading reading;
+  ReadOptions reading;
   HashAlgorithm hash = HashAlgorithm::kSha256;
   bool share_values = false;
   bool follow = false;

@@ -1,7 +1,7 @@
 #include "common/config/dataset_section.h"
 
 #include "common/source/csv/options.h"
-#include "common/source/open.h"
+#include "common/source/engine.h"
 #include "common/source/password_file.h"
 #include "common/table/heartbeat.h"
 
@@ -47,7 +47,7 @@ void ReadScanned(Section& section, DatasetConfig& dataset) {
 
   dataset.share_values = section.Flag("share_values");
   dataset.follow = section.Flag("follow");
-  if (dataset.follow && !IsPostgresUrl(dataset.url))
+  if (dataset.follow && !EngineOf(dataset.url).can_follow)
     section.Reject("follow", "only PostgreSQL can be followed");
   if (dataset.follow) dataset.refresh = absl::Hours(24);
   section.Parse("heartbeat", dataset.heartbeat, ParseHeartbeat);
@@ -64,7 +64,7 @@ std::set<std::string_view> WithRuleKeys(std::set<std::string_view> keys) {
   return keys;
 }
 
-void ReadRules(Section& section, Rules& rules, Reading& reading) {
+void ReadRules(Section& section, Rules& rules, ReadOptions& reading) {
   if (section.Has("key")) rules.key = section.List("key");
   for (const std::string& column : section.List("exclude")) {
     if (std::ranges::count(rules.exclude, column) == 0) rules.exclude.push_back(column);

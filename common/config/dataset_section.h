@@ -9,7 +9,7 @@ namespace reckon {
 std::set<std::string_view> WithRuleKeys(std::set<std::string_view> keys);
 
 // The keys that a dataset shares with a job file. Each that is there replaces its setting.
-void ReadRules(Section& section, Rules& rules, Reading& reading);
+void ReadRules(Section& section, Rules& rules, ReadOptions& reading);
 void ReadPace(Section& section, Pace& pace);
 
 // Reads [datasets.NAME]. A relative path in its URL is taken from `folder`.

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "common/base/text.h"
-#include "common/source/open.h"
+#include "common/source/engine.h"
 
 namespace reckon {
 namespace {
@@ -12,13 +12,17 @@ absl::StatusOr<std::vector<TableName>> Members(const DatasetConfig& dataset, Dat
                                                const std::stop_token& stop) {
   ASSIGN_OR_RETURN(std::vector<TableName> tables, database.ListTables(stop));
   for (TableName& table : tables) {
-    table.reading = dataset.reading;
-    table.reading.header_columns = HeaderColumns(dataset.rules);
-    if (IsFileUrl(dataset.url)) table.alias = dataset.table;
+    if (EngineOf(dataset.url).is_file) table.alias = dataset.table;
   }
   if (dataset.table.empty()) return SelectTables(tables, dataset.tables, dataset.exclude_tables);
   ASSIGN_OR_RETURN(TableName table, FindTable(tables, dataset.table));
   return std::vector{std::move(table)};
+}
+
+TableView ViewOf(const DatasetConfig& dataset, TableName name) {
+  TableView view{std::move(name), dataset.reading};
+  view.options.header_columns = HeaderColumns(dataset.rules);
+  return view;
 }
 
 absl::Status CheckRules(const Rules& rules, std::span<const Schema> schemas) {
@@ -43,7 +47,7 @@ absl::StatusOr<std::vector<std::string>> ListDatasetTables(const DatasetConfig& 
   for (const TableName& table : members) {
     labels.push_back(table.label());
     if (CheckRules(dataset.rules, schemas).ok()) continue;
-    ASSIGN_OR_RETURN(TableInfo info, database.Describe(table, stop));
+    ASSIGN_OR_RETURN(TableInfo info, database.Describe(ViewOf(dataset, table), stop));
     schemas.push_back(std::move(info.schema));
   }
   RETURN_IF_ERROR(CheckRules(dataset.rules, schemas));
@@ -53,20 +57,21 @@ absl::StatusOr<std::vector<std::string>> ListDatasetTables(const DatasetConfig& 
   return labels;
 }
 
-absl::StatusOr<TableName> FindDatasetTable(const DatasetConfig& dataset, const std::string& label,
+absl::StatusOr<TableView> FindDatasetTable(const DatasetConfig& dataset, const std::string& label,
                                            Database& database, const std::stop_token& stop) {
   ASSIGN_OR_RETURN(const std::vector<TableName> members, Members(dataset, database, stop));
-  return FindTable(members, label);
+  ASSIGN_OR_RETURN(TableName name, FindTable(members, label));
+  return ViewOf(dataset, std::move(name));
 }
 
 absl::StatusOr<TablePlan> PlanDatasetTable(const DatasetConfig& dataset, const Hasher& hasher,
                                            const std::string& label, Database& database,
                                            const std::stop_token& stop) {
-  ASSIGN_OR_RETURN(TableName name, FindDatasetTable(dataset, label, database, stop));
-  ASSIGN_OR_RETURN(const TableInfo info, database.Describe(name, stop));
+  ASSIGN_OR_RETURN(TableView table, FindDatasetTable(dataset, label, database, stop));
+  ASSIGN_OR_RETURN(const TableInfo info, database.Describe(table, stop));
   if (!dataset.table.empty()) RETURN_IF_ERROR(CheckRules(dataset.rules, {&info.schema, 1}));
   ASSIGN_OR_RETURN(Layout layout, Layout::Make(info.schema, dataset.rules));
-  return TablePlan{std::move(name),     std::move(layout), hasher,
+  return TablePlan{std::move(table),    std::move(layout), hasher,
                    info.estimated_rows, info.write_mark,   dataset.pace};
 }
 

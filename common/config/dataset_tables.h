@@ -13,7 +13,7 @@ absl::StatusOr<std::vector<std::string>> ListDatasetTables(const DatasetConfig& 
                                                            const std::stop_token& stop);
 
 // No table outside of the dataset is found.
-absl::StatusOr<TableName> FindDatasetTable(const DatasetConfig& dataset, const std::string& label,
+absl::StatusOr<TableView> FindDatasetTable(const DatasetConfig& dataset, const std::string& label,
                                            Database& database, const std::stop_token& stop);
 
 absl::StatusOr<TablePlan> PlanDatasetTable(const DatasetConfig& dataset, const Hasher& hasher,

@@ -93,6 +93,10 @@ absl::Status Exchange::ExchangeHeaders() {
   if (freshness.at) open.set_at(*freshness.at);
   open.set_timeout_micros(absl::ToInt64Microseconds(freshness.timeout));
   open.set_call(freshness.call);
+  if (options_.terms != Terms()) {
+    open.mutable_terms()->set_between_files(options_.terms.between_files);
+    open.mutable_terms()->set_ignore_newer(options_.terms.ignore_newer);
+  }
   ++sides_.round_trips;
   RETURN_IF_ERROR(sides_.source.Ask(request));
   ASSIGN_OR_RETURN(*open.mutable_source(), sides_.source.ReadHeader());
@@ -100,6 +104,9 @@ absl::Status Exchange::ExchangeHeaders() {
   RETURN_IF_ERROR(sides_.target.Ask(request));
   ASSIGN_OR_RETURN(const v1::Header target, sides_.target.ReadHeader());
   RETURN_IF_ERROR(CheckHeaders(open.source(), target));
+  for (const Side* side : {&sides_.source, &sides_.target}) {
+    if (open.has_terms()) RETURN_IF_ERROR(side->CheckRevision("a cut-off or two files"));
+  }
   conversions_ = ConversionsIn(open.source(), "source");
   std::ranges::move(ConversionsIn(target, "target"), std::back_inserter(conversions_));
   // Equal rows on two shards would have to be one element.
@@ -145,6 +152,11 @@ absl::Status Exchange::FindSuspects(SuspectVisitor visit) {
 void Exchange::NoteStep(Step step) {
   if (step == Step::kEstimate) step = Step::kIblt;
   if (std::ranges::count(steps_, step) == 0) steps_.push_back(step);
+}
+
+void Exchange::ForgetOtherTraffic() {
+  other_bytes_ = sides_.metered_bytes();
+  for (const v1::StepCost& cost : costs_) other_bytes_ -= cost.bytes();
 }
 
 void Exchange::Charge(std::string_view step) {

@@ -22,6 +22,7 @@ struct ExchangeOptions {
   std::optional<Step> strategy;
   // Begin with the buckets' strong hashes, which do not rest on the digests.
   bool strong = false;
+  Terms terms;
 };
 
 // The asking end of an exchange: finds the keys under which two sides' snapshots differ. It does
@@ -51,7 +52,9 @@ class Exchange {
   // What has travelled, by step.
   const std::vector<v1::StepCost>& costs() const { return costs_; }
   uint32_t round_trips() const { return sides_.round_trips; }
-  uint64_t bytes() const { return sides_.metered_bytes(); }
+  uint64_t bytes() const { return sides_.metered_bytes() - other_bytes_; }
+  // Takes what the caller itself has asked of the sides since the last step out of bytes().
+  void ForgetOtherTraffic();
   const v1::Effort& effort() const { return sides_.effort; }
 
  private:
@@ -83,6 +86,7 @@ class Exchange {
   Root target_root_;
   std::vector<Step> steps_;
   std::vector<v1::StepCost> costs_;
+  uint64_t other_bytes_ = 0;
 
   Scope scope_;
   Situation situation_;

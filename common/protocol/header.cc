@@ -160,6 +160,8 @@ v1::Header MakeHeader(const Identity& identity) {
   header.set_instance(identity.instance);
   header.set_rules(identity.schema.rules);
   header.set_write_mark(identity.write_mark);
+  header.set_shares_values(identity.shares_values);
+  header.set_revision(kProtocolRevision);
   return header;
 }
 

@@ -10,6 +10,8 @@ namespace reckon {
 
 inline constexpr uint32_t kMinProtocolVersion = 1;
 inline constexpr uint32_t kMaxProtocolVersion = 1;
+// As Header::revision.
+inline constexpr uint32_t kProtocolRevision = 1;
 
 // No message of an exchange is larger.
 inline constexpr size_t kMaxFrameBytes = 1 << 20;
@@ -39,7 +41,11 @@ inline constexpr absl::Duration kMaxWriterWait = absl::Seconds(10);
 // Each poll of a heartbeat reads all of its rows, and they fit one frame.
 inline constexpr size_t kMaxHeartbeatRows = 10'000;
 
-// With more, all of a snapshot counts as inexact.
+// The changes of a stopped transaction that are replayed, and the bytes of one Diagnosis.
+inline constexpr size_t kMaxStoppedChanges = 100'000;
+inline constexpr size_t kMaxDiagnosisBytes = 32 << 20;
+
+// A snapshot with more inexact tokens than this counts as inexact throughout.
 inline constexpr size_t kMaxInexactTokens = 50'000;
 
 // One pushed row as JSON, and the largest request that a daemon takes.

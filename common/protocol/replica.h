@@ -19,6 +19,10 @@
 #include "reckon/v1/position.pb.h"
 
 namespace reckon {
+namespace v1 {
+class Diagnose;
+class Diagnosis;
+}  // namespace v1
 
 // What a side states about itself before any summary.
 struct Identity {
@@ -30,6 +34,16 @@ struct Identity {
   uint64_t instance = 0;
   // As in a Position.
   std::string write_mark;
+  // Whether ReadRows() gives the rows' values.
+  bool shares_values = false;
+};
+
+// What the caller of an exchange asks of a side. The message Terms in peer.proto explains them.
+struct Terms {
+  bool between_files = false;
+  std::string ignore_newer;
+
+  bool operator==(const Terms&) const = default;
 };
 
 // Hears how a scan is going, from any thread but from one at a time. A failure stops the scan.
@@ -84,6 +98,13 @@ class Replica {
  public:
   virtual ~Replica() = default;
 
+  // Is called once, before identity() and Pin().
+  virtual absl::Status Accept(const Terms& terms) {
+    if (terms == Terms()) return absl::OkStatus();
+    return Fail(Reason::kIncompatible,
+                "a pushed dataset has no values for `ignore_newer`, and is no file");
+  }
+
   virtual const Identity& identity() const = 0;
 
   virtual absl::StatusOr<std::shared_ptr<const Snapshot>> Pin(const Freshness& freshness,
@@ -102,6 +123,12 @@ class Replica {
                                 RowVisitor visit) = 0;
 
   virtual absl::StatusOr<v1::Position> ReadPosition() = 0;
+
+  // Answers one question about replication that has stopped. A failure other than kCancelled is
+  // passed on as the answer's obstacle, and the exchange goes on.
+  virtual absl::Status Diagnose(const v1::Diagnose& /*question*/, v1::Diagnosis& /*answer*/) {
+    return Fail(Reason::kNotFound, "it has no log of replication");
+  }
 };
 
 // Where a responder finds its replicas. `stop` cancels the call, and any later one on the replica.
@@ -111,7 +138,7 @@ struct Host {
                                                std::stop_token stop)>;
 
   Call<std::unique_ptr<Replica>> open;
-  // Works even if the table is missing.
+  // Reads the position without opening the table, which therefore may be missing.
   Call<v1::Position> locate;
   // Reads the dataset's heartbeat. The table plays no part.
   Call<v1::Heartbeat> read_heartbeat;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/base/text.h"
 #include "common/protocol/header.h"
 #include "common/protocol/limits.h"
 #include "common/protocol/messages.h"
@@ -74,6 +75,10 @@ absl::Status Responder::Dispatch(const v1::ExchangeRequest& request) {
       RETURN_IF_ERROR(
           WriteRows(std::min(absl::Milliseconds(request.rows().drain_millis()), kMaxWriterWait)));
       break;
+    case v1::ExchangeRequest::kDiagnose:
+      RETURN_IF_ERROR(WriteDiagnosis(request.diagnose()));
+      break;
+    case v1::ExchangeRequest::kLocalWrites:
     case v1::ExchangeRequest::REQUEST_NOT_SET:
       return Fail(Reason::kProtocolError, "a request is of no kind that this version knows");
   }
@@ -91,6 +96,7 @@ absl::Status Responder::Open(const v1::Open& open) {
                             open.has_at() ? std::optional(open.at()) : std::nullopt,
                             FromMicros(open.timeout_micros()), open.call()};
   ASSIGN_OR_RETURN(replica_, host_.open(open.dataset(), open.table(), stop_));
+  RETURN_IF_ERROR(replica_->Accept({open.terms().between_files(), open.terms().ignore_newer()}));
   v1::ExchangeResponse frame;
   *frame.mutable_header() = MakeHeader(replica_->identity());
   frame.mutable_header()->set_protocol_version(version);
@@ -260,6 +266,17 @@ absl::Status Responder::WriteRows(absl::Duration writer_wait) {
     }
     return Flush();
   });
+}
+
+absl::Status Responder::WriteDiagnosis(const v1::Diagnose& question) {
+  v1::Diagnosis answer;
+  if (const absl::Status answered = replica_->Diagnose(question, answer); !answered.ok()) {
+    if (stop_.stop_requested()) return Cancelled();
+    answer.Clear();
+    answer.set_obstacle(ValidUtf8(MessageOf(answered)));
+  }
+  data_.Sized(answer.SerializeAsString());
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Scope> Responder::ParseScope(const v1::Scope& message) const {

@@ -43,6 +43,7 @@ class Responder {
   absl::Status WriteElements(const v1::GetElements& request);
   absl::Status WriteKeys(const v1::GetKeys& request);
   absl::Status WriteRows(absl::Duration writer_wait);
+  absl::Status WriteDiagnosis(const v1::Diagnose& question);
 
   absl::Status CollectWanted(const v1::GetRows& request);
   absl::StatusOr<Scope> ParseScope(const v1::Scope& message) const;

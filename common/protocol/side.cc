@@ -46,6 +46,29 @@ absl::Status Side::Ask(const v1::ExchangeRequest& request) {
   return absl::OkStatus();
 }
 
+absl::Status Side::AskForRows(std::span<const WantedRow> wanted, absl::Duration writer_wait) {
+  // More than the framing of one key's fields.
+  constexpr size_t kOverheadBytes = 16;
+  v1::ExchangeRequest request;
+  size_t bytes = 0;
+  for (const WantedRow& row : wanted) {
+    const size_t size = row.key.size() + row.stored_key.size() + kOverheadBytes;
+    if ((bytes += size) > kMaxFrameBytes - kOverheadBytes) {
+      request.mutable_rows()->set_more(true);
+      RETURN_IF_ERROR(Ask(request));
+      request.mutable_rows()->Clear();
+      bytes = size;
+    }
+    v1::GetRows::Key& key = *request.mutable_rows()->add_keys();
+    key.set_canonical(row.key);
+    key.set_stored(row.stored_key);
+    key.set_seen(row.seen);
+  }
+  request.mutable_rows()->set_drain_millis(
+      static_cast<uint32_t>(absl::ToInt64Milliseconds(writer_wait)));
+  return Ask(request);
+}
+
 absl::Status Side::EndAnswer() {
   for (Shard& shard : shards_) RETURN_IF_ERROR(shard.EndAnswer());
   return absl::OkStatus();
@@ -169,6 +192,37 @@ absl::StatusOr<std::vector<v1::Heartbeat>> Side::ReadHeartbeats() {
     heartbeats.push_back(frame.heartbeat());
   }
   return heartbeats;
+}
+
+absl::StatusOr<v1::Diagnosis> Side::Diagnose(v1::Diagnose question) {
+  v1::Diagnosis answer;
+  if (const absl::Status known = CheckRevision("stopped replication"); !known.ok()) {
+    answer.set_obstacle(MessageOf(known));
+    return answer;
+  }
+  v1::ExchangeRequest request;
+  *request.mutable_diagnose() = std::move(question);
+  Shard& shard = shards_.front();
+  RETURN_IF_ERROR(shard.Send(request));
+  ASSIGN_OR_RETURN(const std::string_view bytes, shard.ReadSized(kMaxDiagnosisBytes));
+  if (!answer.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
+    return shard.Blame("sent a malformed diagnosis");
+  RETURN_IF_ERROR(shard.EndAnswer());
+  return answer;
+}
+
+absl::Status Side::CheckRevision(std::string_view feature) const {
+  for (size_t shard = 0; shard < headers_.size(); ++shard) {
+    if (headers_[shard].revision() >= kProtocolRevision) continue;
+    return Fail(Reason::kIncompatible,
+                "{} runs a version of reckond that cannot handle {}; upgrade it",
+                shards_[shard].name(), feature);
+  }
+  return absl::OkStatus();
+}
+
+bool Side::shares_values() const {
+  return std::ranges::all_of(headers_, &v1::Header::shares_values);
 }
 
 uint64_t Side::metered_bytes() const {

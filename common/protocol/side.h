@@ -55,6 +55,8 @@ class Side {
   explicit Side(std::vector<Shard> shards) : shards_(std::move(shards)) {}
 
   absl::Status Ask(const v1::ExchangeRequest& request);
+  // Asks for the rows as they are now, in as many GetRows as that takes.
+  absl::Status AskForRows(std::span<const WantedRow> wanted, absl::Duration writer_wait);
   absl::Status EndAnswer();
 
   // These two read the answer to Open. Shards whose headers differ are refused, and so are two
@@ -77,12 +79,20 @@ class Side {
   absl::StatusOr<std::vector<Cell>> ReadCells(size_t count);
   // Replaces `entries` with those under the token.
   absl::Status ReadEntries(Token token, std::vector<KeyedElement>& entries);
-  // Its values are valid until the next read.
+  // The row's values are valid until the next read.
   absl::StatusOr<CurrentRow> ReadRow();
 
   // One for each shard.
   absl::StatusOr<std::vector<v1::Position>> ReadPositions();
   absl::StatusOr<std::vector<v1::Heartbeat>> ReadHeartbeats();
+
+  // Asks a side of one shard, and reads the whole answer. A daemon that is too old for the question
+  // is not asked, and the answer says so as its obstacle.
+  absl::StatusOr<v1::Diagnosis> Diagnose(v1::Diagnose question);
+
+  // These two go by the headers. The first fails if a shard is too old to know of `feature`.
+  absl::Status CheckRevision(std::string_view feature) const;
+  bool shares_values() const;
 
   std::span<Shard> shards() { return shards_; }
   // One for each shard, once they have been read.

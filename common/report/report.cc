@@ -37,6 +37,15 @@ absl::Status RowReport::Add(std::string_view key, const CurrentRow& source,
   return keyless_rows_.Add(order.view(), row.SerializeAsString());
 }
 
+absl::Status RowReport::AddBlocking(std::string_view key, const CurrentRow& source,
+                                    const CurrentRow& target, v1::Change change) {
+  v1::Row row = describer_.Describe(key, source, target);
+  row.set_change(change);
+  row.set_blocks_replication(true);
+  if (change != v1::CHANGE_CHANGED) row.clear_columns();
+  return Emit(std::move(row));
+}
+
 absl::Status RowReport::Finish() {
   RETURN_IF_ERROR(keyless_rows_.Drain([this](std::string_view record) {
     v1::Row row;

@@ -26,6 +26,10 @@ class RowReport {
   // The rows differ, for good if `settled`. Where the table has a key, they come in key order.
   absl::Status Add(std::string_view key, const CurrentRow& source, const CurrentRow& target,
                    bool settled);
+  // Reports a row on which replication has stopped, in a table with a key. The sides may hold equal
+  // rows now, or none, so `change` says what is wrong with it as of the applier's position.
+  absl::Status AddBlocking(std::string_view key, const CurrentRow& source, const CurrentRow& target,
+                           v1::Change change);
   absl::Status Finish();
 
   const Schema& schema() const { return describer_.schema(); }

@@ -16,7 +16,8 @@ class RowDescriber {
  public:
   explicit RowDescriber(Schema schema);
 
-  // The two rows differ. Their values are optional.
+  // Describes how two rows differ. Their values are optional. Rows that are equal, or both absent,
+  // come out as changed in no column.
   v1::Row Describe(std::string_view key, const CurrentRow& source, const CurrentRow& target) const;
 
   // Writes the bytes by which the row takes its place in a report. `values` is the whole row or

@@ -2,6 +2,7 @@
 
 #include <absl/time/time.h>
 
+#include <any>
 #include <cstdint>
 #include <span>
 #include <stop_token>
@@ -12,17 +13,19 @@
 #include "common/base/status.h"
 #include "common/row/layout.h"
 #include "common/source/row_batch.h"
-#include "common/source/table_name.h"
+#include "common/source/table_view.h"
 #include "reckon/v1/position.pb.h"
 
 namespace reckon {
+
+class ApplierLog;
 
 struct TableInfo {
   // With the primary key, or else the narrowest unique index whose columns cannot be NULL.
   Schema schema;
   // Zero if unknown.
   uint64_t estimated_rows = 0;
-  // As in a Position.
+  // Changes with every commit. Empty if that cannot be told.
   std::string write_mark;
 };
 
@@ -30,18 +33,25 @@ struct TableInfo {
 // better copied than searched for each.
 inline constexpr size_t kManyKeys = 100'000;
 
-// How gently to scan.
-struct Pace {
-  // Zero for no limit.
-  uint64_t rows_per_second = 0;
-  // Read in key order, each slice in a snapshot of its own, where the table has a key of its own.
-  bool short_snapshots = false;
+// A place in the order of a table's key. Only the engine that made it can read it.
+using KeyCursor = std::any;
+
+// The rows that one call of Scan() reads.
+struct TablePart {
+  // It begins after this key, or else at the table's start.
+  KeyCursor after;
+  // About how many rows to read, in one snapshot and in an order that writes do not disturb. An
+  // engine reads on to the end where it has no such order. Zero for the whole table, in any order.
+  uint64_t rows = 0;
 };
 
-struct ScanOptions {
-  Pace pace;
-  // Follow each row with a RowVersion, where the table has them.
-  bool with_versions = false;
+inline const TablePart kWholeTable;
+
+struct PartEnd {
+  // Where the next part begins. Empty once the table's end has been reached.
+  KeyCursor last_key;
+  // For the first part, a position from before it was read, if the engine has one.
+  std::string position;
 };
 
 // A sequence that fills a column of a unique key, and would give a value that is in use.
@@ -75,20 +85,17 @@ class Database {
     return absl::OkStatus();
   }
 
-  virtual absl::StatusOr<TableInfo> Describe(const TableName& table,
+  virtual absl::StatusOr<TableInfo> Describe(const TableView& table,
                                              const std::stop_token& stop) = 0;
 
-  // Reads every row once, and returns a position from before that, or "". Fails if rows may be
-  // hidden, or if the table is no longer what the layout was made for. After kScanInterrupted,
-  // start again with short snapshots.
-  virtual absl::StatusOr<std::string> Scan(const TableName& table, const Layout& layout,
-                                           const ScanOptions& options, const RowConsumer& consume,
-                                           const std::stop_token& stop) = 0;
+  // Gives `consume` each row of the part once. Fails if rows may be hidden, or if the table is no
+  // longer what the layout was made for. After kScanInterrupted, smaller parts may succeed.
+  virtual absl::StatusOr<PartEnd> Scan(const RowRequest& request, const TablePart& part,
+                                       const RowConsumer& consume, const std::stop_token& stop) = 0;
 
   // Reads the rows with these stored keys in one snapshot, by the database's idea of equality: a
-  // row may come twice, or unasked. Each has its RowVersion, if any. Returns false if only a scan
-  // can find them.
-  virtual absl::StatusOr<bool> Lookup(const TableName& table, const Layout& layout,
+  // row may come twice, or unasked. Returns false if only a scan can find them.
+  virtual absl::StatusOr<bool> Lookup(const RowRequest& request,
                                       std::span<const std::string_view> keys,
                                       const RowConsumer& consume, const std::stop_token& stop) = 0;
 
@@ -104,8 +111,11 @@ class Database {
   virtual bool SeeUncommitted(bool /*on*/) { return false; }
 
   // The table need not exist.
-  virtual absl::StatusOr<v1::Position> ReadPosition(const TableName& table,
+  virtual absl::StatusOr<v1::Position> ReadPosition(const TableView& table,
                                                     const std::stop_token& stop) = 0;
+
+  // Null for an engine that does not replicate. It lasts as long as this database.
+  virtual ApplierLog* applier_log() { return nullptr; }
 
   // An engine whose counters follow explicit keys has none.
   virtual absl::StatusOr<std::vector<LaggingSequence>> FindLaggingSequences(

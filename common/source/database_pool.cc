@@ -1,7 +1,7 @@
 #include "common/source/database_pool.h"
 
 #include "common/base/clock.h"
-#include "common/source/open.h"
+#include "common/source/engine.h"
 
 namespace reckon {
 

@@ -1,6 +1,7 @@
 // What an engine makes of two servers' positions. topology.h puts it together. No I/O.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "reckon/v1/position.pb.h"
@@ -30,6 +31,8 @@ struct Link {
   std::string shortfall;
   // Why it is not moving, if that is known. Such as "has its replay paused".
   std::string hindrance;
+  // A standby or a member of a group has none.
+  std::optional<v1::Applier> applier;
 };
 
 }  // namespace reckon

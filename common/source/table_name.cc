@@ -12,15 +12,6 @@ namespace reckon {
 
 std::string TableName::sql() const { return SqlIdentifier(schema) + "." + SqlIdentifier(name); }
 
-std::string TableName::RowsSql() const { return RowsSql(sql()); }
-
-std::string TableName::RowsSql(const std::string& table) const {
-  // A line break ends any comment in the user's SQL.
-  const std::string query = reading.query.substr(0, reading.query.find_last_not_of("; \t\r\n") + 1);
-  return fmt::format("{} t WHERE ({}\n)", query.empty() ? table : "(" + query + "\n)",
-                     reading.filter.empty() ? "1 = 1" : reading.filter);
-}
-
 absl::StatusOr<TableName> FindTable(std::span<const TableName> tables, std::string_view name) {
   for (const bool fold : {false, true}) {
     const auto spell = [fold](std::string_view text) {

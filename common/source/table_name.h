@@ -9,38 +9,6 @@
 
 namespace reckon {
 
-// How a file keeps delimiters and line ends inside its cells.
-enum class Escape { kUnknown, kQuote, kBackslash };
-
-// What the user says about how a table is to be read.
-struct Reading {
-  // SQL: a condition on its rows, and a query that takes its place.
-  std::string filter;
-  std::string query;
-
-  // Of a file. Its header is the first line that holds these columns.
-  std::vector<std::string> header_columns;
-  // The other side's columns, if that is a database. These are names even if they look like data.
-  std::vector<std::string> known_columns;
-  // The columns of a file that has no header.
-  std::vector<std::string> columns;
-  // Zero to find it in the file.
-  char delimiter = 0;
-  Escape escape = Escape::kUnknown;
-  // For one without a byte-order mark. Empty for UTF-8.
-  std::string encoding;
-  // A cell without quotes that holds this is NULL.
-  std::string null_text;
-  // Against another file, empty cells are empty, and line ends within cells are those of the file.
-  bool against_file = false;
-
-  // Columns, by their index in the table, whose verbatim values follow each row and its version.
-  // A NULL then stands for a version that there is not.
-  std::vector<size_t> verbatim;
-
-  bool operator==(const Reading&) const = default;
-};
-
 struct TableName {
   std::string schema;
   std::string name;
@@ -52,7 +20,6 @@ struct TableName {
   bool is_partition = false;
   // Takes the place of its label.
   std::string alias;
-  Reading reading;
   // An unlogged table is not replicated, so on a standby it has no rows to read.
   bool is_unlogged = false;
   bool is_on_standby = false;
@@ -64,10 +31,6 @@ struct TableName {
   }
   // Quoted, for use in a query.
   std::string sql() const;
-  // What follows FROM: the table or its query as `t`, and a WHERE clause to which more can be
-  // added.
-  std::string RowsSql() const;
-  std::string RowsSql(const std::string& table) const;
 
   bool operator==(const TableName&) const = default;
 };

@@ -258,6 +258,35 @@ std::string Shortfall(const Inflow& inflow, const v1::Position& follower, const 
   return hindrance + ", and " + shortfall;
 }
 
+std::vector<v1::Applier> AppliersOf(const v1::Position& follower, const Lead& lead) {
+  const std::vector<Link> links = BestLinks(follower, lead);
+  const auto closest = std::ranges::max_element(links, {}, &Link::from);
+  std::vector<v1::Applier> appliers;
+  for (const Link& link : links) {
+    if (link.from == closest->from && link.applier) appliers.push_back(*link.applier);
+  }
+  return appliers;
+}
+
+std::vector<v1::Applier> AppliersOf(const v1::Position& server) {
+  const Positions nobody(1);
+  return AppliersOf(server, {nobody, nobody, nobody});
+}
+
+bool MarksEveryWrite(const Positions& side) {
+  return std::ranges::none_of(side, &v1::Position::standby);
+}
+
+bool SeemsUnfed(const Inflow& inflow, const Positions& side) {
+  return inflow.from == From::kNothing || (inflow.from == From::kHidden && !inflow.may_lag() &&
+                                           std::ranges::none_of(side, &v1::Position::applier_runs));
+}
+
+v1::Position EndingAt(v1::Position server, uint64_t offset) {
+  server.set_offset(offset);
+  return server;
+}
+
 bool CanGoBackTo(const v1::Position& subscriber, uint64_t offset) {
   return subscriber.subscriptions_size() == 1 && !subscriber.fed_indirectly() &&
          subscriber.subscriptions(0).copied() <= offset;

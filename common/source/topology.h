@@ -102,6 +102,21 @@ struct Lead {
 // behind". Empty once it is there.
 std::string Shortfall(const Inflow& inflow, const v1::Position& follower, const Lead& lead);
 
+// The appliers through which the leading side's writes reach one shard. If none is seen to come
+// from that side or from its upstream, these are all of the shard's appliers.
+std::vector<v1::Applier> AppliersOf(const v1::Position& follower, const Lead& lead);
+// All of them, for a server that is looked at alone.
+std::vector<v1::Applier> AppliersOf(const v1::Position& server);
+
+// Whether a side's `write_mark`s change with each commit. A standby's miss some that it replays.
+bool MarksEveryWrite(const Positions& side);
+
+// Whether no replication feeds a side, as far as even a user who may not see its topology can tell.
+bool SeemsUnfed(const Inflow& inflow, const Positions& side);
+
+// A server's position as if its log ended at this offset, to serve as a goal.
+v1::Position EndingAt(v1::Position server, uint64_t offset);
+
 // Whether a subscriber's followed state can be shown as it was at this offset of its publisher.
 bool CanGoBackTo(const v1::Position& subscriber, uint64_t offset);
 

@@ -67,7 +67,7 @@ class Writer {
   virtual absl::Status Run(std::span<const BoundSql> statements, std::vector<uint64_t>& rows) = 0;
 
   // As Database::Lookup(), within the transaction. With no keys it reads every row.
-  virtual absl::StatusOr<bool> Read(const TableName& table, const Layout& layout,
+  virtual absl::StatusOr<bool> Read(const RowRequest& request,
                                     std::span<const std::string_view> keys,
                                     const RowConsumer& consume) = 0;
 };

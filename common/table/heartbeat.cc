@@ -40,7 +40,8 @@ absl::Status AddBeat(std::span<const Value> key, Value value, v1::Heartbeat& hea
 absl::StatusOr<v1::Heartbeat> Read(Database& database, const std::string& table_name,
                                    const std::string& column_name, const std::stop_token& stop) {
   ASSIGN_OR_RETURN(const std::vector<TableName> tables, database.ListTables(stop));
-  ASSIGN_OR_RETURN(const TableName table, FindTable(tables, table_name));
+  ASSIGN_OR_RETURN(TableName name, FindTable(tables, table_name));
+  const TableView table{std::move(name)};
   ASSIGN_OR_RETURN(const TableInfo info, database.Describe(table, stop));
   const std::optional<size_t> column = info.schema.Find(column_name);
   if (!column) return Fail(Reason::kBadInput, "there is no column {}", Quoted(column_name));
@@ -64,7 +65,7 @@ absl::StatusOr<v1::Heartbeat> Read(Database& database, const std::string& table_
     }
     return absl::OkStatus();
   };
-  RETURN_IF_ERROR(database.Scan(table, layout, {}, add, stop).status());
+  RETURN_IF_ERROR(database.Scan({table, layout}, kWholeTable, add, stop).status());
   return heartbeat;
 }
 

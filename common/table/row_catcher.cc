@@ -20,18 +20,18 @@ RowConsumer RowCatcher::Start() {
   };
 }
 
-absl::Status RowCatcher::Catch(std::string_view row, uint64_t copies, RowEncoder& encoder) {
-  const std::string_view values = LeadingValues(row, plan_.layout.read_order().size());
+absl::Status RowCatcher::Catch(std::string_view bytes, uint64_t copies, RowEncoder& encoder) {
+  const DeliveredRow row(bytes, plan_.layout);
+  const std::string_view values = row.values();
   RETURN_IF_ERROR(encoder.Encode(values));
   const auto place = places_.find(encoder.key());
   if (place == places_.end()) return absl::OkStatus();
-  const std::string_view rest = row.substr(values.size());
-  const RowVersion version = RowVersion::Parse(rest);
+  const RowVersion version = row.version();
   // The versions of copies are added, and plain ones would often give the same sum.
   const uint64_t term = plan_.layout.key_width() > 0 || version.version == 0
                             ? version.version
                             : copies * plan_.hasher.TokenOf(BytesOf(version.version));
-  const bool is_verbatim = !plan_.name.reading.verbatim.empty();
+  const bool is_verbatim = !plan_.verbatim.empty();
   const Token spelling =
       is_verbatim && plan_.layout.key_width() == 0 ? plan_.hasher.TokenOf(values) : 0;
   absl::MutexLock lock(&mutex_);
@@ -44,7 +44,7 @@ absl::Status RowCatcher::Catch(std::string_view row, uint64_t copies, RowEncoder
   if (!keep_values_) return absl::OkStatus();
   caught.offset = values_.size();
   RETURN_IF_ERROR(values_.Append(is_verbatim ? values : encoder.row()));
-  if (is_verbatim) RETURN_IF_ERROR(values_.Append(rest.substr(LeadingValues(rest, 1).size())));
+  if (is_verbatim) RETURN_IF_ERROR(values_.Append(row.verbatim()));
   caught.size = values_.size() - caught.offset;
   return absl::OkStatus();
 }

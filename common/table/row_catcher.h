@@ -21,8 +21,8 @@ class RowCatcher {
   // Forgets what was caught before.
   RowConsumer Start();
 
-  // Takes a stored row, perhaps followed by its version. Thread-safe.
-  absl::Status Catch(std::string_view row, uint64_t copies, RowEncoder& encoder);
+  // Takes the bytes of a DeliveredRow. Thread-safe.
+  absl::Status Catch(std::string_view bytes, uint64_t copies, RowEncoder& encoder);
 
   // Whether a lookup lost a row that the snapshot held, or found one twice. A damaged index or a
   // collation can do either, and a scan is subject to neither.

@@ -16,8 +16,10 @@ class ScannedReplica final : public Replica {
                  std::stop_token stop)
       : plan_(plan),
         scans_(scans),
-        identity_{
-            .schema = plan.layout.schema(), .hasher = plan.hasher, .write_mark = plan.write_mark},
+        identity_{.schema = plan.layout.schema(),
+                  .hasher = plan.hasher,
+                  .write_mark = plan.write_mark,
+                  .shares_values = true},
         pool_(pool),
         reader_(database, plan_, pool, std::move(stop)) {}
 
@@ -31,6 +33,9 @@ class ScannedReplica final : public Replica {
     return reader_.ReadRows(wanted, writer_wait, /*share_values=*/true, visit);
   }
   absl::StatusOr<v1::Position> ReadPosition() override { return reader_.ReadPosition(); }
+  absl::Status Diagnose(const v1::Diagnose& question, v1::Diagnosis& answer) override {
+    return reader_.Diagnose(question, /*share_values=*/true, answer);
+  }
 
  private:
   TablePlan plan_;

@@ -8,6 +8,7 @@
 #include "common/base/clock.h"
 #include "common/index/scan_index.h"
 #include "common/row/stored_keys.h"
+#include "common/table/diagnosis.h"
 #include "common/table/row_catcher.h"
 
 namespace reckon {
@@ -47,14 +48,14 @@ absl::StatusOr<ByteWriter> EntryRecordsOf(const RowBatch& rows, const TablePlan&
 
 }  // namespace
 
-absl::StatusOr<std::string> TableReader::ScanUntilWhole(Database& database, bool with_versions,
+absl::StatusOr<std::string> TableReader::ScanUntilWhole(Database& database,
+                                                        const RowRequest& request,
                                                         absl::FunctionRef<RowConsumer()> start) {
-  ScanOptions options{plan_.pace, with_versions};
+  Pace pace = plan_.pace;
   for (int attempts = 1;; ++attempts) {
-    absl::StatusOr<std::string> position =
-        database.Scan(plan_.name, plan_.layout, options, start(), stop_);
+    absl::StatusOr<std::string> position = ScanAtPace(database, request, pace, start(), stop_);
     if (!IsInterrupted(position.status()) || attempts == kMaxAttempts) return position;
-    options.pace.short_snapshots = true;
+    pace.short_snapshots = true;
   }
 }
 
@@ -71,12 +72,11 @@ absl::StatusOr<ScannedTable> TableReader::Scan(const ScanObserver& observer) {
     next_report = SteadyNow() + kProgressInterval;
     return observer(table.entries->rows(), plan_.estimated_rows);
   };
-  ASSIGN_OR_RETURN(table.boundary.position,
-                   ScanUntilWhole(*database, /*with_versions=*/false, [&]() -> RowConsumer {
-                     table.entries =
-                         std::make_unique<BucketSorter>(pool_, plan_.layout.schema(), plan_.hasher);
-                     return consume;
-                   }));
+  ASSIGN_OR_RETURN(
+      table.boundary.position, ScanUntilWhole(*database, plan_.values_only(), [&]() -> RowConsumer {
+        table.entries = std::make_unique<BucketSorter>(pool_, plan_.layout.schema(), plan_.hasher);
+        return consume;
+      }));
   return table;
 }
 
@@ -86,7 +86,7 @@ absl::Status TableReader::ReadRows(std::span<const WantedRow> wanted, absl::Dura
   ASSIGN_OR_RETURN(auto database, database_.Borrow(stop_));
   bool writers_ended = true;
   if (writer_wait > absl::ZeroDuration()) {
-    ASSIGN_OR_RETURN(writers_ended, database->AwaitWriters(plan_.name, writer_wait, stop_));
+    ASSIGN_OR_RETURN(writers_ended, database->AwaitWriters(plan_.table.name, writer_wait, stop_));
   }
   if (writer_wait > absl::ZeroDuration() && database->SeeUncommitted(true)) {
     const absl::Status read = Catch(*database, wanted, /*may_copy=*/false, catcher);
@@ -105,7 +105,7 @@ absl::Status TableReader::Catch(Database& database, std::span<const WantedRow> w
   if (found) return absl::OkStatus();
   if (may_copy && (wanted.size() >= kManyKeys || copy_ != nullptr))
     return ReadFromCopy(database, wanted, catcher);
-  return ScanUntilWhole(database, /*with_versions=*/true, [&] { return catcher.Start(); }).status();
+  return ScanUntilWhole(database, plan_.whole_rows(), [&] { return catcher.Start(); }).status();
 }
 
 absl::StatusOr<bool> TableReader::LookUp(Database& database, std::span<const WantedRow> wanted,
@@ -127,7 +127,7 @@ absl::StatusOr<bool> TableReader::LookUp(Database& database, std::span<const Wan
   }
   for (int attempts = 1;; ++attempts) {
     const absl::StatusOr<bool> found =
-        database.Lookup(plan_.name, plan_.layout, keys, catcher.Start(), stop_);
+        database.Lookup(plan_.whole_rows(), keys, catcher.Start(), stop_);
     if (found.ok()) return *found && !catcher.IsDoubtful();
     if (!IsInterrupted(found.status()) || attempts == kMaxAttempts) return found.status();
   }
@@ -135,7 +135,7 @@ absl::StatusOr<bool> TableReader::LookUp(Database& database, std::span<const Wan
 
 absl::Status TableReader::ReadFromCopy(Database& database, std::span<const WantedRow> wanted,
                                        RowCatcher& catcher) {
-  ASSIGN_OR_RETURN(const v1::Position now, database.ReadPosition(plan_.name, stop_));
+  ASSIGN_OR_RETURN(const v1::Position now, database.ReadPosition(plan_.table, stop_));
   if (copy_ == nullptr || now.write_mark().empty() || now.write_mark() != copy_write_mark_) {
     copy_ = nullptr;
     std::optional<BucketSorter> rows;
@@ -144,7 +144,7 @@ absl::Status TableReader::ReadFromCopy(Database& database, std::span<const Wante
       ByteWriter records;
       std::string key;
       for (size_t i = 0; i < batch.size(); ++i) {
-        RETURN_IF_ERROR(encoder.Encode(LeadingValues(batch[i], plan_.layout.read_order().size())));
+        RETURN_IF_ERROR(encoder.Encode(DeliveredRow(batch[i], plan_.layout).values()));
         key = encoder.key();
         // Copies of a row stay apart unless their versions agree too.
         if (plan_.layout.key_width() == 0) key += batch[i];
@@ -155,7 +155,7 @@ absl::Status TableReader::ReadFromCopy(Database& database, std::span<const Wante
     const auto token_of =
         [hasher = plan_.hasher, width = std::max<size_t>(plan_.layout.key_width(), 1)](
             std::string_view key) { return hasher.TokenOf(LeadingValues(key, width)); };
-    RETURN_IF_ERROR(ScanUntilWhole(database, /*with_versions=*/true, [&]() -> RowConsumer {
+    RETURN_IF_ERROR(ScanUntilWhole(database, plan_.whole_rows(), [&]() -> RowConsumer {
                       rows.emplace(pool_, plan_.layout.schema(), plan_.hasher, token_of);
                       return keep;
                     }).status());
@@ -173,7 +173,14 @@ absl::Status TableReader::ReadFromCopy(Database& database, std::span<const Wante
 
 absl::StatusOr<v1::Position> TableReader::ReadPosition() {
   ASSIGN_OR_RETURN(const auto database, database_.Borrow(stop_));
-  return database->ReadPosition(plan_.name, stop_);
+  return database->ReadPosition(plan_.table, stop_);
+}
+
+absl::Status TableReader::Diagnose(const v1::Diagnose& question, bool share_values,
+                                   v1::Diagnosis& answer) {
+  ASSIGN_OR_RETURN(const auto database, database_.Borrow(stop_));
+  ASSIGN_OR_RETURN(answer, AnswerDiagnosis(*database, plan_, question, share_values, stop_));
+  return absl::OkStatus();
 }
 
 }  // namespace reckon

@@ -6,18 +6,24 @@
 #include "common/index/bucket_sorter.h"
 #include "common/protocol/replica.h"
 #include "common/source/database_pool.h"
+#include "common/table/paced_scan.h"
 
 namespace reckon {
 
 // A table, and how its rows become entries.
 struct TablePlan {
-  TableName name;
+  TableView table;
   Layout layout;
   Hasher hasher;
   uint64_t estimated_rows = 0;
-  // As in a Position, from when the table was described.
+  // As in TableInfo, from when the table was described.
   std::string write_mark;
   Pace pace;
+  // As in a RowRequest. Only a repair asks for any.
+  std::vector<size_t> verbatim;
+
+  RowRequest values_only() const { return {table, layout}; }
+  RowRequest whole_rows() const { return {table, layout, /*with_versions=*/true, verbatim}; }
 };
 
 struct ScannedTable {
@@ -41,10 +47,11 @@ class TableReader {
   absl::Status ReadRows(std::span<const WantedRow> wanted, absl::Duration writer_wait,
                         bool share_values, RowVisitor visit);
   absl::StatusOr<v1::Position> ReadPosition();
+  absl::Status Diagnose(const v1::Diagnose& question, bool share_values, v1::Diagnosis& answer);
 
  private:
   // Calls `start` before each attempt, for a consumer that has seen nothing.
-  absl::StatusOr<std::string> ScanUntilWhole(Database& database, bool with_versions,
+  absl::StatusOr<std::string> ScanUntilWhole(Database& database, const RowRequest& request,
                                              absl::FunctionRef<RowConsumer()> start);
   // Gives the catcher the wanted rows, in the cheapest way that finds them all.
   absl::Status Catch(Database& database, std::span<const WantedRow> wanted, bool may_copy,

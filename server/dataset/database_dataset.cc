@@ -61,7 +61,7 @@ absl::StatusOr<std::unique_ptr<Replica>> DatabaseDataset::Open(const std::string
   const absl::Time opened = SteadyNow();
   ASSIGN_OR_RETURN(TablePlan plan, Plan(table.empty() ? config_.table : table, stop));
   std::shared_ptr<DatabaseTable> found =
-      TableOf(config_.table.empty() ? plan.name.label() : config_.table);
+      TableOf(config_.table.empty() ? plan.table.name.label() : config_.table);
   return DatabaseTable::Open(std::move(found), std::move(plan), opened, std::move(stop));
 }
 
@@ -70,7 +70,7 @@ absl::StatusOr<v1::Position> DatabaseDataset::ReadPosition(const std::string& ta
   ASSIGN_OR_RETURN(const auto database, database_.Borrow(stop));
   return database->ReadPosition(
       FindDatasetTable(config_, table.empty() ? config_.table : table, *database, stop)
-          .value_or(TableName()),
+          .value_or(TableView()),
       stop);
 }
 

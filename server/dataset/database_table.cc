@@ -35,8 +35,9 @@ class DatabaseTable::TableReplica final : public Replica {
                std::stop_token stop)
       : table_(std::move(table)),
         plan_(std::move(plan)),
-        identity_{table_->dataset_, plan_.layout.schema(), plan_.hasher,
-                  table_->resources_.instance, plan_.write_mark},
+        identity_{table_->dataset_, plan_.layout.schema(),
+                  plan_.hasher,     table_->resources_.instance,
+                  plan_.write_mark, table_->config_.share_values},
         opened_(opened),
         stop_(std::move(stop)),
         reader_(table_->database_, plan_, table_->resources_.pool, stop_) {}
@@ -86,6 +87,10 @@ class DatabaseTable::TableReplica final : public Replica {
   }
 
   absl::StatusOr<v1::Position> ReadPosition() override { return reader_.ReadPosition(); }
+
+  absl::Status Diagnose(const v1::Diagnose& question, v1::Diagnosis& answer) override {
+    return reader_.Diagnose(question, identity_.shares_values, answer);
+  }
 
  private:
   // Null if the table is not followed.

@@ -23,7 +23,7 @@ constexpr int kMaxPinAttempts = 3;
 
 }  // namespace
 
-absl::StatusOr<v1::ReadPoint> ReadPointNow(Upstream& upstream, const TableName& table,
+absl::StatusOr<v1::ReadPoint> ReadPointNow(Upstream& upstream, const TableView& table,
                                            const std::stop_token& stop) {
   ASSIGN_OR_RETURN(const v1::Position position,
                    upstream.Ask(stop, [&](postgres::Connection& connection) {

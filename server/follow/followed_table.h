@@ -110,7 +110,7 @@ class FollowedTable {
 };
 
 // Where the database and the table's subscription stand now.
-absl::StatusOr<v1::ReadPoint> ReadPointNow(Upstream& upstream, const TableName& table,
+absl::StatusOr<v1::ReadPoint> ReadPointNow(Upstream& upstream, const TableView& table,
                                            const std::stop_token& stop);
 
 }  // namespace reckon

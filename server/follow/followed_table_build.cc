@@ -33,7 +33,7 @@ absl::StatusOr<postgres::TableInspection> FollowedTable::Inspect(const Feed& fee
                                                                  const std::stop_token& stop) {
   Upstream& upstream = context_.upstream;
   ASSIGN_OR_RETURN(auto inspection, upstream.Ask(stop, [&](Connection& connection) {
-    return InspectTable(connection, feed.publication, feed.plan.name, feed.plan.layout);
+    return InspectTable(connection, feed.publication, feed.plan.table, feed.plan.layout);
   }));
   if (!inspection.harmed_by_publishing) return inspection;
   const absl::Status removed = upstream.Ask(stop, [&](Connection& connection) {
@@ -58,7 +58,7 @@ absl::StatusOr<std::shared_ptr<Feed>> FollowedTable::MakeFeed(const StreamRun& r
     ASSIGN_OR_RETURN(feed->start, upstream.Ask(stop, postgres::ReadOffset));
     ASSIGN_OR_RETURN(feed->inspection, Inspect(*feed, stop));
     ASSIGN_OR_RETURN(feed->table, upstream.Ask(stop, [&](Connection& connection) {
-      return DescribeTable(connection, feed->plan.name);
+      return DescribeTable(connection, feed->plan.table);
     }));
     RETURN_IF_ERROR(CheckUnchanged(feed->plan.layout, feed->table.info.schema));
     std::vector<Obstacle> obstacles = feed->inspection.obstacles;
@@ -177,11 +177,11 @@ absl::Status FollowedTable::AwaitWriters(const Feed& feed, absl::Time deadline,
   }
   ASSIGN_OR_RETURN(const auto database, context_.database.Borrow(stop));
   absl::StatusOr<bool> writers_ended =
-      database->AwaitWriters(feed.plan.name, kUsualTransaction, stop);
+      database->AwaitWriters(feed.plan.table.name, kUsualTransaction, stop);
   if (writers_ended.ok() && !*writers_ended) {
     SetObstacle(kWhy);
     writers_ended =
-        database->AwaitWriters(feed.plan.name, deadline - SteadyNow(), end_wait.get_token());
+        database->AwaitWriters(feed.plan.table.name, deadline - SteadyNow(), end_wait.get_token());
   }
   if (stop.stop_requested()) return Cancelled();
   if (!end_wait.stop_requested()) RETURN_IF_ERROR(writers_ended.status());
@@ -220,7 +220,7 @@ absl::StatusOr<Track> FollowedTable::Scan(const StreamRun& run, const Feed& feed
                    TableReader(context_.database, plan, context_.pool, wait.stop).Scan(observer));
   context_.on_scan(table.entries->rows());
   ASSIGN_OR_RETURN(*mark.mutable_last_read(),
-                   ReadPointNow(context_.upstream, plan.name, wait.stop));
+                   ReadPointNow(context_.upstream, plan.table, wait.stop));
   mark.set_log(run.log);
   mark.set_catalog(feed.inspection.catalog);
   mark.set_verified_unix_micros(absl::ToUnixMicros(table.boundary.as_of));

@@ -174,7 +174,7 @@ absl::StatusOr<v1::ReadPoint> Pump::ReadUnread(FeedReader& reader, const std::st
             reader.Complete(next++, row);
             return absl::OkStatus();
           }));
-  return ReadPointNow(upstream_, plan.name, stop);
+  return ReadPointNow(upstream_, plan.table, stop);
 }
 
 absl::Status Pump::SendFeedback(bool wants_reply) {

@@ -115,7 +115,8 @@ class Run {
             .wait_policy = {timeout,
                             request_.has_settle() ? ToDuration(request_.settle()) : dataset_.settle,
                             dataset_.wait_command, dataset_.heartbeat},
-            .clock = Clock::Real(stop_)};
+            .clock = Clock::Real(stop_),
+            .appliers = appliers_};
   }
 
   // After `so_far` has failed, it only says that the table went unchecked.
@@ -179,6 +180,7 @@ class Run {
   const std::stop_token& stop_;
   const absl::Time not_before_;
   const uint64_t call_ = Random<uint64_t>();
+  const std::shared_ptr<ApplierHistory> appliers_ = std::make_shared<ApplierHistory>();
   std::string source_;
   std::vector<Target> targets_;
 };

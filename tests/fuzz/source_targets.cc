@@ -99,9 +99,9 @@ void RunCsv(std::string_view input) {
   const size_t step = 1 + in.Fixed<uint8_t>() % 32;
   const std::string_view text = in.rest();
   const std::vector<std::string> wanted(step % 2, "id");
-  const Reading reading{.header_columns = wanted,
-                        .escape = step % 5 == 0 ? Escape::kBackslash : Escape::kUnknown,
-                        .against_file = step % 3 == 0};
+  const ReadOptions reading{.header_columns = wanted,
+                            .escape = step % 5 == 0 ? Escape::kBackslash : Escape::kUnknown,
+                            .against_file = step % 3 == 0};
   const absl::StatusOr<csv::Header> header = csv::FindHeader(text, reading);
   Require(!header.ok() || (header->end <= text.size() && !header->schema.columns.empty()),
           "a header lies within the text, and has columns");
@@ -125,8 +125,8 @@ void RunCsv(std::string_view input) {
   if (!header.ok()) return;
   const absl::StatusOr<Layout> layout = Layout::Make(header->schema, {.key = wanted});
   if (!layout.ok()) return;
-  const auto rows =
-      csv::RowParser(*header, *layout, reading, nullptr).Parse(text.substr(header->end), 1);
+  const auto rows = csv::RowParser(*header, {TableView{{}, reading}, *layout}, nullptr)
+                        .Parse(text.substr(header->end), 1);
   for (size_t i = 0; rows.ok() && i < rows->size(); ++i)
     Require(SplitValues((*rows)[i]).size() == header->schema.columns.size(),
             "a row has each column");

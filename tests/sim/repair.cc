@@ -51,7 +51,7 @@ std::string Repair(const RepairScene& scene, const v1::Summary& summary,
   World& world = scene.world;
   const Node target = Peer(scene.source);
   Sides sides{scene.stage.OpenSide(scene.source), scene.stage.OpenSide(target)};
-  LagWatcher watcher(sides.source, sides.target, {}, scene.options.clock);
+  LagWatcher watcher(sides.source, sides.target, {}, scene.options.clock, *scene.options.appliers);
   absl::Status allowed = watcher.Relate();
   if (allowed.ok()) allowed = CheckWritable(watcher.relation(), scene.options.wait_policy, summary);
   ++tally[allowed.ok() ? "repair allowed" : "repair refused"];

@@ -1,7 +1,7 @@
 """What one seed stands for."""
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 
 
@@ -34,6 +34,15 @@ class Traffic(Enum):
     CROWD = "crowd"
 
 
+class Stoppage(Enum):
+    """The row on which the last replica's applier stops."""
+
+    STRAY_ROW = "stray"
+    # A stray row that equals the one which the primary inserts.
+    EQUAL_ROW = "equal"
+    MISSING_ROW = "missing"
+
+
 @dataclass(frozen=True)
 class Draw:
     seed: int
@@ -53,6 +62,9 @@ class Draw:
     drifted_rows: int
     # The replicas log writes of their own, and so have GTIDs that the primary lacks.
     errant_writes: bool
+    stoppage: Stoppage | None = None
+    # Daemons follow both ends, and compare them too.
+    followed: bool = False
 
     @property
     def needs_heartbeat(self) -> bool:
@@ -66,6 +78,7 @@ class Draw:
                 f"seed {self.seed}: {self.engine.value} {self.shape.value}",
                 *traits,
                 *(each.value for each in self.traffic),
+                *([f"stopped={self.stoppage.value}"] if self.stoppage else []),
                 f"delay={self.delay_seconds}s drift={self.drifted_rows}",
             ]
         )
@@ -82,7 +95,7 @@ def draw(seed: int) -> Draw:
     standbys = chance(0.2, engine.is_postgres)
     # Only damage to its files makes a standby drift.
     drifted_rows = 0 if standbys else dice.choice([0, 1, 3, 8])
-    return Draw(
+    drawn = Draw(
         seed=seed,
         engine=engine,
         shape=dice.choice(list(Shape)),
@@ -102,4 +115,14 @@ def draw(seed: int) -> Draw:
         asynchronous_commits=chance(0.4, engine.is_postgres),
         drifted_rows=drifted_rows,
         errant_writes=chance(0.4, not engine.is_postgres),
+    )
+    can_read_log = not drawn.standbys and not drawn.little_privilege
+    # A subscriber does not stop on a missing row.
+    stoppages = [
+        each for each in Stoppage if each is not Stoppage.MISSING_ROW or not engine.is_postgres
+    ]
+    return replace(
+        drawn,
+        stoppage=dice.choice(stoppages) if chance(0.5, can_read_log) else None,
+        followed=chance(0.5, can_read_log),
     )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from harness.programs import Report
-from soak.workload import STRAY, Drift, Table
+from soak.workload import BLOCKING, FLIPPING, STRAY, Drift, Table
 
 # The reasons for which a repair declines to write, where others say that it could not decide.
 REFUSALS = {"bad_input", "access_denied", "lag_unknown"}
@@ -19,8 +19,7 @@ class Oracle:
     runs: int = 0
     claims_to_be_repaired: bool = False
 
-    def judge_diff(self, report: Report, reversed_sides: bool) -> None:
-        name = "diff backwards" if reversed_sides else "diff"
+    def judge_diff(self, name: str, report: Report, reversed_sides: bool = False) -> None:
         self._count(name, report, answered=report.status in (0, 1))
         expected = self._differences(reversed_sides)
         reported = {row for row in report.rows if row[0] != "unsettled"}
@@ -30,6 +29,31 @@ class Oracle:
             self.faults.append(f"{name} missed drift: {sorted(missed)}")
         if report.status in (0, 1) and report.status != bool(expected):
             self.faults.append(f"{name} gave the wrong verdict, with status {report.status}")
+
+    def judge_stopped(self, name: str, report: Report, blocking: tuple[str, str]) -> None:
+        """Of a comparison while the applier is stopped on this row."""
+        self._count(name, report, answered=True)
+        lines = report.lines("row")
+        named = [row for row, line in zip(report.rows, lines) if line.get("blocks_replication")]
+        if (_reason(report), named) != ("replication_stopped", [blocking]):
+            self.faults.append(f"{name} named {named}, and not {blocking}: {report.stderr}")
+        expected = self._differences(reversed_sides=False)
+        if false := {row for row in report.rows if row[0] != "unsettled"} - expected - {blocking}:
+            self.faults.append(f"{name} took lag for drift: {sorted(false)}")
+        # A drifted row that the backlog changes counts as lagging.
+        listed = {row[1] for row in report.rows}
+        if missed := {
+            row for row in expected if row[1] not in listed and int(row[1]) not in FLIPPING
+        }:
+            self.faults.append(f"{name} missed drift: {sorted(missed)}")
+
+    def judge_unblocking(self, report: Report) -> None:
+        """Drift that it has put right as well is gone from then on."""
+        self._count("unblocking", report, answered=True)
+        written = _written(report)
+        if written - self.drift.keys() != {BLOCKING}:
+            self.faults.append(f"unblocking wrote {sorted(written)}: {report.stderr}")
+        self.drift = {key: value for key, value in self.drift.items() if key not in written}
 
     def judge_forbidden_repair(self, name: str, report: Report) -> None:
         """Of a primary from its replica, or of a standby. Refusing is the right answer."""

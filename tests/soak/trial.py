@@ -6,17 +6,20 @@ from contextlib import ExitStack, closing
 from typing import Any
 
 from harness.chains import HEARTBEAT, Chain, beating
+from harness.daemons import Daemon
 from harness.programs import Report, reckon
 from harness.replication import Writer
-from soak.draw import Draw
+from soak.draw import Draw, Shape
+from soak.following import following
 from soak.oracle import Oracle
 from soak.servers import Servers
+from soak.stoppage import resume_applier, stop_applier
 from soak.workload import STRAY, Workload, draw_drift, write
 
 # Twenty writes a second keep some on their way through any delay, and cost little.
 PAUSE_SECONDS = 0.05
 WRITES_IN_A_BURST = 12
-# Four runs of this length fit in the four minutes for which a Writer goes on.
+# Runs seldom last this long, so all of a draw's fit in the four minutes for which a Writer goes on.
 TIMEOUT = "45s"
 # A run without the privileges need not reach a verdict, and may wait out its time for none.
 TIMEOUT_WITH_LITTLE_PRIVILEGE = "10s"
@@ -57,12 +60,19 @@ def _run_under_load(draw: Draw, chain: Chain[Any], workload: Workload, oracle: O
         timeout = TIMEOUT_WITH_LITTLE_PRIVILEGE
     options = ["--table=t", f"--timeout={timeout}", *[HEARTBEAT] * draw.needs_heartbeat]
 
-    def run(*arguments: str) -> Report:
+    def burst() -> None:
         if draw.bursts:
             with closing(first.connect()) as connection, connection.cursor() as cursor:
                 for _ in range(WRITES_IN_A_BURST):
                     cursor.execute(workload.next_statement())
+
+    def run(*arguments: str) -> Report:
+        burst()
         return reckon(*arguments, "--format=jsonl", *options)
+
+    def reconcile(daemon: Daemon) -> Report:
+        burst()
+        return daemon.reconcile(f"--timeout={timeout}")
 
     def apply(source: str, target: str) -> Report:
         with tempfile.TemporaryDirectory(prefix="reckon-soak-") as folder:
@@ -70,6 +80,7 @@ def _run_under_load(draw: Draw, chain: Chain[Any], workload: Workload, oracle: O
 
     chain.delay(draw.delay_seconds)
     with ExitStack() as writers:
+        daemon = writers.enter_context(following(draw, chain)) if draw.followed else None
         # PostgreSQL's replicas would otherwise wait for an idle primary to flush its log.
         if draw.needs_heartbeat or draw.engine.is_postgres:
             writers.enter_context(beating(first))
@@ -77,10 +88,24 @@ def _run_under_load(draw: Draw, chain: Chain[Any], workload: Workload, oracle: O
             writers.enter_context(Writer(first, lambda _: workload.next_statement(), PAUSE_SECONDS))
             # By the time that the first writes arrive, the delay is full of later ones.
             chain.catch_up()
-        oracle.judge_diff(run("diff", primary, replica), reversed_sides=False)
-        oracle.judge_diff(run("diff", replica, primary), reversed_sides=True)
+        oracle.judge_diff("diff", run("diff", primary, replica))
+        if daemon:
+            oracle.judge_diff("reconcile", reconcile(daemon))
+        oracle.judge_diff("diff backwards", run("diff", replica, primary), reversed_sides=True)
         oracle.judge_forbidden_repair("repair backwards", apply(replica, primary))
+        if draw.stoppage:
+            blocking = stop_applier(draw, chain, workload)
+            # Only the log of the server that it replicates can tell why.
+            upstream = str(chain.databases[-2])
+            oracle.judge_stopped("diff while stopped", run("diff", upstream, replica), blocking)
+            if daemon and draw.shape is not Shape.CHAIN:
+                oracle.judge_stopped("reconcile while stopped", reconcile(daemon), blocking)
+            oracle.judge_unblocking(apply(upstream, replica))
+            resume_applier(draw, chain, workload)
         if draw.standbys:
             oracle.judge_forbidden_repair("repair of a standby", apply(primary, replica))
         else:
             oracle.judge_repair(apply(primary, replica))
+        if daemon and oracle.claims_to_be_repaired:
+            oracle.drift = {}
+            oracle.judge_diff("reconcile after the repair", reconcile(daemon))

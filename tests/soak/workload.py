@@ -14,6 +14,8 @@ STRAY = range(200, 300)
 HOT = range(300, 303)
 FLIPPING = range(400, 430)
 QUEUE = range(500, 510)
+# The row on which a draw stops replication.
+BLOCKING = 600
 CROWD = range(1000, 11_000)
 CROWD_FLIPS_AT_ONCE = 1000
 FIRST_APPENDED = 20_000
@@ -44,24 +46,24 @@ class Workload:
     def _write(self) -> str:
         match self.dice.choice([None, *self.draw.traffic, *self.draw.traffic]):
             case Traffic.HOT:
-                return self._set(self.dice.choice(HOT), self.statements)
+                return self.set(self.dice.choice(HOT), self.statements)
             case Traffic.FLIPPING:
                 return self._flip([self.dice.choice(FLIPPING)])
             case Traffic.CROWD:
                 return self._flip(self.dice.sample(CROWD, CROWD_FLIPS_AT_ONCE))
             case Traffic.QUEUE:
                 key = self.dice.choice(QUEUE)
-                return self._set(key, None if key in self.committed else 0)
+                return self.set(key, None if key in self.committed else 0)
         # Every workload appends rows. A repair that takes lag for drift loses one of them, or stops
         # replication by inserting it early.
-        return self._set(FIRST_APPENDED + self.statements, 0)
+        return self.set(FIRST_APPENDED + self.statements, 0)
 
     def _flip(self, keys: list[int]) -> str:
         for key in keys:
             self.committed[key] ^= 1
         return f"update t set v = 1 - v where id in ({', '.join(map(str, keys))})"
 
-    def _set(self, key: int, value: int | None) -> str:
+    def set(self, key: int, value: int | None) -> str:
         statement = write(key, value, exists=key in self.committed)
         if value is None:
             del self.committed[key]

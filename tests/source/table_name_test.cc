@@ -1,6 +1,6 @@
 #include "common/source/table_name.h"
 
-#include "common/source/open.h"
+#include "common/source/engine.h"
 #include "tests/support/testing.h"
 
 namespace reckon {

@@ -9,7 +9,6 @@
 #include "common/source/csv/row_parser.h"
 #include "common/source/csv/text_file.h"
 #include "common/source/file_mark.h"
-#include "common/source/throttle.h"
 
 namespace reckon {
 namespace csv {
@@ -25,7 +24,7 @@ struct OpenFile {
   std::string text;
   uint64_t line = 1;
 
-  static absl::StatusOr<OpenFile> Open(const std::string& path, const Reading& reading) {
+  static absl::StatusOr<OpenFile> Open(const std::string& path, const ReadOptions& reading) {
     if (!reading.filter.empty() || !reading.query.empty())
       return Fail(Reason::kBadInput,
                   "a file takes no filter or query; for the other side alone there are "
@@ -51,34 +50,31 @@ class CsvDatabase final : public Database {
     return std::vector<TableName>{{.schema = "file", .name = std::filesystem::path(path_).stem()}};
   }
 
-  absl::StatusOr<TableInfo> Describe(const TableName& table,
+  absl::StatusOr<TableInfo> Describe(const TableView& table,
                                      const std::stop_token& /*stop*/) override {
     const std::string mark = FileMark(path_);
-    ASSIGN_OR_RETURN(OpenFile open, Within(Inert(path_), OpenFile::Open(path_, table.reading)));
+    ASSIGN_OR_RETURN(OpenFile open, Within(Inert(path_), OpenFile::Open(path_, table.options)));
     const uint64_t rows = open.file.size() * CountLineEnds(open.text) / (open.text.size() + 1);
     return TableInfo{std::move(open.header.schema), rows, mark};
   }
 
-  absl::StatusOr<std::string> Scan(const TableName& table, const Layout& layout,
-                                   const ScanOptions& options, const RowConsumer& consume,
-                                   const std::stop_token& stop) override {
-    RETURN_IF_ERROR(
-        ReadUnchanged([&] { return Read(table, layout, options.pace, nullptr, consume, stop); }));
-    return "";
+  absl::StatusOr<PartEnd> Scan(const RowRequest& request, const TablePart& /*part*/,
+                               const RowConsumer& consume, const std::stop_token& stop) override {
+    RETURN_IF_ERROR(ReadUnchanged([&] { return Read(request, nullptr, consume, stop); }));
+    return PartEnd();
   }
 
   // It takes a pass over the file, but spares the work on all other rows.
-  absl::StatusOr<bool> Lookup(const TableName& table, const Layout& layout,
-                              std::span<const std::string_view> keys, const RowConsumer& consume,
-                              const std::stop_token& stop) override {
+  absl::StatusOr<bool> Lookup(const RowRequest& request, std::span<const std::string_view> keys,
+                              const RowConsumer& consume, const std::stop_token& stop) override {
     // A converted key has many spellings.
-    if (layout.converts_key() || keys.size() >= kManyKeys) return false;
+    if (request.layout.converts_key() || keys.size() >= kManyKeys) return false;
     const KeySet only(keys.begin(), keys.end());
-    RETURN_IF_ERROR(ReadUnchanged([&] { return Read(table, layout, {}, &only, consume, stop); }));
+    RETURN_IF_ERROR(ReadUnchanged([&] { return Read(request, &only, consume, stop); }));
     return true;
   }
 
-  absl::StatusOr<v1::Position> ReadPosition(const TableName& /*table*/,
+  absl::StatusOr<v1::Position> ReadPosition(const TableView& /*table*/,
                                             const std::stop_token& /*stop*/) override {
     v1::Position position;
     position.set_engine(v1::Position::ENGINE_FILE);
@@ -95,13 +91,11 @@ class CsvDatabase final : public Database {
   }
 
   // This thread only cuts the file into whole records. Workers parse them, and run the consumer.
-  absl::Status Read(const TableName& table, const Layout& layout, const Pace& pace,
-                    const KeySet* only, const RowConsumer& consume,
+  absl::Status Read(const RowRequest& request, const KeySet* only, const RowConsumer& consume,
                     const std::stop_token& stop) const {
-    ASSIGN_OR_RETURN(OpenFile open, OpenFile::Open(path_, table.reading));
-    RETURN_IF_ERROR(CheckUnchanged(layout, open.header.schema));
-    RowParser parser(open.header, layout, table.reading, only);
-    Throttle throttle(pace, stop);
+    ASSIGN_OR_RETURN(OpenFile open, OpenFile::Open(path_, request.table.options));
+    RETURN_IF_ERROR(CheckUnchanged(request.layout, open.header.schema));
+    RowParser parser(open.header, request, only);
     Workers workers;
     for (bool more = true; more;) {
       if (stop.stop_requested()) return Cancelled();
@@ -127,7 +121,6 @@ class CsvDatabase final : public Database {
             return consume(rows);
           }));
       open.line += lines;
-      RETURN_IF_ERROR(throttle.Pay(lines));
     }
     RETURN_IF_ERROR(workers.Finish());
     return parser.Finish();

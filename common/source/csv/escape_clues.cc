@@ -21,7 +21,7 @@ bool IsQuotedNeedlessly(const Cell& cell) {
 
 }  // namespace
 
-EscapeClues::EscapeClues(const Header& header, const Reading& reading)
+EscapeClues::EscapeClues(const Header& header, const ReadOptions& reading)
     : reading_(&reading),
       has_tabs_(header.dialect.delimiter == '\t'),
       // A file of one column shows no delimiter.

@@ -13,7 +13,7 @@ namespace reckon::csv {
 // outlive it. Not thread-safe.
 class EscapeClues {
  public:
-  EscapeClues(const Header& header, const Reading& reading);
+  EscapeClues(const Header& header, const ReadOptions& reading);
 
   // Takes each record.
   void Note(std::span<const Cell> cells, LineNumber line) {
@@ -32,7 +32,7 @@ class EscapeClues {
  private:
   void NoteEach(std::span<const Cell> cells, LineNumber line);
 
-  const Reading* reading_;
+  const ReadOptions* reading_;
   bool has_tabs_;
   // The user has not said which dialect it is, and nothing so far has ruled out backslashes.
   bool is_open_;

@@ -39,7 +39,7 @@ Line NamesIn(std::span<const Cell> cells) {
 }
 
 // Those that the file may have. The first is the one for a file of one column.
-std::vector<Dialect> Dialects(std::string_view text, const Reading& reading) {
+std::vector<Dialect> Dialects(std::string_view text, const ReadOptions& reading) {
   const bool backslashes = reading.escape == Escape::kBackslash;
   const bool crlf = backslashes && text.substr(0, text.find('\n')).ends_with('\r');
   std::string delimiters = backslashes ? "\t,;" : ",;\t";
@@ -49,7 +49,7 @@ std::vector<Dialect> Dialects(std::string_view text, const Reading& reading) {
   return dialects;
 }
 
-std::string DelimitersText(const Reading& reading) {
+std::string DelimitersText(const ReadOptions& reading) {
   if (reading.delimiter != 0) return "between " + Quoted({&reading.delimiter, 1});
   return "between commas, semicolons or tabs (or else give --delimiter)";
 }
@@ -116,7 +116,7 @@ std::optional<std::string> RepeatedName(const Schema& schema) {
 }
 
 // A row that was taken for the header would go uncompared, since names pair in any case and order.
-bool MayBeData(const Header& header, std::string_view text, const Reading& reading) {
+bool MayBeData(const Header& header, std::string_view text, const ReadOptions& reading) {
   const std::vector<Line> below = Sample(text.substr(header.end), header.dialect);
   Line first;
   for (const std::optional<size_t> column : header.columns)
@@ -134,7 +134,7 @@ bool MayBeData(const Header& header, std::string_view text, const Reading& readi
   return has_data;
 }
 
-absl::StatusOr<Header> Finish(Header header, std::string_view text, const Reading& reading) {
+absl::StatusOr<Header> Finish(Header header, std::string_view text, const ReadOptions& reading) {
   const std::string_view read = text.substr(0, header.end);
   header.line_end = LineEndOf(read);
   const uint64_t line = std::max<uint64_t>(CountLineEnds(read), 1);
@@ -150,7 +150,8 @@ absl::StatusOr<Header> Finish(Header header, std::string_view text, const Readin
 }
 
 // The dialect under which the most of the first records have `width` cells, and nothing after them.
-absl::StatusOr<Dialect> FindDialect(std::string_view text, size_t width, const Reading& reading) {
+absl::StatusOr<Dialect> FindDialect(std::string_view text, size_t width,
+                                    const ReadOptions& reading) {
   const std::vector<Dialect> dialects = Dialects(text, reading);
   if (width == 1 || dialects.size() == 1 || text.find_first_not_of("\r\n") == std::string::npos)
     return dialects.front();
@@ -174,7 +175,7 @@ absl::StatusOr<Dialect> FindDialect(std::string_view text, size_t width, const R
               width);
 }
 
-absl::StatusOr<Header> StatedHeader(std::string_view text, const Reading& reading) {
+absl::StatusOr<Header> StatedHeader(std::string_view text, const ReadOptions& reading) {
   ASSIGN_OR_RETURN(const Dialect dialect, FindDialect(text, reading.columns.size(), reading));
   Header header = HeaderOf(dialect, reading.columns);
   if (header.schema.columns.size() < reading.columns.size())
@@ -193,7 +194,7 @@ absl::StatusOr<Header> StatedHeader(std::string_view text, const Reading& readin
 
 }  // namespace
 
-absl::StatusOr<Header> FindHeader(std::string_view text, const Reading& reading) {
+absl::StatusOr<Header> FindHeader(std::string_view text, const ReadOptions& reading) {
   if (!reading.columns.empty()) return StatedHeader(text, reading);
   const std::vector<std::string>& wanted = reading.header_columns;
   const std::vector<Dialect> dialects = Dialects(text, reading);

@@ -7,7 +7,7 @@
 
 #include "common/row/schema.h"
 #include "common/source/csv/records.h"
-#include "common/source/table_name.h"
+#include "common/source/table_view.h"
 
 namespace reckon::csv {
 
@@ -28,6 +28,6 @@ struct Header {
 // Finds the first line at the start of a file that holds the reading's `header_columns`, under the
 // delimiter that gives it the most cells. With no columns to go by, it is the first that is not
 // empty, unless that looks like data. Where the reading has `columns`, they stand in for the line.
-absl::StatusOr<Header> FindHeader(std::string_view text, const Reading& reading);
+absl::StatusOr<Header> FindHeader(std::string_view text, const ReadOptions& reading);
 
 }  // namespace reckon::csv

@@ -18,7 +18,7 @@ absl::StatusOr<char> ParseDelimiter(std::string_view text) {
               "it must be `tab`, or one punctuation mark other than a quote or a backslash");
 }
 
-std::vector<std::string> DialectSettings(const Reading& reading) {
+std::vector<std::string> DialectSettings(const ReadOptions& reading) {
   std::vector<std::string> settings;
   if (reading.escape != Escape::kUnknown)
     settings.emplace_back(reading.escape == Escape::kQuote ? "escape=quote" : "escape=backslash");

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "common/source/table_name.h"
+#include "common/source/table_view.h"
 
 namespace reckon {
 
@@ -15,6 +15,6 @@ absl::StatusOr<char> ParseDelimiter(std::string_view text);
 
 // The settings that decide how a file is cut into cells, as words that are equal
 // for equal settings. There are none for the defaults.
-std::vector<std::string> DialectSettings(const Reading& reading);
+std::vector<std::string> DialectSettings(const ReadOptions& reading);
 
 }  // namespace reckon

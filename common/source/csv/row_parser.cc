@@ -36,17 +36,16 @@ absl::Status CheckEncoding(std::string_view text, uint64_t first_line) {
                      "--encoding (encoding in a config)"));
 }
 
-RowParser::RowParser(const Header& header, const Layout& layout, const Reading& reading,
-                     const KeySet* only)
+RowParser::RowParser(const Header& header, const RowRequest& request, const KeySet* only)
     : header_(header),
       only_(only),
-      key_width_(layout.key_width()),
-      reading_(reading),
-      rows_may_be_empty_(layout.key_width() == 0 && !reading.against_file &&
-                         reading.null_text.empty() && !header.dialect.backslashes),
-      places_(PlacesOf(layout.read_order(), header)),
-      verbatim_(PlacesOf(reading.verbatim, header)),
-      no_clues_{{header, reading}, {layout, places_}} {
+      key_width_(request.layout.key_width()),
+      reading_(request.table.options),
+      rows_may_be_empty_(key_width_ == 0 && !reading_.against_file && reading_.null_text.empty() &&
+                         !header.dialect.backslashes),
+      places_(PlacesOf(request.layout.read_order(), header)),
+      verbatim_(PlacesOf(request.verbatim, header)),
+      no_clues_{{header, reading_}, {request.layout, places_}} {
   for (size_t place = 0; place < header.columns.size(); ++place) {
     if (header.columns[place]) width_ = place + 1;
     if (!header.columns[place]) unnamed_.push_back(place);

@@ -23,7 +23,7 @@ using KeySet = absl::flat_hash_set<std::string_view, BytesHash>;
 // must outlive it. Thread-safe.
 class RowParser {
  public:
-  RowParser(const Header& header, const Layout& layout, const Reading& reading, const KeySet* only);
+  RowParser(const Header& header, const RowRequest& request, const KeySet* only);
 
   absl::StatusOr<RowBatch> Parse(std::string_view records, uint64_t first_line);
   // Once every record has been parsed: fails if the file as a whole has a second reading, which
@@ -46,7 +46,7 @@ class RowParser {
   const Header& header_;
   const KeySet* only_;
   size_t key_width_;
-  const Reading& reading_;
+  const ReadOptions& reading_;
   bool rows_may_be_empty_;
   // Among a record's cells: the columns of the layout, the verbatim ones, those with no name, and
   // the end of the named.

@@ -27,6 +27,7 @@ Reason ReasonFor(unsigned number) {
     case ER_DBACCESS_DENIED_ERROR:
     case ER_TABLEACCESS_DENIED_ERROR:
     case ER_COLUMNACCESS_DENIED_ERROR:
+    case ER_SPECIFIC_ACCESS_DENIED_ERROR:
       return Reason::kAccessDenied;
     case ER_NO_SUCH_TABLE:
       return Reason::kTableMissing;
@@ -103,13 +104,31 @@ absl::StatusOr<std::vector<Connection::TextRow>> Connection::Query(const std::st
   for (MYSQL_ROW row = nullptr;
        result != nullptr && (row = mysql_fetch_row(result.get())) != nullptr;) {
     TextRow& texts = rows.emplace_back();
+    const unsigned long* const lengths = mysql_fetch_lengths(result.get());
     for (unsigned i = 0; i < mysql_num_fields(result.get()); ++i)
-      texts.emplace_back(row[i] != nullptr ? row[i] : "");
+      texts.emplace_back(row[i] != nullptr ? row[i] : "", lengths[i]);
   }
   for (unsigned i = 0; names != nullptr && result != nullptr && i < mysql_num_fields(result.get());
        ++i)
     names->emplace_back(mysql_fetch_field_direct(result.get(), i)->name);
   return rows;
+}
+
+absl::Status Connection::SendCommand(enum_server_command command, std::string_view arguments) {
+  return Busy([&] {
+    const int failed = get()->methods->db_command(get(), command, arguments.data(),
+                                                  arguments.size(), /*skip_check=*/1, nullptr);
+    return failed == 0 ? absl::OkStatus() : FailureOf(mysql_errno(get()), mysql_error(get()));
+  });
+}
+
+absl::StatusOr<std::string_view> Connection::ReceivePacket(const std::stop_token& stop) {
+  if (stop.stop_requested()) return Cancelled();
+  socket_->watch().set_stop(stop);
+  ERR_clear_error();
+  const unsigned long size = mysql_net_read_packet(get());
+  if (size == packet_error) return Explain(FailureOf(mysql_errno(get()), mysql_error(get())));
+  return std::string_view(reinterpret_cast<const char*>(get()->net.read_pos), size);
 }
 
 absl::Status Connection::Interruptibly(const std::stop_token& stop,

@@ -47,6 +47,11 @@ class Connection {
   // For small results. NULL reads as "". `names`, if given, receives those of the columns.
   absl::StatusOr<std::vector<TextRow>> Query(const std::string& sql, TextRow* names = nullptr);
 
+  // These two are for a command that the library has no call for. A packet lasts until the next is
+  // received, and one that reports an error is a failure.
+  absl::Status SendCommand(enum_server_command command, std::string_view arguments);
+  absl::StatusOr<std::string_view> ReceivePacket(const std::stop_token& stop);
+
   // Runs `work`. If `stop` fires meanwhile, the server is told to end the session.
   absl::Status Interruptibly(const std::stop_token& stop, absl::FunctionRef<absl::Status()> work);
 
@@ -55,6 +60,10 @@ class Connection {
 
   MYSQL* get() const { return handle_.get(); }
   bool is_mariadb() const { return mariadb_connection(get()) != 0; }
+  // Takes a version such as 80026, for 8.0.26.
+  bool IsMysqlSince(unsigned long version) const {
+    return !is_mariadb() && mysql_get_server_version(get()) >= version;
+  }
   KnownTable& last_table() { return last_table_; }
 
  private:

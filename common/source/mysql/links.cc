@@ -70,8 +70,8 @@ void Measure(const v1::Position& replica, const Channel& channel, const Leader& 
 }
 
 Link OverChannel(const v1::Position& replica, const Channel& channel, const Leader& leader) {
-  Link link{.hindrance = channel.hindrance()};
-  // As a promotion leaves it.
+  Link link{.hindrance = channel.hindrance(), .applier = channel.applier()};
+  // A promotion often leaves the channel like this.
   if (channel.switched_off())
     link.hindrance += " (if that is for good, run RESET REPLICA ALL there)";
   const v1::Position& server = leader.after;

@@ -5,17 +5,14 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/base/workers.h"
+#include "common/source/mysql/channel_log.h"
 #include "common/source/mysql/position.h"
 #include "common/source/mysql/reading.h"
 #include "common/source/mysql/sequences.h"
-#include "common/source/throttle.h"
 
 namespace reckon {
 namespace mysql {
 namespace {
-
-// About a tenth of a second's worth.
-constexpr uint64_t kSliceRows = 50'000;
 
 // Each row has the engine and an estimate of the rows. There is none for a query.
 absl::StatusOr<std::vector<Connection::TextRow>> ReadFacts(Connection& connection,
@@ -69,11 +66,11 @@ class MysqlDatabase final : public Database {
     return true;
   }
 
-  absl::StatusOr<TableInfo> Describe(const TableName& table, const std::stop_token& stop) override {
+  absl::StatusOr<TableInfo> Describe(const TableView& table, const std::stop_token& stop) override {
     TableInfo info;
     RETURN_IF_ERROR(Run(stop, [&](Connection& connection) -> absl::Status {
       ASSIGN_OR_RETURN(info.schema, ReadSchema(connection, table));
-      ASSIGN_OR_RETURN(const auto facts, ReadFacts(connection, table));
+      ASSIGN_OR_RETURN(const auto facts, ReadFacts(connection, table.name));
       ASSIGN_OR_RETURN(info.write_mark, ReadWriteMark(connection));
       info.estimated_rows = facts.empty() ? 0 : ParseCount(facts[0][1]).value_or(0);
       return absl::OkStatus();
@@ -81,49 +78,34 @@ class MysqlDatabase final : public Database {
     return info;
   }
 
-  absl::StatusOr<std::string> Scan(const TableName& table, const Layout& layout,
-                                   const ScanOptions& options, const RowConsumer& consume,
-                                   const std::stop_token& stop) override {
-    const Pace& pace = options.pace;
-    const bool in_slices =
-        (pace.short_snapshots || pace.rows_per_second > 0) && !layout.table().key.empty();
-    RETURN_IF_ERROR(Run(stop, [&](Connection& connection) -> absl::Status {
-      Throttle throttle(pace, stop);
+  absl::StatusOr<PartEnd> Scan(const RowRequest& request, const TablePart& part,
+                               const RowConsumer& consume, const std::stop_token& stop) override {
+    return Ask<PartEnd>(stop, [&](Connection& connection) -> absl::StatusOr<PartEnd> {
+      ASSIGN_OR_RETURN(KeyRange range, FindKeyRange(connection, request, part));
+      ASSIGN_OR_RETURN(Statement statement, PrepareScan(connection, request, range.condition));
       Workers workers;
-      Slice slice;
-      do {
-        if (in_slices) {
-          ASSIGN_OR_RETURN(slice, NextSlice(connection, table, layout, slice,
-                                            std::min(kSliceRows, throttle.burst())));
-        }
-        ASSIGN_OR_RETURN(Statement statement,
-                         PrepareScan(connection, table, layout, slice.condition));
-        uint64_t unpaid = 0;
-        RETURN_IF_ERROR(statement.Fetch([&](RowBatch rows) {
-          if ((unpaid += rows.size()) > throttle.burst())
-            RETURN_IF_ERROR(throttle.Pay(std::exchange(unpaid, 0)));
-          return workers.Submit([&consume, batch = std::move(rows)] { return consume(batch); });
-        }));
-        RETURN_IF_ERROR(throttle.Pay(unpaid));
-      } while (!slice.end.empty());
-      return workers.Finish();
-    }));
-    return "";
-  }
-
-  absl::StatusOr<bool> Lookup(const TableName& table, const Layout& layout,
-                              std::span<const std::string_view> keys, const RowConsumer& consume,
-                              const std::stop_token& stop) override {
-    return Ask<bool>(stop, [&](Connection& connection) {
-      return LookUpRows(connection, table, layout, keys, consume);
+      RETURN_IF_ERROR(statement.Fetch([&](RowBatch rows) {
+        return workers.Submit([&consume, batch = std::move(rows)] { return consume(batch); });
+      }));
+      RETURN_IF_ERROR(workers.Finish());
+      return PartEnd{std::move(range.last_key)};
     });
   }
 
-  absl::StatusOr<v1::Position> ReadPosition(const TableName& /*table*/,
+  absl::StatusOr<bool> Lookup(const RowRequest& request, std::span<const std::string_view> keys,
+                              const RowConsumer& consume, const std::stop_token& stop) override {
+    return Ask<bool>(stop, [&](Connection& connection) {
+      return LookUpRows(connection, request, keys, consume);
+    });
+  }
+
+  absl::StatusOr<v1::Position> ReadPosition(const TableView& /*table*/,
                                             const std::stop_token& stop) override {
     return Ask<v1::Position>(
         stop, [&](Connection& connection) { return mysql::ReadPosition(connection); });
   }
+
+  ApplierLog* applier_log() override { return &applier_log_; }
 
   absl::StatusOr<std::vector<LaggingSequence>> FindLaggingSequences(
       const TableName& table, const std::stop_token& stop) override {
@@ -175,6 +157,7 @@ class MysqlDatabase final : public Database {
   }
 
   Url url_;
+  ChannelLog applier_log_{url_};
   std::optional<Connection> idle_;
   bool sees_uncommitted_ = false;
 };

@@ -73,11 +73,10 @@ class MysqlWriter final : public Writer {
     return ran;
   }
 
-  absl::StatusOr<bool> Read(const TableName& table, const Layout& layout,
-                            std::span<const std::string_view> keys,
+  absl::StatusOr<bool> Read(const RowRequest& request, std::span<const std::string_view> keys,
                             const RowConsumer& consume) override {
-    if (!keys.empty()) return LookUpRows(connection_, table, layout, keys, consume);
-    ASSIGN_OR_RETURN(Statement statement, PrepareScan(connection_, table, layout));
+    if (!keys.empty()) return LookUpRows(connection_, request, keys, consume);
+    ASSIGN_OR_RETURN(Statement statement, PrepareScan(connection_, request));
     RETURN_IF_ERROR(statement.Fetch([&](const RowBatch& rows) { return consume(rows); }));
     return true;
   }

@@ -1,23 +1,20 @@
 #include "common/source/mysql/position.h"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
-#include <mysqld_error.h>
-
-#include <map>
 
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/source/mysql/channel_status.h"
 #include "common/source/mysql/gtids.h"
-#include "common/source/mysql/links.h"
 
 namespace reckon::mysql {
 namespace {
 
-// Values by their names, in lower case. One that the server lacks reads as "".
-using Facts = std::map<std::string, std::string>;
+// The versions of MySQL that renamed these variables, and that statement.
+constexpr unsigned long kRenamedVariablesSince = 80026;
+constexpr unsigned long kSaysBinaryLogSince = 80200;
 
 // Without a binary log, these are the only sign of writes. Reckon's reads move none of them.
 constexpr const char* kWriteCounters =
@@ -36,44 +33,6 @@ constexpr const char* kGroupVariablesQuery = R"(
 constexpr const char* kMemberQuery = R"(
   SELECT member_role FROM performance_schema.replication_group_members
   WHERE member_id = @@server_uuid AND member_state IN ('ONLINE', 'RECOVERING'))";
-
-// The versions of MySQL that renamed its statements.
-constexpr unsigned long kSaysReplicaSince = 80022;
-constexpr unsigned long kRenamedVariablesSince = 80026;
-constexpr unsigned long kSaysBinaryLogSince = 80200;
-
-bool IsMysqlSince(const Connection& connection, unsigned long version) {
-  return !connection.is_mariadb() && mysql_get_server_version(connection.get()) >= version;
-}
-
-bool IsOn(const std::string& value) { return !value.empty() && value != "0" && value != "OFF"; }
-
-uint32_t NumberOf(const std::string& value) { return ParseWhole<uint32_t>(value).value_or(0); }
-
-// Nothing if this user may not ask it.
-template <typename T>
-absl::StatusOr<std::optional<T>> UnlessDenied(absl::StatusOr<T> answer) {
-  if (answer.ok()) return *std::move(answer);
-  if (ReasonOf(answer.status()) == Reason::kAccessDenied ||
-      ErrorNumberOf(answer.status()) == ER_SPECIFIC_ACCESS_DENIED_ERROR)
-    return std::nullopt;
-  return answer.status();
-}
-
-// The columns of each row, under the names that MySQL has used since 8.0.22.
-absl::StatusOr<std::vector<Facts>> ReadRows(Connection& connection, const std::string& sql) {
-  std::vector<std::string> names;
-  ASSIGN_OR_RETURN(const auto rows, connection.Query(sql, &names));
-  std::vector<Facts> named;
-  for (const Connection::TextRow& row : rows) {
-    Facts& facts = named.emplace_back();
-    for (size_t i = 0; i < names.size(); ++i) {
-      facts[absl::StrReplaceAll(absl::AsciiStrToLower(names[i]),
-                                {{"master", "source"}, {"slave", "replica"}})] = row[i];
-    }
-  }
-  return named;
-}
 
 // For a query whose rows are each a name and a value.
 absl::StatusOr<Facts> ReadPairs(Connection& connection, const std::string& sql) {
@@ -110,12 +69,6 @@ absl::StatusOr<Facts> ReadServer(Connection& connection) {
   return server;
 }
 
-// Zero if there is no file.
-uint64_t OffsetOf(const std::string& file, const std::string& place) {
-  const absl::StatusOr<uint64_t> number = ParseCount(file.substr(file.rfind('.') + 1));
-  return number.ok() ? *number << kFileOffsetBits | ParseCount(place).value_or(0) : 0;
-}
-
 void AddGtids(Facts& server, v1::Position& position) {
   // In any other mode, some transactions have no GTID.
   if (server["gtids"] != "ON") return;
@@ -126,43 +79,17 @@ void AddGtids(Facts& server, v1::Position& position) {
   }
 }
 
-// The text of an error is left out, since it may quote a row.
-v1::Position::Channel ChannelOf(Facts& status) {
-  v1::Position::Channel channel;
-  channel.set_upstream_log(status["source_uuid"]);
-  channel.set_upstream_id(NumberOf(status["source_server_id"]));
-  channel.set_host(ValidUtf8(status["source_host"]));
-  channel.set_port(NumberOf(status["source_port"]));
-  channel.set_applied(OffsetOf(status["relay_source_log_file"], status["exec_source_log_pos"]));
-  channel.set_received(OffsetOf(status["source_log_file"], status["read_source_log_pos"]));
-  const std::string& receives = status["replica_io_running"];
-  const bool applies = status["replica_sql_running"] == "Yes";
-  const std::string& error =
-      status[IsOn(status["last_sql_errno"]) ? "last_sql_errno" : "last_io_errno"];
-  if (!applies || receives == "No") {
-    channel.set_hindrance("has its replication stopped" +
-                          (IsOn(error) ? " by error " + error : ""));
-  } else if (receives != "Yes") {
-    channel.set_hindrance("is not connected to its upstream");
-  }
-  channel.set_switched_off(!applies && receives == "No");
-  return channel;
-}
-
 bool HasParallelDomains(Facts& server, const v1::Position& position) {
   return IsOn(server["parallel"]) && position.applied_streams_size() > 1;
 }
 
 // AddChannels() and AddGroup() return false if the user may not see it.
 absl::StatusOr<bool> AddChannels(Connection& connection, Facts& server, v1::Position& position) {
-  const char* const sql = connection.is_mariadb()                       ? "SHOW ALL SLAVES STATUS"
-                          : IsMysqlSince(connection, kSaysReplicaSince) ? "SHOW REPLICA STATUS"
-                                                                        : "SHOW SLAVE STATUS";
-  ASSIGN_OR_RETURN(auto rows, UnlessDenied(ReadRows(connection, sql)));
+  ASSIGN_OR_RETURN(auto rows, UnlessDenied(ReadChannelStatus(connection)));
   if (!rows) return false;
   for (Facts& status : *rows) {
-    if (status["channel_name"].starts_with("group_replication_")) continue;
-    v1::Position::Channel& channel = *position.add_channels() = ChannelOf(status);
+    v1::Position::Channel& channel = *position.add_channels() =
+        ChannelOf(status, /*with_values=*/false);
     // MariaDB applies domains out of order, and then gives the offset of the one that leads.
     if (HasParallelDomains(server, position)) channel.clear_applied();
   }
@@ -174,7 +101,7 @@ absl::StatusOr<bool> MayReorder(Connection& connection, Facts& server,
   if (position.channels_size() + (position.has_group() ? 1 : 0) > 1) return true;
   if (position.channels().empty()) return false;
   if (connection.is_mariadb()) return HasParallelDomains(server, position);
-  const bool is_new = IsMysqlSince(connection, kRenamedVariablesSince);
+  const bool is_new = connection.IsMysqlSince(kRenamedVariablesSince);
   ASSIGN_OR_RETURN(const auto rows,
                    connection.Query(fmt::format(
                        "SELECT @@{0}_parallel_workers > 1 AND NOT @@{0}_preserve_commit_order",
@@ -209,7 +136,7 @@ absl::StatusOr<bool> AddGroup(Connection& connection, Facts& server, v1::Positio
 
 absl::Status AddLog(Connection& connection, v1::Position& position) {
   ASSIGN_OR_RETURN(const auto end,
-                   UnlessDenied(connection.Query(IsMysqlSince(connection, kSaysBinaryLogSince)
+                   UnlessDenied(connection.Query(connection.IsMysqlSince(kSaysBinaryLogSince)
                                                      ? "SHOW BINARY LOG STATUS"
                                                      : "SHOW MASTER STATUS")));
   if (end && !end->empty()) position.set_offset(OffsetOf(end->front()[0], end->front()[1]));
@@ -217,15 +144,9 @@ absl::Status AddLog(Connection& connection, v1::Position& position) {
   ASSIGN_OR_RETURN(
       const auto replicas,
       UnlessDenied(connection.Query(
-          IsMysqlSince(connection, kSaysReplicaSince) ? "SHOW REPLICAS" : "SHOW SLAVE HOSTS")));
+          connection.IsMysqlSince(kSaysReplicaSince) ? "SHOW REPLICAS" : "SHOW SLAVE HOSTS")));
   if (replicas) position.set_has_replicas(!replicas->empty());
   return absl::OkStatus();
-}
-
-std::string Grant(std::string_view privileges, const std::string& account) {
-  const size_t at = account.rfind('@');
-  return fmt::format("GRANT {} TO {}@{};", privileges, Identifier(account.substr(0, at)),
-                     Identifier(account.substr(at + 1)));
 }
 
 }  // namespace

@@ -23,8 +23,8 @@ std::vector<std::string> ColumnsOf(const Layout& layout, std::span<const size_t>
 // For each column of a key, what turns a literal into its character set and collation, if anything
 // has to. MariaDB does that by itself for one column, but in a list of rows it compares the bytes.
 absl::StatusOr<std::vector<std::string>> TextConversions(Connection& connection,
-                                                         const TableName& table,
-                                                         const Layout& layout) {
+                                                         const RowRequest& request) {
+  const Layout& layout = request.layout;
   std::vector<std::string> conversions(layout.key_width());
   for (size_t place = 0; place < conversions.size() && conversions.size() > 1; ++place) {
     const Column& column = layout.table().columns[layout.read_order()[place]];
@@ -32,7 +32,7 @@ absl::StatusOr<std::vector<std::string>> TextConversions(Connection& connection,
     ASSIGN_OR_RETURN(const auto rows,
                      connection.Query(fmt::format(
                          "SELECT CHARSET(MAX(t.{0})), COLLATION(MAX(t.{0})) FROM {1} AND 1 = 0",
-                         Identifier(column.name), RowsSql(table))));
+                         Identifier(column.name), RowsSql(request.table))));
     const Connection::TextRow& own = rows.at(0);
     if (own[0] != "utf8mb4" && own[0] != "binary")
       conversions[place] = fmt::format(" USING {}) COLLATE {}", own[0], own[1]);
@@ -91,8 +91,9 @@ std::string CompanionOf(const std::string& term, const Column& column, const Mod
       SurvivesUnicode(term, column, model), fmt::join(parts, " AND "));
 }
 
-absl::StatusOr<Statement> PrepareSelect(Connection& connection, const TableName& table,
-                                        const Layout& layout, const std::string& condition) {
+absl::StatusOr<Statement> PrepareSelect(Connection& connection, const RowRequest& request,
+                                        const std::string& condition) {
+  const Layout& layout = request.layout;
   const std::vector<size_t>& order = layout.read_order();
   std::vector<std::string> terms;
   std::vector<std::pair<size_t, std::string>> companions;
@@ -108,56 +109,64 @@ absl::StatusOr<Statement> PrepareSelect(Connection& connection, const TableName&
     terms.push_back(column.form == Form::kVector ? "CAST(" + term + " AS BINARY)" : term);
   };
   std::ranges::for_each(order, add);
-  if (!table.reading.verbatim.empty()) terms.emplace_back("NULL");
-  std::ranges::for_each(table.reading.verbatim, add);
+  if (!request.verbatim.empty()) terms.emplace_back("NULL");
+  std::ranges::for_each(request.verbatim, add);
   std::transform(companions.rbegin(), companions.rend(), std::back_inserter(terms),
                  [](const auto& companion) { return companion.second; });
   ASSIGN_OR_RETURN(
       Statement statement,
       Statement::Prepare(connection, fmt::format("SELECT {} FROM {}{}", fmt::join(terms, ", "),
-                                                 RowsSql(table), condition)));
+                                                 RowsSql(request.table), condition)));
   for (const auto& [column, sql] : companions) statement.SetLastAsCompanionOf(column);
   statement.SetVerbatimFrom(order.size());
   return statement;
 }
 
-absl::Status CheckLayout(Connection& connection, const TableName& table, const Layout& layout) {
-  ASSIGN_OR_RETURN(const Schema schema, ReadSchema(connection, table));
-  return CheckUnchanged(layout, schema);
+absl::Status CheckLayout(Connection& connection, const RowRequest& request) {
+  ASSIGN_OR_RETURN(const Schema schema, ReadSchema(connection, request.table));
+  return CheckUnchanged(request.layout, schema);
 }
 
 }  // namespace
 
-absl::StatusOr<Statement> PrepareScan(Connection& connection, const TableName& table,
-                                      const Layout& layout, const std::string& condition) {
-  RETURN_IF_ERROR(CheckLayout(connection, table, layout));
-  return PrepareSelect(connection, table, layout, condition);
+absl::StatusOr<Statement> PrepareScan(Connection& connection, const RowRequest& request,
+                                      const std::string& condition) {
+  RETURN_IF_ERROR(CheckLayout(connection, request));
+  return PrepareSelect(connection, request, condition);
 }
 
-absl::StatusOr<Slice> NextSlice(Connection& connection, const TableName& table,
-                                const Layout& layout, const Slice& previous, uint64_t rows) {
-  const std::string column = ColumnsOf(layout, layout.table().key).front();
-  Slice slice{previous.end.empty() ? "" : fmt::format(" AND {} > {}", column, previous.end)};
+absl::StatusOr<KeyRange> FindKeyRange(Connection& connection, const RowRequest& request,
+                                      const TablePart& part) {
+  const std::vector<size_t>& key = request.layout.table().key;
+  KeyRange range;
+  if (part.rows == 0 || key.empty()) return range;
+  const std::string column = ColumnsOf(request.layout, key).front();
+  const auto* start = std::any_cast<std::string>(&part.after);
+  if (start != nullptr) range.condition = fmt::format(" AND {} > {}", column, *start);
   ASSIGN_OR_RETURN(
       Statement last,
       Statement::Prepare(
-          connection, fmt::format("SELECT {0} FROM {1} t WHERE true{2} ORDER BY {0} LIMIT {3}, 1",
-                                  column, Identifier(table.name), slice.condition, rows - 1)));
+          connection,
+          fmt::format("SELECT {0} FROM {1} t WHERE true{2} ORDER BY {0} LIMIT {3}, 1", column,
+                      Identifier(request.table.name.name), range.condition, part.rows - 1)));
+  std::optional<std::string> end;
   RETURN_IF_ERROR(last.Fetch([&](const RowBatch& found) {
-    if (found.size() > 0) slice.end = KeyLiteral(found[0]).value_or("");
+    if (found.size() > 0) end = KeyLiteral(found[0]);
     return absl::OkStatus();
   }));
   // A literal that is not exact, as of a float, may bring it no further.
-  if (slice.end == previous.end) slice.end.clear();
-  if (!slice.end.empty()) slice.condition += fmt::format(" AND {} <= {}", column, slice.end);
-  return slice;
+  if (!end || (start != nullptr && *end == *start)) return range;
+  range.condition += fmt::format(" AND {} <= {}", column, *end);
+  range.last_key = *std::move(end);
+  return range;
 }
 
-absl::StatusOr<bool> LookUpRows(Connection& connection, const TableName& table,
-                                const Layout& layout, std::span<const std::string_view> keys,
+absl::StatusOr<bool> LookUpRows(Connection& connection, const RowRequest& request,
+                                std::span<const std::string_view> keys,
                                 const RowConsumer& consume) {
-  RETURN_IF_ERROR(CheckLayout(connection, table, layout));
-  ASSIGN_OR_RETURN(const auto conversions, TextConversions(connection, table, layout));
+  const Layout& layout = request.layout;
+  RETURN_IF_ERROR(CheckLayout(connection, request));
+  ASSIGN_OR_RETURN(const auto conversions, TextConversions(connection, request));
   std::vector<std::string> lists(1);
   for (const std::string_view key : keys) {
     const std::optional<std::string> literal = KeyLiteral(key, conversions);
@@ -171,7 +180,7 @@ absl::StatusOr<bool> LookUpRows(Connection& connection, const TableName& table,
       ColumnsOf(layout, std::span(layout.read_order()).first(layout.key_width()));
   for (const std::string& list : lists) {
     absl::StatusOr<Statement> statement = PrepareSelect(
-        connection, table, layout, fmt::format(" AND ({}) IN ({})", fmt::join(key, ", "), list));
+        connection, request, fmt::format(" AND ({}) IN ({})", fmt::join(key, ", "), list));
     // No literal is sure to equal one.
     if (statement.ok() && statement->HasFloats(key.size())) return false;
     const absl::Status read =

@@ -9,22 +9,22 @@ namespace reckon::mysql {
 
 // A range of the first column of a table's own key. Whatever the column's order, each row is in one
 // of the ranges, since the first and the last are open.
-struct Slice {
+struct KeyRange {
   // Begins with AND, unless it is empty.
   std::string condition;
-  // A literal. Empty for the last slice.
-  std::string end;
+  // As in a PartEnd.
+  KeyCursor last_key;
 };
 
-absl::StatusOr<Slice> NextSlice(Connection& connection, const TableName& table,
-                                const Layout& layout, const Slice& previous, uint64_t rows);
+// The whole table, unless the part has a size and the table a key.
+absl::StatusOr<KeyRange> FindKeyRange(Connection& connection, const RowRequest& request,
+                                      const TablePart& part);
 
-absl::StatusOr<Statement> PrepareScan(Connection& connection, const TableName& table,
-                                      const Layout& layout, const std::string& condition = "");
+absl::StatusOr<Statement> PrepareScan(Connection& connection, const RowRequest& request,
+                                      const std::string& condition = "");
 
 // As Database::Lookup().
-absl::StatusOr<bool> LookUpRows(Connection& connection, const TableName& table,
-                                const Layout& layout, std::span<const std::string_view> keys,
-                                const RowConsumer& consume);
+absl::StatusOr<bool> LookUpRows(Connection& connection, const RowRequest& request,
+                                std::span<const std::string_view> keys, const RowConsumer& consume);
 
 }  // namespace reckon::mysql

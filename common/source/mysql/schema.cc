@@ -46,7 +46,7 @@ absl::StatusOr<std::vector<size_t>> ReadKey(Connection& connection, const TableN
 }
 
 // A result's own description gives only the character set that it is sent in.
-absl::Status NoteLossyCharsets(Connection& connection, const TableName& table, Schema& schema) {
+absl::Status NoteLossyCharsets(Connection& connection, const TableView& table, Schema& schema) {
   std::vector<Column*> texts;
   std::vector<std::string> asked;
   for (Column& column : schema.columns) {
@@ -75,8 +75,8 @@ absl::StatusOr<Schema> ReadTableSchema(Connection& connection, const TableName& 
   for (const Connection::TextRow& column : shown) names.push_back("t." + Identifier(column[kName]));
   ASSIGN_OR_RETURN(
       const Statement named,
-      Statement::Prepare(connection,
-                         fmt::format("SELECT {} FROM {}", fmt::join(names, ", "), RowsSql(table))));
+      Statement::Prepare(
+          connection, fmt::format("SELECT {} FROM {}", fmt::join(names, ", "), RowsSql({table}))));
   Schema schema{named.columns()};
   bool generates = false;
   for (size_t i = 0; i < shown.size(); ++i) {
@@ -89,24 +89,13 @@ absl::StatusOr<Schema> ReadTableSchema(Connection& connection, const TableName& 
   return schema;
 }
 
-// The table's CREATE statement, less its counter. Empty for a view, whose columns can change
-// beneath it, and where the server refuses to show it.
-absl::StatusOr<std::string> ReadDefinition(Connection& connection, const TableName& table) {
-  const auto rows = connection.Query("SHOW CREATE TABLE " + Identifier(table.name));
-  if (ErrorNumberOf(rows.status()) != 0) return "";
-  RETURN_IF_ERROR(rows.status());
-  std::string definition = rows->at(0).at(1);
-  if (!definition.starts_with("CREATE TABLE")) return "";
-  const size_t counter = definition.find(" AUTO_INCREMENT=", definition.rfind("\n)"));
-  if (counter != std::string::npos)
-    definition.erase(counter, definition.find(' ', counter + 1) - counter);
-  return definition;
-}
-
 // The schema is checked before every lookup, and for each SHOW COLUMNS MariaDB writes a temporary
 // table to disk. So that is asked again only when the definition has changed.
 absl::StatusOr<Schema> RecallTableSchema(Connection& connection, const TableName& table) {
-  ASSIGN_OR_RETURN(std::string definition, ReadDefinition(connection, table));
+  const absl::StatusOr<std::string> shown = ReadDefinition(connection, Identifier(table.name));
+  if (ErrorNumberOf(shown.status()) == 0) RETURN_IF_ERROR(shown.status());
+  // A user who may not see the definition may still be able to read the table.
+  std::string definition = shown.value_or("");
   Connection::KnownTable& known = connection.last_table();
   if (definition.empty() || definition != known.definition) {
     ASSIGN_OR_RETURN(known.schema, ReadTableSchema(connection, table));
@@ -117,13 +106,23 @@ absl::StatusOr<Schema> RecallTableSchema(Connection& connection, const TableName
 
 }  // namespace
 
-absl::StatusOr<Schema> ReadSchema(Connection& connection, const TableName& table) {
+absl::StatusOr<std::string> ReadDefinition(Connection& connection, const std::string& table_sql) {
+  ASSIGN_OR_RETURN(const auto rows, connection.Query("SHOW CREATE TABLE " + table_sql));
+  std::string definition = rows.at(0).at(1);
+  if (!definition.starts_with("CREATE TABLE")) return "";
+  const size_t counter = definition.find(" AUTO_INCREMENT=", definition.rfind("\n)"));
+  if (counter != std::string::npos)
+    definition.erase(counter, definition.find(' ', counter + 1) - counter);
+  return definition;
+}
+
+absl::StatusOr<Schema> ReadSchema(Connection& connection, const TableView& table) {
   // SHOW COLUMNS lists only the columns that the user may read, and this refuses if there are
   // others.
   ASSIGN_OR_RETURN(const Statement all,
                    Statement::Prepare(connection, "SELECT * FROM " + RowsSql(table)));
-  ASSIGN_OR_RETURN(Schema schema, table.reading.query.empty() ? RecallTableSchema(connection, table)
-                                                              : Schema{all.columns()});
+  ASSIGN_OR_RETURN(Schema schema, table.is_query() ? Schema{all.columns()}
+                                                   : RecallTableSchema(connection, table.name));
   RETURN_IF_ERROR(NoteLossyCharsets(connection, table, schema));
   return schema;
 }

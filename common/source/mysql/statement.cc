@@ -2,12 +2,11 @@
 
 #include <sys/socket.h>
 
-#include <chrono>
-
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/row/read_as.h"
+#include "common/source/mysql/stored_values.h"
 
 namespace reckon::mysql {
 namespace {
@@ -69,36 +68,6 @@ Form FormOf(const MYSQL_FIELD& field, Kind kind) {
   if ((field.flags & ENUM_FLAG) != 0) return Form::kEnum;
   if ((field.flags & SET_FLAG) != 0) return Form::kSet;
   return field.type == MYSQL_TYPE_STRING ? Form::kPadded : Form::kDeclared;
-}
-
-void WriteUnsigned(uint64_t value, ByteWriter& out) {
-  value <= INT64_MAX ? WriteInteger(static_cast<int64_t>(value), out)
-                     : WriteDecimal({.digits = std::to_string(value)}, out);
-}
-
-void WriteTime(Kind kind, const MYSQL_TIME& time, ByteWriter& out) {
-  using namespace std::chrono;
-  const int64_t micros =
-      ((time.hour * int64_t{60} + time.minute) * 60 + time.second) * kMicrosPerSecond +
-      static_cast<int64_t>(time.second_part);
-  if (kind == Kind::kTime) {
-    const int64_t length = time.day * kMicrosPerDay + micros;
-    return WriteTicks(Tag::kTime, time.neg != 0 ? -length : length, out);
-  }
-  const year_month_day date(year(static_cast<int>(time.year)), month(time.month), day(time.day));
-  if (!date.ok()) {
-    // A zero or impossible date is a value, as it is spelled.
-    const std::string clock =
-        fmt::format(" {:02}:{:02}:{:02}", time.hour, time.minute, time.second);
-    return WriteText(
-        fmt::format("{:04}-{:02}-{:02}{}{}", time.year, time.month, time.day,
-                    kind == Kind::kDate ? "" : clock,
-                    time.second_part == 0 ? "" : fmt::format(".{:06}", time.second_part)),
-        out);
-  }
-  const int64_t days = (sys_days(date) - sys_days(year(2000) / 1 / 1)).count();
-  kind == Kind::kDate ? WriteTicks(Tag::kDate, days, out)
-                      : WriteTicks(Tag::kTimestamp, days * kMicrosPerDay + micros, out);
 }
 
 }  // namespace
@@ -255,11 +224,7 @@ void Statement::WriteSlot(size_t column, ByteWriter& out) const {
   if (slot.type != MYSQL_TYPE_STRING)
     return WriteTime(type.kind, *reinterpret_cast<const MYSQL_TIME*>(bytes), out);
   const std::string_view text(bytes, slot.length);
-  if (slot.is_bits) {
-    uint64_t bits = 0;
-    for (const char byte : text) bits = bits << 8 | static_cast<uint8_t>(byte);
-    return WriteUnsigned(bits, out);
-  }
+  if (slot.is_bits) return WriteUnsigned(BigEndianNumber(text), out);
   if (type.is_text() || type.kind == Kind::kBytes)
     return WriteValue({type.is_text() ? Tag::kText : Tag::kBytes, text}, out);
   // The server's own spelling has one reading.

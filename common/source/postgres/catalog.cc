@@ -93,9 +93,9 @@ Table WithColumns(Columns columns) {
   return {.info = {{std::move(columns.named)}}, .columns = std::move(columns.access)};
 }
 
-absl::StatusOr<Table> DescribeQuery(Connection& connection, const TableName& name) {
+absl::StatusOr<Table> DescribeQuery(Connection& connection, const TableView& view) {
   ASSIGN_OR_RETURN(const Result empty,
-                   connection.Query(fmt::format("SELECT * FROM {} LIMIT 0", name.RowsSql())));
+                   connection.Query(fmt::format("SELECT * FROM {} LIMIT 0", view.RowsSql())));
   ASSIGN_OR_RETURN(Columns columns, ColumnsOfResult(connection, empty));
   ASSIGN_OR_RETURN(const Result mark,
                    connection.Query("SELECT pg_catalog.txid_current_snapshot()"));
@@ -119,8 +119,9 @@ absl::StatusOr<std::vector<TableName>> ListTables(Connection& connection) {
   return tables;
 }
 
-absl::StatusOr<Table> DescribeTable(Connection& connection, const TableName& name) {
-  if (!name.reading.query.empty()) return DescribeQuery(connection, name);
+absl::StatusOr<Table> DescribeTable(Connection& connection, const TableView& view) {
+  if (view.is_query()) return DescribeQuery(connection, view);
+  const TableName& name = view.name;
   ASSIGN_OR_RETURN(const Result facts, connection.Query(kFactsQuery, {name.sql()}));
   if (facts.rows() == 0)
     return Fail(Reason::kTableMissing, "there is no table {}", Quoted(name.label()));

@@ -34,7 +34,7 @@ absl::StatusOr<std::vector<Sequence>> ListSequences(Connection& connection, cons
 
 absl::StatusOr<std::vector<TableName>> ListTables(Connection& connection);
 
-absl::StatusOr<Table> DescribeTable(Connection& connection, const TableName& name);
+absl::StatusOr<Table> DescribeTable(Connection& connection, const TableView& view);
 absl::StatusOr<std::vector<LaggingSequence>> FindLaggingSequences(Connection& connection,
                                                                   const TableName& name);
 absl::StatusOr<std::vector<Obstacle>> CheckAccess(Connection& connection, const TableName& name);

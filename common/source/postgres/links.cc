@@ -44,7 +44,7 @@ bool ReadsFrom(const v1::Position::Subscription& subscription, const v1::Positio
 }
 
 Link AsSubscriber(const v1::Position::Subscription& subscription, const Leader& leader) {
-  Link link;
+  Link link{.applier = subscription.applier()};
   if (!subscription.ready()) link.hindrance = "is still copying the table";
   if (!subscription.running()) link.hindrance = "has a subscription that is disabled or failing";
   const auto& slots = leader.before.slots();
@@ -55,6 +55,7 @@ Link AsSubscriber(const v1::Position::Subscription& subscription, const Leader& 
   if (end == 0 || !ReadsFrom(subscription, *slot, leader.after)) return link;
   link.from = Link::From::kLeader;
   link.has_position = true;
+  link.applier->set_acknowledged(slot->confirmed());
   // Under a backlog the slot moves sooner than the subscriber's own report.
   const uint64_t applied =
       std::max(subscription.applied(), std::min(slot->confirmed(), subscription.received()));

@@ -50,34 +50,27 @@ constexpr const char* kSlotsQuery = R"(
 // table, so every subscription counts for it.
 constexpr const char* kSubscriptionsQuery = R"(
   SELECT s.subslotname, pg_catalog.bool_and(r.srsubstate = 'r'), pg_catalog.max(r.srsublsn),
-         pg_catalog.count(w.pid) > 0, pg_catalog.max(w.latest_end_lsn), pg_catalog.max(w.received_lsn)
+         pg_catalog.count(w.pid) > 0, pg_catalog.max(w.latest_end_lsn), pg_catalog.max(w.received_lsn),
+         s.oid, s.subname, s.subenabled
   FROM pg_catalog.pg_subscription_rel r JOIN pg_catalog.pg_subscription s ON s.oid = r.srsubid
        LEFT JOIN pg_catalog.pg_stat_subscription w ON w.subid = s.oid AND w.relid IS NULL
   WHERE r.srrelid IN (SELECT oid FROM family UNION
                       SELECT pg_catalog.pg_partition_ancestors(pg_catalog.to_regclass($1)))
      OR $2 OR EXISTS (SELECT FROM pg_catalog.pg_class
                       WHERE oid = pg_catalog.to_regclass($1) AND relkind = 'v')
-  GROUP BY s.oid, s.subslotname)";
+  GROUP BY s.oid, s.subslotname, s.subname, s.subenabled)";
+
+// These counts are all that a subscriber shows of its errors. With `disable_on_error`, a failure of
+// a table's first copy stops the whole subscription too.
+constexpr int kCountsErrorsSince = 150000;
+constexpr const char* kErrorsQuery = R"(
+  SELECT s.oid, apply_error_count, subdisableonerr AND apply_error_count + sync_error_count > 0
+  FROM pg_catalog.pg_subscription s JOIN pg_catalog.pg_stat_subscription_stats ON subid = s.oid)";
 
 constexpr const char* kWritersQuery = R"(
   SELECT DISTINCT virtualtransaction FROM pg_catalog.pg_locks
   WHERE mode = 'RowExclusiveLock' AND granted AND relation IN (SELECT oid FROM family) AND database = (
     SELECT oid FROM pg_catalog.pg_database WHERE datname = pg_catalog.current_database()))";
-
-// Nothing if the server refuses the query, as a managed one may. The transaction then goes on.
-absl::StatusOr<std::optional<Result>> TryQuery(Connection& connection, const std::string& sql,
-                                               const Connection::Parameters& parameters = {}) {
-  const std::string savepoint = "SAVEPOINT attempt;";
-  if (!parameters.empty()) RETURN_IF_ERROR(connection.Query(savepoint).status());
-  absl::StatusOr<Result> result =
-      connection.Query(parameters.empty() ? savepoint + sql : sql, parameters);
-  if (result.ok()) return *std::move(result);
-  const Reason reason = ReasonOf(result.status());
-  if (reason != Reason::kAccessDenied && reason != Reason::kDatabaseError) return result.status();
-  std::vector<uint64_t> rows;
-  RETURN_IF_ERROR(connection.RunPipelined(std::array{BoundSql{"ROLLBACK TO attempt"}}, rows));
-  return std::nullopt;
-}
 
 uint64_t OffsetIn(const Result& result) {
   constexpr uint64_t kPageHeaderBytes = 24;
@@ -116,16 +109,47 @@ absl::Status AddSlots(Connection& connection, bool publishes, v1::Position& posi
   return absl::OkStatus();
 }
 
+// `row` is one of kSubscriptionsQuery's.
+v1::Applier ApplierOf(const Result& subscriptions, int row, const std::optional<Result>& errors) {
+  v1::Applier applier;
+  applier.set_name(ValidUtf8(subscriptions.At(row, 7)));
+  bool may_have_disabled_itself = false;
+  for (int each = 0; errors && each < errors->rows(); ++each) {
+    if (errors->At(each, 0) != subscriptions.At(row, 6)) continue;
+    applier.set_errors(errors->Number(each, 1));
+    may_have_disabled_itself = errors->Flag(each, 2);
+  }
+  const bool is_enabled = subscriptions.Flag(row, 8);
+  if (!is_enabled) {
+    applier.set_state(may_have_disabled_itself ? v1::Applier::STATE_FAILED
+                                               : v1::Applier::STATE_PAUSED);
+  } else if (!subscriptions.Flag(row, 3)) {
+    applier.set_state(v1::Applier::STATE_RESTARTING);
+  }
+  if (applier.errors() > 0 || may_have_disabled_itself) {
+    applier.set_error(fmt::format(
+        "subscription {} {} (apply_error_count is {}), and only the server's log has the error",
+        Quoted(subscriptions.At(row, 7)),
+        is_enabled ? "keeps failing" : "has failed and is disabled", applier.errors()));
+  }
+  return applier;
+}
+
 // Returns false if the user may not see them.
-absl::StatusOr<bool> AddSubscriptions(Connection& connection, const TableName& table,
+absl::StatusOr<bool> AddSubscriptions(Connection& connection, const TableView& view,
                                       v1::Position& position) {
-  const bool is_query = !table.reading.query.empty();
+  const TableName& table = view.name;
+  const bool is_query = view.is_query();
   if (table.name.empty() && !is_query) return true;
   ASSIGN_OR_RETURN(const std::optional<Result> found,
                    TryQuery(connection, std::string(kFamilySql) + kSubscriptionsQuery,
                             {is_query ? "none" : table.sql(), is_query ? "t" : "f"}));
   if (!found) return false;
   const Result& rows = *found;
+  std::optional<Result> errors;
+  if (rows.rows() > 0 && connection.server_version() >= kCountsErrorsSince) {
+    ASSIGN_OR_RETURN(errors, TryQuery(connection, kErrorsQuery));
+  }
   for (int row = 0; row < rows.rows(); ++row) {
     v1::Position::Subscription& subscription = *position.add_subscriptions();
     subscription.set_slot(rows.Text(row, 0));
@@ -134,11 +158,26 @@ absl::StatusOr<bool> AddSubscriptions(Connection& connection, const TableName& t
     subscription.set_running(rows.Flag(row, 3));
     subscription.set_applied(ParseOffset(rows.At(row, 4)));
     subscription.set_received(ParseOffset(rows.At(row, 5)));
+    *subscription.mutable_applier() = ApplierOf(rows, row, errors);
   }
   return true;
 }
 
 }  // namespace
+
+absl::StatusOr<std::optional<Result>> TryQuery(Connection& connection, const std::string& sql,
+                                               const Connection::Parameters& parameters) {
+  const std::string savepoint = "SAVEPOINT attempt;";
+  if (!parameters.empty()) RETURN_IF_ERROR(connection.Query(savepoint).status());
+  absl::StatusOr<Result> result =
+      connection.Query(parameters.empty() ? savepoint + sql : sql, parameters);
+  if (result.ok()) return *std::move(result);
+  const Reason reason = ReasonOf(result.status());
+  if (reason != Reason::kAccessDenied && reason != Reason::kDatabaseError) return result.status();
+  std::vector<uint64_t> rows;
+  RETURN_IF_ERROR(connection.RunPipelined(std::array{BoundSql{"ROLLBACK TO attempt"}}, rows));
+  return std::nullopt;
+}
 
 uint64_t ParseOffset(std::string_view text) {
   uint32_t high = 0;
@@ -163,7 +202,7 @@ absl::StatusOr<uint64_t> ReadOffsetIfShown(Connection& connection) {
   return result ? OffsetIn(*result) : 0;
 }
 
-absl::StatusOr<v1::Position> ReadPosition(Connection& connection, const TableName& table) {
+absl::StatusOr<v1::Position> ReadPosition(Connection& connection, const TableView& table) {
   v1::Position position;
   position.set_engine(v1::Position::ENGINE_POSTGRESQL);
   ASSIGN_OR_RETURN(const Result server, connection.Query(kServerQuery));

@@ -1,8 +1,12 @@
 #include "common/source/postgres/postgres_database.h"
 
 #include "common/base/clock.h"
+#include "common/base/signals.h"
+#include "common/source/postgres/key_range.h"
 #include "common/source/postgres/position.h"
-#include "common/source/postgres/sliced_scan.h"
+#include "common/source/postgres/reading.h"
+#include "common/source/postgres/sessions.h"
+#include "common/source/postgres/subscription_log.h"
 
 namespace reckon {
 namespace postgres {
@@ -16,29 +20,35 @@ class PostgresDatabase final : public Database {
     return sessions_.Run(stop, postgres::ListTables);
   }
 
-  absl::StatusOr<TableInfo> Describe(const TableName& name, const std::stop_token& stop) override {
+  absl::StatusOr<TableInfo> Describe(const TableView& view, const std::stop_token& stop) override {
     ASSIGN_OR_RETURN(Table table, sessions_.Run(stop, [&](Connection& connection) {
-      return DescribeTable(connection, name);
+      return DescribeTable(connection, view);
     }));
     return std::move(table.info);
   }
 
-  absl::StatusOr<std::string> Scan(const TableName& name, const Layout& layout,
-                                   const ScanOptions& options, const RowConsumer& consume,
-                                   const std::stop_token& stop) override {
-    ASSIGN_OR_RETURN(const uint64_t offset, sessions_.Run(stop, ReadOffsetIfShown));
-    const bool sliced = (options.pace.short_snapshots || options.pace.rows_per_second > 0) &&
-                        !layout.table().key.empty();
-    RETURN_IF_ERROR(sliced ? ScanInSlices(sessions_, name, layout, options, consume, stop)
-                           : ScanAtOnce(name, layout, options, consume, stop));
-    return offset == 0 ? "" : FormatOffset(offset);
+  absl::StatusOr<PartEnd> Scan(const RowRequest& request, const TablePart& part,
+                               const RowConsumer& consume, const std::stop_token& stop) override {
+    PartEnd end;
+    if (!part.after.has_value()) {
+      ASSIGN_OR_RETURN(const uint64_t offset, sessions_.Run(stop, ReadOffsetIfShown));
+      if (offset != 0) end.position = FormatOffset(offset);
+    }
+    RETURN_IF_ERROR(sessions_.Once(stop, [&](Connection& connection) -> absl::Status {
+      ASSIGN_OR_RETURN(const Table table, LockAndDescribe(connection, request));
+      ASSIGN_OR_RETURN(KeyRange range, FindKeyRange(connection, request.table.name, table, part));
+      end.last_key = std::move(range.last_key);
+      Selection selection = Select(request, table);
+      selection.query += range.condition;
+      return CopyRows(connection, selection, consume);
+    }));
+    return end;
   }
 
-  absl::StatusOr<bool> Lookup(const TableName& name, const Layout& layout,
-                              std::span<const std::string_view> keys, const RowConsumer& consume,
-                              const std::stop_token& stop) override {
+  absl::StatusOr<bool> Lookup(const RowRequest& request, std::span<const std::string_view> keys,
+                              const RowConsumer& consume, const std::stop_token& stop) override {
     return sessions_.Once(stop, [&](Connection& connection) {
-      return LookUpRows(connection, name, layout, keys, consume);
+      return LookUpRows(connection, request, keys, consume);
     });
   }
 
@@ -60,11 +70,13 @@ class PostgresDatabase final : public Database {
     return true;
   }
 
-  absl::StatusOr<v1::Position> ReadPosition(const TableName& name,
+  absl::StatusOr<v1::Position> ReadPosition(const TableView& view,
                                             const std::stop_token& stop) override {
     return sessions_.Run(
-        stop, [&](Connection& connection) { return postgres::ReadPosition(connection, name); });
+        stop, [&](Connection& connection) { return postgres::ReadPosition(connection, view); });
   }
+
+  ApplierLog* applier_log() override { return &applier_log_; }
 
   absl::StatusOr<std::vector<LaggingSequence>> FindLaggingSequences(
       const TableName& name, const std::stop_token& stop) override {
@@ -80,22 +92,8 @@ class PostgresDatabase final : public Database {
   }
 
  private:
-  absl::Status ScanAtOnce(const TableName& name, const Layout& layout, const ScanOptions& options,
-                          const RowConsumer& consume, const std::stop_token& stop) {
-    return sessions_.Once(stop, [&](Connection& connection) -> absl::Status {
-      ASSIGN_OR_RETURN(const Table table, Hold(connection, name, layout));
-      const Selection selection = Select(name, table, layout, options.with_versions);
-      TupleDecoder decoder(selection.formats, consume);
-      Throttle throttle(options.pace, stop);
-      RETURN_IF_ERROR(CopyTuples(connection, selection.query, [&](ByteWriter tuples, size_t count) {
-        RETURN_IF_ERROR(decoder.Submit(std::move(tuples)));
-        return throttle.Pay(count);
-      }));
-      return decoder.Finish();
-    });
-  }
-
   Sessions sessions_;
+  SubscriptionLog applier_log_{sessions_};
 };
 
 }  // namespace

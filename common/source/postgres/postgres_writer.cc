@@ -125,13 +125,11 @@ class PostgresWriter final : public Writer {
         .status();
   }
 
-  absl::StatusOr<bool> Read(const TableName& name, const Layout& layout,
-                            std::span<const std::string_view> keys,
+  absl::StatusOr<bool> Read(const RowRequest& request, std::span<const std::string_view> keys,
                             const RowConsumer& consume) override {
-    if (!keys.empty()) return LookUpRows(connection_, name, layout, keys, consume);
-    ASSIGN_OR_RETURN(const Table table, Hold(connection_, name, layout));
-    RETURN_IF_ERROR(
-        StreamRows(connection_, Select(name, table, layout, /*with_versions=*/true), {}, consume));
+    if (!keys.empty()) return LookUpRows(connection_, request, keys, consume);
+    ASSIGN_OR_RETURN(const Table table, LockAndDescribe(connection_, request));
+    RETURN_IF_ERROR(StreamRows(connection_, Select(request, table), {}, consume));
     return true;
   }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "common/base/text.h"
+#include "common/base/workers.h"
 #include "common/row/verbatim.h"
 
 namespace reckon::postgres {
@@ -11,7 +12,7 @@ namespace {
 // The signature, no flags and no extension.
 constexpr std::string_view kCopyHeader("PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0", 19);
 
-// As RowVersion packs it.
+// Packed as DeliveredRow::version() expects.
 constexpr const char* kVersionSql =
     "t.xmin::pg_catalog.text::pg_catalog.int8 * 2 + (NOT t.xmax = 0)::pg_catalog.int4";
 
@@ -64,28 +65,29 @@ void AddVerbatim(const ColumnAccess& column, std::vector<std::string>& expressio
 
 }  // namespace
 
-absl::StatusOr<Table> Hold(Connection& connection, const TableName& name, const Layout& layout) {
-  RETURN_IF_ERROR(connection.Query(fmt::format("SELECT FROM {} LIMIT 0", name.RowsSql())).status());
-  ASSIGN_OR_RETURN(Table table, DescribeTable(connection, name));
-  RETURN_IF_ERROR(CheckUnchanged(layout, table.info.schema));
+absl::StatusOr<Table> LockAndDescribe(Connection& connection, const RowRequest& request) {
+  RETURN_IF_ERROR(
+      connection.Query(fmt::format("SELECT FROM {} LIMIT 0", request.table.RowsSql())).status());
+  ASSIGN_OR_RETURN(Table table, DescribeTable(connection, request.table));
+  RETURN_IF_ERROR(CheckUnchanged(request.layout, table.info.schema));
   return table;
 }
 
-Selection Select(const TableName& name, const Table& table, const Layout& layout,
-                 bool with_versions) {
+Selection Select(const RowRequest& request, const Table& table) {
   Selection selection;
   std::vector<std::string> expressions;
-  for (const size_t column : layout.read_order()) {
+  for (const size_t column : request.layout.read_order()) {
     expressions.push_back(table.columns[column].expression);
     selection.formats.push_back(table.columns[column].format);
   }
-  if (with_versions && (table.has_versions || !name.reading.verbatim.empty())) {
+  if (request.with_versions && (table.has_versions || !request.verbatim.empty())) {
     expressions.emplace_back(table.has_versions ? kVersionSql : "NULL::pg_catalog.int8");
     selection.formats.push_back({Format::kInt8});
-    for (const size_t column : name.reading.verbatim)
+    for (const size_t column : request.verbatim)
       AddVerbatim(table.columns[column], expressions, selection);
   }
-  selection.query = fmt::format("SELECT {} FROM {}", fmt::join(expressions, ", "), name.RowsSql());
+  selection.query =
+      fmt::format("SELECT {} FROM {}", fmt::join(expressions, ", "), request.table.RowsSql());
   return selection;
 }
 
@@ -106,45 +108,44 @@ absl::Status StreamRows(Connection& connection, const Selection& selection,
   return consume(rows);
 }
 
-absl::Status CopyTuples(Connection& connection, const std::string& query, TupleVisitor visit) {
+absl::Status CopyRows(Connection& connection, const Selection& selection,
+                      const RowConsumer& consume) {
+  Workers workers;
   ByteWriter tuples;
-  size_t messages = 0;
+  const auto submit = [&] {
+    return workers.Submit([&selection, &consume, chunk = std::exchange(tuples, {})] {
+      RowBatch rows;
+      rows.values().Room(chunk.size());
+      RETURN_IF_ERROR(DecodeCopyTuples(selection.formats, chunk.view(), rows));
+      return consume(rows);
+    });
+  };
   bool at_start = true;
-  RETURN_IF_ERROR(connection.CopyOut(fmt::format("COPY ({}) TO STDOUT (FORMAT binary)", query),
-                                     [&](std::string_view message) {
-                                       if (std::exchange(at_start, false)) {
-                                         if (!message.starts_with(kCopyHeader))
-                                           return MalformedData();
-                                         message.remove_prefix(kCopyHeader.size());
-                                       }
-                                       tuples.Raw(message);
-                                       ++messages;
-                                       if (tuples.size() < RowBatch::kFullBytes)
-                                         return absl::OkStatus();
-                                       ByteWriter full = std::exchange(tuples, {});
-                                       tuples.Room(RowBatch::kFullBytes + RowBatch::kFullBytes / 8);
-                                       return visit(std::move(full), std::exchange(messages, 0));
-                                     }));
-  return visit(std::move(tuples), messages);
+  const auto take = [&](std::string_view message) {
+    if (std::exchange(at_start, false)) {
+      if (!message.starts_with(kCopyHeader)) return MalformedData();
+      message.remove_prefix(kCopyHeader.size());
+    }
+    tuples.Raw(message);
+    if (tuples.size() < RowBatch::kFullBytes) return absl::OkStatus();
+    RETURN_IF_ERROR(submit());
+    tuples.Room(RowBatch::kFullBytes + RowBatch::kFullBytes / 8);
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(connection.CopyOut(
+      fmt::format("COPY ({}) TO STDOUT (FORMAT binary)", selection.query), take));
+  RETURN_IF_ERROR(submit());
+  return workers.Finish();
 }
 
-absl::Status TupleDecoder::Submit(ByteWriter tuples) {
-  return workers_.Submit([this, chunk = std::move(tuples)] {
-    RowBatch rows;
-    rows.values().Room(chunk.size());
-    RETURN_IF_ERROR(DecodeCopyTuples(formats_, chunk.view(), rows));
-    return consume_(rows);
-  });
-}
-
-absl::StatusOr<bool> LookUpRows(Connection& connection, const TableName& name, const Layout& layout,
+absl::StatusOr<bool> LookUpRows(Connection& connection, const RowRequest& request,
                                 std::span<const std::string_view> keys,
                                 const RowConsumer& consume) {
-  const std::optional<Connection::Parameters> arrays = KeyArrays(keys, layout.key_width());
+  const std::optional<Connection::Parameters> arrays = KeyArrays(keys, request.layout.key_width());
   if (!arrays) return false;
-  ASSIGN_OR_RETURN(const Table table, Hold(connection, name, layout));
-  Selection selection = Select(name, table, layout, /*with_versions=*/true);
-  const std::string condition = KeyCondition(table, layout);
+  ASSIGN_OR_RETURN(const Table table, LockAndDescribe(connection, request));
+  Selection selection = Select(request, table);
+  const std::string condition = KeyCondition(table, request.layout);
   if (condition.empty()) return false;
   selection.query += " AND " + condition;
   const absl::Status streamed = StreamRows(connection, selection, *arrays, consume);

@@ -170,7 +170,7 @@ absl::StatusOr<WritableTable> DescribeWritable(Connection& connection, const Tab
                 "other tables inherit from it, and a write through it would miss their own "
                 "columns; repair those");
   }
-  ASSIGN_OR_RETURN(const Table table, DescribeTable(connection, name));
+  ASSIGN_OR_RETURN(const Table table, DescribeTable(connection, {name}));
   ASSIGN_OR_RETURN(const Result columns, connection.Query(kColumnsQuery, {name.sql()}));
   if (table.info.schema != schema || columns.rows() != std::ssize(schema.columns))
     return Fail(Reason::kSchemaChanged, "the table's columns or key have changed");

@@ -12,12 +12,12 @@
 #include "common/base/workers.h"
 #include "common/row/format.h"
 #include "common/row/verbatim.h"
-#include "common/source/throttle.h"
 
 namespace reckon::sqlite {
 namespace {
 
-constexpr absl::Duration kSliceTime = absl::Milliseconds(100);
+// Outside of WAL mode a reader blocks all writers, so it lets go this often.
+constexpr absl::Duration kLockTime = absl::Milliseconds(100);
 
 // Generated columns count. A virtual table's hidden ones do not.
 constexpr const char* kColumnsQuery =
@@ -40,7 +40,7 @@ ORDER BY seqno)";
 constexpr int kMaxStepsPerLookup = 10'000;
 
 // By SQLite's rules of affinity, but for dates, which are kept as text.
-Column ColumnOf(const std::string& name, const char* declared, const Reading& reading) {
+Column ColumnOf(const std::string& name, const char* declared, const ReadOptions& reading) {
   const std::string type = FoldCase(declared != nullptr ? declared : "");
   const auto has_any = [&](std::initializer_list<const char*> parts) {
     return std::ranges::any_of(
@@ -56,23 +56,23 @@ Column ColumnOf(const std::string& name, const char* declared, const Reading& re
   return column;
 }
 
-absl::StatusOr<Schema> ReadSchema(Connection& connection, const TableName& table) {
+absl::StatusOr<Schema> ReadSchema(Connection& connection, const TableView& table) {
   Schema schema;
-  if (!table.reading.query.empty()) {
+  if (table.is_query()) {
     ASSIGN_OR_RETURN(const Statement select,
                      connection.Prepare("SELECT * FROM " + table.RowsSql()));
     for (int i = 0; i < sqlite3_column_count(select.get()); ++i)
       schema.columns.push_back(ColumnOf(sqlite3_column_name(select.get(), i),
-                                        sqlite3_column_decltype(select.get(), i), table.reading));
+                                        sqlite3_column_decltype(select.get(), i), table.options));
     return schema;
   }
-  ASSIGN_OR_RETURN(const auto columns, connection.Query(kColumnsQuery, {table.name}));
+  ASSIGN_OR_RETURN(const auto columns, connection.Query(kColumnsQuery, {table.name.name}));
   if (columns.empty())
-    return Fail(Reason::kTableMissing, "there is no table {}", Quoted(table.name));
+    return Fail(Reason::kTableMissing, "there is no table {}", Quoted(table.name.name));
   for (const Connection::TextRow& column : columns)
-    schema.columns.push_back(ColumnOf(column[0], column[1].c_str(), table.reading));
+    schema.columns.push_back(ColumnOf(column[0], column[1].c_str(), table.options));
   for (const char* query : {kPrimaryKeyQuery, kUniqueKeyQuery}) {
-    ASSIGN_OR_RETURN(const auto key, connection.Query(query, {table.name}));
+    ASSIGN_OR_RETURN(const auto key, connection.Query(query, {table.name.name}));
     for (const Connection::TextRow& part : key) {
       const std::optional<size_t> column = schema.Find(part[0]);
       if (column && std::ranges::count(schema.key, *column) == 0) schema.key.push_back(*column);
@@ -99,25 +99,26 @@ std::string ColumnSql(const Layout& layout, size_t column) {
 
 // How many of a SELECT's columns are stored values, and how many are the row's in all.
 struct Widths {
-  Widths(const TableName& table, const Layout& layout)
-      : stored(static_cast<int>(layout.read_order().size())),
-        row(stored + static_cast<int>(table.reading.verbatim.size())) {}
+  explicit Widths(const RowRequest& request)
+      : stored(static_cast<int>(request.layout.read_order().size())),
+        row(stored + static_cast<int>(request.verbatim.size())) {}
 
   int stored;
   int row;
 };
 
-absl::StatusOr<Statement> PrepareSelect(Connection& connection, const TableName& table,
-                                        const Layout& layout, const std::string& condition,
+absl::StatusOr<Statement> PrepareSelect(Connection& connection, const RowRequest& request,
+                                        const std::string& condition,
                                         std::span<const std::string> more_columns = {}) {
-  ASSIGN_OR_RETURN(const Schema schema, ReadSchema(connection, table));
+  const Layout& layout = request.layout;
+  ASSIGN_OR_RETURN(const Schema schema, ReadSchema(connection, request.table));
   RETURN_IF_ERROR(CheckUnchanged(layout, schema));
   std::vector<std::string> columns;
   for (const size_t column : layout.read_order()) columns.push_back(ColumnSql(layout, column));
-  for (const size_t column : table.reading.verbatim) columns.push_back(ColumnSql(layout, column));
+  for (const size_t column : request.verbatim) columns.push_back(ColumnSql(layout, column));
   columns.insert(columns.end(), more_columns.begin(), more_columns.end());
-  return connection.Prepare(
-      fmt::format("SELECT {} FROM {} {}", fmt::join(columns, ", "), table.RowsSql(), condition));
+  return connection.Prepare(fmt::format("SELECT {} FROM {} {}", fmt::join(columns, ", "),
+                                        request.table.RowsSql(), condition));
 }
 
 // It reads back as a REAL, even if it is whole.
@@ -159,8 +160,8 @@ void AppendRow(sqlite3_stmt* statement, Widths widths, RowBatch& rows) {
   rows.EndRow();
 }
 
-// A process's connections to a file share one lock. Were their slices to overlap, it would never
-// be released.
+// A process's connections to a file share one lock. Were their transactions to overlap, it would
+// never be released.
 absl::Mutex& TurnAt(const std::string& file) {
   static absl::Mutex mutex;
   static auto* const turns = new std::map<std::string, absl::Mutex>();
@@ -183,76 +184,74 @@ absl::Status StandInForCollations(Connection& connection) {
   return absl::OkStatus();
 }
 
-// Reads a table in slices of some order, each in a transaction of its own.
-class SlicedScan {
- public:
-  SlicedScan(Connection& connection, const TableName& table, const Layout& layout, const Pace& pace,
-             const RowConsumer& consume, const std::stop_token& stop)
-      : connection_(connection),
-        table_(table),
-        layout_(layout),
-        consume_(consume),
-        throttle_(pace, stop) {}
+// The values, in a scan's order, of the row after which it goes on. Empty at either end.
+using OrderValues = std::vector<std::shared_ptr<sqlite3_value>>;
 
-  // With no order, there is one slice. An order that is not `stable` may move rows when they are
-  // written, so then any write interrupts the scan.
-  absl::Status Run(const std::vector<std::string>& order, bool stable) {
-    std::optional<std::vector<Connection::TextRow>> version;
-    uint64_t rows = 0;
+// Nothing for a row with a NULL, since nothing compares as greater than that.
+OrderValues CopyOrderValues(sqlite3_stmt* statement, int first_column) {
+  OrderValues values;
+  for (int i = first_column; i < sqlite3_column_count(statement); ++i) {
+    if (sqlite3_column_type(statement, i) == SQLITE_NULL) return {};
+    values.emplace_back(sqlite3_value_dup(sqlite3_column_value(statement, i)), sqlite3_value_free);
+  }
+  return values;
+}
+
+// Reads a table in some order, with a transaction for each part. What it is given must outlive it.
+class OrderedScan {
+ public:
+  // With no order, the first part is the whole table.
+  OrderedScan(Connection& connection, const RowRequest& request, std::vector<std::string> order,
+              const RowConsumer& consume)
+      : connection_(connection), request_(request), order_(std::move(order)), consume_(consume) {}
+
+  // Ends after `max_rows` or kLockTime. The order may be one that writes disturb, so a write since
+  // the last part interrupts the scan.
+  absl::StatusOr<OrderValues> ReadPart(const OrderValues& after, uint64_t max_rows) {
+    const absl::MutexLockMaybe turn(order_.empty() ? nullptr : &TurnAt(connection_.file()));
+    RETURN_IF_ERROR(connection_.Query("BEGIN").status());
+    ASSIGN_OR_RETURN(const auto version, connection_.Query("PRAGMA data_version"));
+    if (version_.value_or(version) != version)
+      return Fail(Reason::kScanInterrupted, "the table was written to");
+    version_ = version;
+    ASSIGN_OR_RETURN(OrderValues last, ReadRows(after, max_rows));
     RETURN_IF_ERROR(connection_.Query("COMMIT").status());
-    do {
-      RETURN_IF_ERROR(throttle_.Pay(rows));
-      const absl::MutexLockMaybe turn(order.empty() ? nullptr : &TurnAt(connection_.file()));
-      RETURN_IF_ERROR(connection_.Query("BEGIN").status());
-      ASSIGN_OR_RETURN(const auto now, connection_.Query("PRAGMA data_version"));
-      if (!stable && version.value_or(now) != now)
-        return Fail(Reason::kScanInterrupted, "the table was written to");
-      version = now;
-      ASSIGN_OR_RETURN(rows, ReadSlice(order));
-      RETURN_IF_ERROR(connection_.Query("COMMIT").status());
-    } while (!last_.empty());
+    return last;
+  }
+
+  absl::Status Finish() {
     RETURN_IF_ERROR(Submit());
     return workers_.Finish();
   }
 
  private:
-  // Leaves in last_ where to carry on, or nothing at the table's end.
-  absl::StatusOr<uint64_t> ReadSlice(const std::vector<std::string>& order) {
-    const auto start = std::exchange(last_, {});
+  absl::StatusOr<OrderValues> ReadRows(const OrderValues& after, uint64_t max_rows) {
     std::string clause;
-    if (!start.empty()) {
-      clause = fmt::format("AND ({}) > ({})", fmt::join(order, ", "),
-                           fmt::join(std::vector(order.size(), '?'), ", "));
+    if (!after.empty()) {
+      clause = fmt::format("AND ({}) > ({})", fmt::join(order_, ", "),
+                           fmt::join(std::vector(order_.size(), '?'), ", "));
     }
-    if (!order.empty()) clause += fmt::format(" ORDER BY {}", fmt::join(order, ", "));
-    ASSIGN_OR_RETURN(const Statement select,
-                     PrepareSelect(connection_, table_, layout_, clause, order));
-    for (int i = 0; i < std::ssize(start); ++i)
-      sqlite3_bind_value(select.get(), i + 1, start[i].get());
+    if (!order_.empty()) clause += fmt::format(" ORDER BY {}", fmt::join(order_, ", "));
+    ASSIGN_OR_RETURN(const Statement select, PrepareSelect(connection_, request_, clause, order_));
+    for (int i = 0; i < std::ssize(after); ++i)
+      sqlite3_bind_value(select.get(), i + 1, after[i].get());
 
-    const Widths widths(table_, layout_);
-    const absl::Time end = SteadyNow() + kSliceTime;
+    const Widths widths(request_);
+    const absl::Time end = SteadyNow() + kLockTime;
     uint64_t rows = 0;
+    OrderValues last;
     const absl::Status read = connection_.ForEachRow(select, [&] {
       AppendRow(select.get(), widths, rows_);
-      if (++rows < throttle_.burst() && !rows_.full()) return absl::OkStatus();
+      if (++rows != max_rows && !rows_.full()) return absl::OkStatus();
       RETURN_IF_ERROR(Submit());
-      // An order that took a sort would take another for each slice.
-      if (order.empty() || sqlite3_stmt_status(select.get(), SQLITE_STMTSTATUS_SORT, 0) > 0)
-        return throttle_.Pay(std::exchange(rows, 0));
-      if (rows < throttle_.burst() && SteadyNow() < end) return absl::OkStatus();
-      for (int i = 0; i < std::ssize(order); ++i)
-        last_.emplace_back(sqlite3_value_dup(sqlite3_column_value(select.get(), widths.row + i)),
-                           sqlite3_value_free);
-      // Nothing compares as greater than a NULL, so a slice cannot end on one.
-      if (std::ranges::any_of(last_, [](const auto& value) {
-            return sqlite3_value_type(value.get()) == SQLITE_NULL;
-          }))
-        last_.clear();
-      return last_.empty() ? absl::OkStatus() : Cancelled();
+      // An order that took a sort would take another for each part.
+      const bool was_sorted = sqlite3_stmt_status(select.get(), SQLITE_STMTSTATUS_SORT, 0) > 0;
+      if (!was_sorted && (rows >= max_rows || SteadyNow() >= end))
+        last = CopyOrderValues(select.get(), widths.row);
+      return last.empty() ? absl::OkStatus() : Cancelled();
     });
-    if (last_.empty()) RETURN_IF_ERROR(read);
-    return rows;
+    if (last.empty()) RETURN_IF_ERROR(read);
+    return last;
   }
 
   absl::Status Submit() {
@@ -262,49 +261,64 @@ class SlicedScan {
   }
 
   Connection& connection_;
-  const TableName& table_;
-  const Layout& layout_;
+  const RowRequest& request_;
+  const std::vector<std::string> order_;
   const RowConsumer& consume_;
-  Throttle throttle_;
+  std::optional<std::vector<Connection::TextRow>> version_;
   RowBatch rows_;
-  std::vector<std::unique_ptr<sqlite3_value, decltype(&sqlite3_value_free)>> last_;
   Workers workers_;
 };
 
-}  // namespace
-
-absl::StatusOr<TableInfo> DescribeTable(Connection& connection, const TableName& table) {
-  ASSIGN_OR_RETURN(Schema schema, ReadSchema(connection, table));
-  return TableInfo{std::move(schema), EstimateRows(connection, table)};
-}
-
-absl::Status ScanRows(Connection& connection, const TableName& table, const Layout& layout,
-                      const Pace& pace, const RowConsumer& consume, const std::stop_token& stop) {
+// The SQL of the order in which to scan. Empty where there is none, or no need for one.
+absl::StatusOr<std::vector<std::string>> PrepareOrder(Connection& connection,
+                                                      const RowRequest& request, bool is_whole) {
   ASSIGN_OR_RETURN(const auto facts,
                    connection.Query("SELECT type, wr, journal_mode FROM pragma_table_list(?1) t, "
                                     "pragma_journal_mode WHERE t.schema = 'main'",
-                                    {table.name}));
-  if (!facts.empty() && facts[0][1] == "1" && table.reading.filter.empty())
+                                    {request.table.name.name}));
+  std::vector<std::string> order;
+  if (facts.empty()) return order;
+  const bool has_row_ids = facts[0][1] == "0";
+  if (!has_row_ids && request.table.options.filter.empty())
     RETURN_IF_ERROR(StandInForCollations(connection));
-  SlicedScan scan(connection, table, layout, pace, consume, stop);
-  const bool gentle = pace.short_snapshots || pace.rows_per_second > 0;
-  if (facts.empty() || facts[0][0] != "table" || (facts[0][2] == "wal" && !gentle))
-    return scan.Run({}, /*stable=*/true);
+  if (facts[0][0] != "table" || (facts[0][2] == "wal" && is_whole)) return order;
   // The order of storage is the quickest, and reads no index.
-  if (!gentle && facts[0][1] == "0" && !layout.table().Find("_rowid_"))
-    return scan.Run({"t._rowid_"}, /*stable=*/false);
-  std::vector<std::string> order = layout.table().KeyNames();
+  if (is_whole && has_row_ids && !request.layout.table().Find("_rowid_"))
+    return std::vector<std::string>{"t._rowid_"};
   // Under any other collation, two keys might tie.
-  for (std::string& column : order) column = "t." + SqlIdentifier(column) + " COLLATE BINARY";
-  return scan.Run(order, /*stable=*/true);
+  for (const std::string& column : request.layout.table().KeyNames())
+    order.push_back("t." + SqlIdentifier(column) + " COLLATE BINARY");
+  return order;
 }
 
-absl::Status ReadAllRows(Connection& connection, const TableName& table, const Layout& layout,
+}  // namespace
+
+absl::StatusOr<TableInfo> DescribeTable(Connection& connection, const TableView& table) {
+  ASSIGN_OR_RETURN(Schema schema, ReadSchema(connection, table));
+  return TableInfo{std::move(schema), EstimateRows(connection, table.name)};
+}
+
+absl::StatusOr<KeyCursor> ScanRows(Connection& connection, const RowRequest& request,
+                                   const TablePart& part, const RowConsumer& consume) {
+  const bool is_whole = part.rows == 0;
+  ASSIGN_OR_RETURN(std::vector<std::string> order, PrepareOrder(connection, request, is_whole));
+  RETURN_IF_ERROR(connection.Query("COMMIT").status());
+  OrderedScan scan(connection, request, std::move(order), consume);
+  OrderValues last;
+  if (part.after.has_value()) last = std::any_cast<OrderValues>(part.after);
+  do {
+    ASSIGN_OR_RETURN(last, scan.ReadPart(last, is_whole ? UINT64_MAX : part.rows));
+  } while (is_whole && !last.empty());
+  RETURN_IF_ERROR(scan.Finish());
+  return last.empty() ? KeyCursor() : KeyCursor(std::move(last));
+}
+
+absl::Status ReadAllRows(Connection& connection, const RowRequest& request,
                          const RowConsumer& consume) {
-  ASSIGN_OR_RETURN(const Statement select, PrepareSelect(connection, table, layout, ""));
+  ASSIGN_OR_RETURN(const Statement select, PrepareSelect(connection, request, ""));
   RowBatch rows;
   RETURN_IF_ERROR(connection.ForEachRow(select, [&] {
-    AppendRow(select.get(), {table, layout}, rows);
+    AppendRow(select.get(), Widths(request), rows);
     return rows.full() ? consume(std::exchange(rows, {})) : absl::OkStatus();
   }));
   return consume(rows);
@@ -338,19 +352,20 @@ void Bind(sqlite3_stmt* statement, int place, Value value) {
   }
 }
 
-absl::StatusOr<bool> LookUpRows(Connection& connection, const TableName& table,
-                                const Layout& layout, std::span<const std::string_view> keys,
+absl::StatusOr<bool> LookUpRows(Connection& connection, const RowRequest& request,
+                                std::span<const std::string_view> keys,
                                 const RowConsumer& consume) {
+  const Layout& layout = request.layout;
   std::vector<std::string> terms(layout.key_width());
   for (size_t i = 0; i < terms.size(); ++i)
     terms[i] = ColumnSql(layout, layout.read_order()[i]) + " IS ?";
 
   for (size_t i = 0; i < terms.size(); ++i) {
     const std::string& name = layout.table().columns[layout.read_order()[i]].name;
-    if (!IsBuiltInCollation(connection.CollationOf(table.name, name))) return false;
+    if (!IsBuiltInCollation(connection.CollationOf(request.table.name.name, name))) return false;
   }
   const absl::StatusOr<Statement> prepared =
-      PrepareSelect(connection, table, layout, fmt::format("AND {}", fmt::join(terms, " AND ")));
+      PrepareSelect(connection, request, fmt::format("AND {}", fmt::join(terms, " AND ")));
   // Such a collation may also be hidden in a view, or order the table itself.
   if (ReasonOf(prepared.status()) == Reason::kDatabaseError) return false;
   RETURN_IF_ERROR(prepared.status());
@@ -360,7 +375,7 @@ absl::StatusOr<bool> LookUpRows(Connection& connection, const TableName& table,
     ByteReader in(key);
     for (int i = 1; i <= std::ssize(terms); ++i) Bind(select.get(), i, ReadValue(in));
     RETURN_IF_ERROR(connection.ForEachRow(select, [&] {
-      AppendRow(select.get(), {table, layout}, rows);
+      AppendRow(select.get(), Widths(request), rows);
       return rows.full() ? consume(std::exchange(rows, {})) : absl::OkStatus();
     }));
     const int steps = sqlite3_stmt_status(select.get(), SQLITE_STMTSTATUS_VM_STEP, /*reset=*/1);

@@ -6,15 +6,15 @@
 
 namespace reckon::sqlite {
 
-absl::StatusOr<TableInfo> DescribeTable(Connection& connection, const TableName& table);
+absl::StatusOr<TableInfo> DescribeTable(Connection& connection, const TableView& table);
 
 // As Database::Scan(). Outside of WAL mode a reader blocks all writers, so it lets go ten times a
 // second wherever the table has an order to carry on by.
-absl::Status ScanRows(Connection& connection, const TableName& table, const Layout& layout,
-                      const Pace& pace, const RowConsumer& consume, const std::stop_token& stop);
+absl::StatusOr<KeyCursor> ScanRows(Connection& connection, const RowRequest& request,
+                                   const TablePart& part, const RowConsumer& consume);
 
 // Within the connection's transaction, and on the caller's thread.
-absl::Status ReadAllRows(Connection& connection, const TableName& table, const Layout& layout,
+absl::Status ReadAllRows(Connection& connection, const RowRequest& request,
                          const RowConsumer& consume);
 
 // Any other is the application's own, and nothing can be compared or searched by it here.
@@ -24,8 +24,7 @@ bool IsBuiltInCollation(const std::string& name);
 void Bind(sqlite3_stmt* statement, int place, Value value);
 
 // As Database::Lookup().
-absl::StatusOr<bool> LookUpRows(Connection& connection, const TableName& table,
-                                const Layout& layout, std::span<const std::string_view> keys,
-                                const RowConsumer& consume);
+absl::StatusOr<bool> LookUpRows(Connection& connection, const RowRequest& request,
+                                std::span<const std::string_view> keys, const RowConsumer& consume);
 
 }  // namespace reckon::sqlite

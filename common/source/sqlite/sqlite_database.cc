@@ -42,29 +42,27 @@ class SqliteDatabase final : public Database {
     return tables;
   }
 
-  absl::StatusOr<TableInfo> Describe(const TableName& table, const std::stop_token& stop) override {
+  absl::StatusOr<TableInfo> Describe(const TableView& table, const std::stop_token& stop) override {
     ASSIGN_OR_RETURN(const auto connection, Connection::Open(path_, stop));
     ASSIGN_OR_RETURN(TableInfo info, DescribeTable(*connection, table));
     info.write_mark = WriteMark(path_);
     return info;
   }
 
-  absl::StatusOr<std::string> Scan(const TableName& table, const Layout& layout,
-                                   const ScanOptions& options, const RowConsumer& consume,
-                                   const std::stop_token& stop) override {
+  absl::StatusOr<PartEnd> Scan(const RowRequest& request, const TablePart& part,
+                               const RowConsumer& consume, const std::stop_token& stop) override {
     ASSIGN_OR_RETURN(const auto connection, Connection::Open(path_, stop));
-    RETURN_IF_ERROR(ScanRows(*connection, table, layout, options.pace, consume, stop));
-    return "";
+    ASSIGN_OR_RETURN(KeyCursor last_key, ScanRows(*connection, request, part, consume));
+    return PartEnd{std::move(last_key)};
   }
 
-  absl::StatusOr<bool> Lookup(const TableName& table, const Layout& layout,
-                              std::span<const std::string_view> keys, const RowConsumer& consume,
-                              const std::stop_token& stop) override {
+  absl::StatusOr<bool> Lookup(const RowRequest& request, std::span<const std::string_view> keys,
+                              const RowConsumer& consume, const std::stop_token& stop) override {
     ASSIGN_OR_RETURN(const auto connection, Connection::Open(path_, stop));
-    return LookUpRows(*connection, table, layout, keys, consume);
+    return LookUpRows(*connection, request, keys, consume);
   }
 
-  absl::StatusOr<v1::Position> ReadPosition(const TableName& /*table*/,
+  absl::StatusOr<v1::Position> ReadPosition(const TableView& /*table*/,
                                             const std::stop_token& /*stop*/) override {
     v1::Position position;
     position.set_engine(v1::Position::ENGINE_FILE);

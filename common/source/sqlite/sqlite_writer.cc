@@ -141,11 +141,10 @@ class SqliteWriter final : public Writer {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<bool> Read(const TableName& table, const Layout& layout,
-                            std::span<const std::string_view> keys,
+  absl::StatusOr<bool> Read(const RowRequest& request, std::span<const std::string_view> keys,
                             const RowConsumer& consume) override {
-    if (!keys.empty()) return LookUpRows(*connection_, table, layout, keys, consume);
-    RETURN_IF_ERROR(ReadAllRows(*connection_, table, layout, consume));
+    if (!keys.empty()) return LookUpRows(*connection_, request, keys, consume);
+    RETURN_IF_ERROR(ReadAllRows(*connection_, request, consume));
     return true;
   }
 

@@ -170,7 +170,8 @@ absl::StatusOr<ServerInspection> InspectServer(Connection& connection, const std
 }
 
 absl::StatusOr<TableInspection> InspectTable(Connection& connection, const std::string& name,
-                                             const TableName& table, const Layout& layout) {
+                                             const TableView& view, const Layout& layout) {
+  const TableName& table = view.name;
   std::vector<std::string> key;
   for (size_t i = 0; i < layout.key_width(); ++i)
     key.push_back(layout.table().columns[layout.read_order()[i]].name);
@@ -180,7 +181,7 @@ absl::StatusOr<TableInspection> InspectTable(Connection& connection, const std::
     return Fail(Reason::kTableMissing, "there is no table {}", Quoted(table.label()));
   TableInspection inspection;
   ASSIGN_OR_RETURN(inspection.obstacles, InspectStorage(connection, table));
-  if (!table.reading.filter.empty())
+  if (!view.options.filter.empty())
     inspection.obstacles.push_back({"the stream cannot apply the dataset's filter"});
   Sha256 catalog;
   Sha256 files;

@@ -38,7 +38,7 @@ struct TableInspection {
 };
 
 absl::StatusOr<TableInspection> InspectTable(Connection& connection, const std::string& name,
-                                             const TableName& table, const Layout& layout);
+                                             const TableView& view, const Layout& layout);
 
 // What keeps the stream from naming the table's rows by the layout's key.
 std::vector<Obstacle> InspectKey(const Table& table, const Layout& layout);

@@ -4,26 +4,32 @@
 #include <optional>
 #include <set>
 #include <stop_token>
+#include <string>
+#include <vector>
 
-#include "client/diff/selection.h"
+#include "common/base/status.h"
+#include "common/row/schema.h"
+#include "reckon/v1/report.pb.h"
 
 namespace reckon {
 
-// What a report in JSON Lines leaves to be looked at again.
+// A report in JSON Lines, read back for `--from`: which tables it found the same, and which rows it
+// leaves to be looked at again.
 class EarlierReport {
  public:
-  // By column, as the report spells it.
+  // A key as the report prints it: the text of each column, or nothing for NULL.
   using Key = std::map<std::string, std::optional<std::string>>;
 
   // The rows of one table, for picking them out of a new report.
   struct Listing {
-    // Only if they were made under the present rules, and so still name the same rows.
+    // Set only if the report was made under the present rules, so that they name the same rows.
     std::optional<std::set<std::string>> canonical_keys;
-    // Otherwise there are just these. A listed row may now be printed with another key.
+    // Otherwise only the printed keys are known, and a listed row may now be printed differently.
     std::set<Key> keys;
 
     bool Has(const v1::Row& row) const;
-    // A daemon that shares no values names a row with no key by a hash, under its own seed.
+    // Whether the rows are named only by hash, as a daemon that shares no values does in a table
+    // with no key. No other run can tell which rows those are.
     bool is_hashed() const {
       return !keys.empty() && keys.begin()->size() == 1 && keys.begin()->contains("row_hash");
     }
@@ -37,15 +43,16 @@ class EarlierReport {
   // Whether the report says that it compared the table under these rules. One of 0.1.0 never does.
   bool HasRules(const std::string& table, const std::string& rules_id) const;
 
-  // What the report calls the table, if it left anything open about it; otherwise empty.
-  std::string NameFor(const TableTask& task) const;
-  // Those with rows that are none of the tasks'.
-  std::vector<std::string> UnmatchedTables(std::span<const TableTask> tasks) const;
+  // What the report calls a table, if it left anything open about it; otherwise empty. That is the
+  // table's label, or in a daemon's report perhaps the qualified name of the source's table.
+  std::string NameFor(const std::string& label, const std::string& qualified_name) const;
+  // The tables for which the report lists rows, other than the `known` ones.
+  std::vector<std::string> OtherTables(const std::set<std::string>& known) const;
 
   // Whether the table was finished, and every row that differed is listed.
   bool IsWhole(const std::string& table) const;
 
-  // The schema and the id are the table's present ones.
+  // The rows that the report lists for a table, given the table's present schema and rules.
   Listing ListingOf(const std::string& table, const Schema& schema,
                     const std::string& rules_id) const;
 
@@ -57,7 +64,7 @@ class EarlierReport {
 
   struct Table {
     std::vector<Row> rows;
-    // Both count copies.
+    // How many rows the report lists, and how many its summaries say differ. Both count copies.
     uint64_t listed = 0;
     uint64_t differing = 0;
     bool summarised = false;

@@ -1,4 +1,4 @@
-#include "client/diff/earlier_report.h"
+#include "common/report/earlier_report.h"
 
 #include "common/base/line_reader.h"
 #include "common/base/text.h"
@@ -88,23 +88,20 @@ absl::Status EarlierReport::AddLine(std::string_view line) {
   return absl::OkStatus();
 }
 
-std::string EarlierReport::NameFor(const TableTask& task) const {
-  // A daemon uses the name in its config.
-  for (const std::string& name :
-       {task.label, task.tables[kSource].value_or(TableName()).qualified()}) {
-    if (tables_.contains(ValidUtf8(name))) return ValidUtf8(name);
+std::string EarlierReport::NameFor(const std::string& label,
+                                   const std::string& qualified_name) const {
+  for (const std::string& name : {ValidUtf8(label), ValidUtf8(qualified_name)}) {
+    if (tables_.contains(name)) return name;
   }
   return "";
 }
 
-std::vector<std::string> EarlierReport::UnmatchedTables(std::span<const TableTask> tasks) const {
-  std::set<std::string> matched;
-  for (const TableTask& task : tasks) matched.insert(NameFor(task));
-  std::vector<std::string> unmatched;
+std::vector<std::string> EarlierReport::OtherTables(const std::set<std::string>& known) const {
+  std::vector<std::string> others;
   for (const auto& [name, table] : tables_) {
-    if (!table.rows.empty() && !matched.contains(name)) unmatched.push_back(name);
+    if (!table.rows.empty() && !known.contains(name)) others.push_back(name);
   }
-  return unmatched;
+  return others;
 }
 
 bool EarlierReport::IsWhole(const std::string& table) const {

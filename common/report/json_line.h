@@ -6,9 +6,10 @@
 
 #include <cstdint>
 #include <functional>
+#include <string>
 #include <string_view>
 
-#include "client/output/format.h"
+#include "common/report/report_text.h"
 
 namespace reckon {
 
@@ -58,20 +59,18 @@ class JsonLine {
   }
   void Leave() { writer_.EndObject(); }
 
-  // Ends this object's use.
-  void Print() {
+  // Returns the line with its line end. Nothing more can be added afterwards.
+  std::string Finish() {
     writer_.EndObject();
     buffer_.Put('\n');
-    WriteOutput({buffer_.GetString(), buffer_.GetSize()});
+    return {buffer_.GetString(), buffer_.GetSize()};
   }
 
  private:
   void Write(std::string_view text) {
     writer_.String(text.data(), static_cast<rapidjson::SizeType>(text.size()));
   }
-  void Write(absl::Time time) {
-    Write(absl::FormatTime("%Y-%m-%d%ET%H:%M:%E6SZ", time, absl::UTCTimeZone()));
-  }
+  void Write(absl::Time time) { Write(TimeText(time)); }
   void Write(std::nullptr_t) { writer_.Null(); }
   void Write(uint64_t number) { writer_.Uint64(number); }
   void Write(double number) { writer_.Double(number); }

@@ -1,0 +1,50 @@
+// The table of engines. Code outside of common/source asks it what a URL can do, and never tests a
+// URL or names an engine itself.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "common/base/status.h"
+#include "common/source/database.h"
+
+namespace reckon {
+
+class Writer;
+struct WriterOptions;
+
+// One kind of source. A null function is an ability that it lacks. Immutable.
+struct Engine {
+  bool (*takes)(std::string_view url) = nullptr;
+  // Checks the URL, and does not connect yet. A failure does not quote the URL.
+  absl::StatusOr<std::unique_ptr<Database>> (*open)(const std::string& url) = nullptr;
+  // Connects at once.
+  absl::StatusOr<std::unique_ptr<Writer>> (*open_writer)(const std::string& url,
+                                                         const WriterOptions& options) = nullptr;
+  // Where the rest of the URL is a path on this machine, how many characters come before it.
+  std::optional<size_t> path_start;
+  // It holds one table of text, which takes no SQL and has no name or key of its own.
+  bool is_file = false;
+  // One URL reaches tables in several schemas.
+  bool has_schemas = false;
+  bool can_follow = false;
+};
+
+// For a URL that no engine takes, it is one without abilities, whose `open` lists the right forms.
+const Engine& EngineOf(std::string_view url);
+
+inline absl::StatusOr<std::unique_ptr<Database>> OpenDatabase(const std::string& url) {
+  return EngineOf(url).open(url);
+}
+
+// Connects at once. Fails for an engine that cannot be written to.
+absl::StatusOr<std::unique_ptr<Writer>> OpenWriter(const std::string& url,
+                                                   const WriterOptions& options);
+
+// The same URL, with a relative file path taken from `folder`.
+std::string AnchorUrl(const std::string& url, const std::filesystem::path& folder);
+
+}  // namespace reckon

@@ -1,0 +1,13 @@
+// The rows of the table of engines. Each is defined in the engine.cc of its own folder.
+#pragma once
+
+#include "common/source/engine.h"
+
+namespace reckon {
+
+extern const Engine kCsvEngine;
+extern const Engine kMysqlEngine;
+extern const Engine kPostgresEngine;
+extern const Engine kSqliteEngine;
+
+}  // namespace reckon

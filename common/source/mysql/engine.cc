@@ -1,0 +1,20 @@
+#include "common/source/engines.h"
+#include "common/source/mysql/mysql_database.h"
+#include "common/source/mysql/mysql_writer.h"
+
+namespace reckon {
+namespace {
+
+bool Takes(std::string_view url) {
+  return url.starts_with("mysql://") || url.starts_with("mariadb://");
+}
+
+}  // namespace
+
+constinit const Engine kMysqlEngine = {
+    .takes = Takes,
+    .open = OpenMysql,
+    .open_writer = OpenMysqlWriter,
+};
+
+}  // namespace reckon
