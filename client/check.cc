@@ -5,7 +5,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/compare/repair_policy.h"
-#include "common/config/dataset_tables.h"
+#include "common/config/config.h"
 #include "common/net/certificates.h"
 #include "common/protocol/header.h"
 #include "common/report/json_line.h"
@@ -199,9 +199,10 @@ absl::Status CheckDataset(const Config& config, const std::string& name,
                           const std::stop_token& stop) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Database> database, OpenDatabase(dataset.url));
   RETURN_IF_ERROR(database->ListTables(stop).status());
-  if (!dataset.heartbeat.empty()) {
+  if (!dataset.spec.wait_policy.heartbeat.empty()) {
     DatabasePool pool(dataset.url, 1);
-    findings.Require("dataset " + name, ReadHeartbeat(pool, dataset.heartbeat, stop).status());
+    findings.Require("dataset " + name,
+                     ReadHeartbeat(pool, dataset.spec.wait_policy.heartbeat, stop).status());
   }
   postgres::Sessions sessions(dataset.url);
   const std::optional<std::string> slot =

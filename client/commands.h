@@ -19,8 +19,6 @@
 namespace reckon {
 
 // These give `sink` a summary for each table. A failure means that some have none.
-absl::Status RunDiff(const DiffOptions& options, const EventSink& sink, RunNotes& notes,
-                     const std::stop_token& stop);
 absl::Status RunRepair(const DiffOptions& comparison, const RepairOptions& options,
                        const EventSink& sink, RunNotes& notes, const std::stop_token& stop);
 absl::Status RunUndo(const UndoOptions& options, const EventSink& sink, RunNotes& notes,

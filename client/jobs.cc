@@ -18,6 +18,7 @@ void PrintJob(const v1::Job& job, Format format) {
       fmt::format("{}  {:<11}  {}, started {}: {} same, {} different, {} incomplete",
                   Inert(job.id()), NameOf(job.state()), Inert(job.request().dataset()),
                   Ago(job.started()), job.same(), job.different(), job.incomplete());
+  if (job.periodic()) text += ", periodic";
   if (job.state() == v1::Job::STATE_FAILED) text += " (" + Inert(job.failure().message()) + ")";
   WriteOutput(text + '\n');
 }

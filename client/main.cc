@@ -7,6 +7,7 @@
 
 #include "client/commands.h"
 #include "client/diff/command_line.h"
+#include "client/diff/diff.h"
 #include "client/output/run_report.h"
 #include "client/repair/command_line.h"
 #include "common/base/signals.h"
@@ -124,12 +125,7 @@ class CommandLine {
                {"detail", v1::STRATEGY_DETAIL}},
               diff_.strategy, "A step that must be taken; each gives the same answer");
     command.add_flag("--strong", diff_.strong, "Also compare each bucket's SHA-256");
-    AddParsed(command, "--timeout", ParseDuration, Into(diff_.settings.wait_policy.timeout),
-              "DURATION", "How long to wait for a side that is behind")
-        ->default_str("60s");
-    AddParsed(command, "--settle", ParseDuration, Into(diff_.settings.wait_policy.settle),
-              "DURATION", "How long a write may take to arrive, where no replication is visible")
-        ->default_str("5s");
+    AddTableOptions(command, TableOption::Group::kWaiting, diff_.settings);
     AddReportOptions(command);
   }
 
@@ -203,17 +199,23 @@ class CommandLine {
     AddReportOptions(undo);
   }
 
+  // A duration that was not given stays unset, so that the dataset's own applies.
+  void CompleteRequest() {
+    request_.mutable_targets()->Add(targets_.begin(), targets_.end());
+    request_.set_strategy(diff_.strategy);
+    request_.set_strong(diff_.strong);
+    const WaitPolicy& waits = diff_.settings.wait_policy;
+    if (max_age_) *request_.mutable_max_age() = ToMessage(*max_age_);
+    if (app_.get_subcommand("reconcile")->count("--timeout") > 0)
+      *request_.mutable_timeout() = ToMessage(waits.timeout);
+    if (waits.settle) *request_.mutable_settle() = ToMessage(*waits.settle);
+  }
+
   void AddReconcile() {
     CLI::App& reconcile =
         Add("reconcile", "Have a daemon compare a dataset with its peers",
             [this](const auto& stop) -> int {
-              request_.mutable_targets()->Add(targets_.begin(), targets_.end());
-              request_.set_strategy(diff_.strategy);
-              request_.set_strong(diff_.strong);
-              *request_.mutable_max_age() = ToMessage(max_age_);
-              *request_.mutable_timeout() = ToMessage(diff_.settings.wait_policy.timeout);
-              if (diff_.settings.wait_policy.settle)
-                *request_.mutable_settle() = ToMessage(*diff_.settings.wait_policy.settle);
+              CompleteRequest();
               if (detach_) return ExitFor(StartJob(endpoint_, request_, format_, stop));
               return ReportRun({format_, limit_}, [&](const EventSink& sink, RunNotes&) {
                 return RunReconcile(endpoint_, request_, sink, stop);
@@ -227,7 +229,7 @@ class CommandLine {
         ->type_name("NODE");
     AddRepeated(reconcile, "--target", targets_, "NODE", "Default: all other nodes");
     AddParsed(reconcile, "--max-age", ParseDuration, Into(max_age_), "DURATION",
-              "Accept state this old, such as 1h");
+              "Accept state this old, such as 1h. Default: the dataset's, or none");
     AddParsed(
         reconcile, "--at", ParseCount, [this](uint64_t at) { request_.set_at(at); }, "WATERMARK",
         "Compare pushed datasets at this boundary");
@@ -325,7 +327,7 @@ class CommandLine {
   UndoOptions undo_;
   v1::ReconcileRequest request_;
   std::vector<std::string> targets_;
-  absl::Duration max_age_;
+  std::optional<absl::Duration> max_age_;
   std::string config_file_;
   std::string job_;
   bool detach_ = false;

@@ -14,35 +14,69 @@
 namespace reckon {
 namespace {
 
-// What the latest comparisons of a dataset's tables on one peer come to.
-std::string Cell(const v1::DatasetStatus& dataset, const std::string& peer) {
+// One comparison as the text shows it.
+struct Result {
+  const v1::Comparison* comparison;
+  // The target, by this node's name for it. Empty for a result that stands for all targets.
+  std::string target;
+  // The node that ran it, if that is another.
+  std::string run_by;
+};
+
+// The node's own results, and those that it received. Where both are about this node, only the
+// later ones count.
+std::vector<Result> ResultsOf(const v1::DatasetStatus& dataset, const std::string& node) {
+  std::vector<Result> results;
+  absl::Time own = absl::InfinitePast();
+  for (const v1::Comparison& each : dataset.comparisons()) {
+    results.push_back({&each, each.summary().peer()});
+    if (each.summary().peer() == node) own = std::max(own, ToTime(each.finished()));
+  }
+  const v1::ReceivedResults& received = dataset.received();
+  const auto is_later = [own](const v1::Comparison& each) { return ToTime(each.finished()) > own; };
+  if (std::ranges::none_of(received.comparisons(), is_later)) return results;
+  std::erase_if(results, [&](const Result& each) { return each.target == node; });
+  for (const v1::Comparison& each : received.comparisons())
+    results.push_back({&each, node, received.node()});
+  return results;
+}
+
+// Sums up the results of a dataset's tables on one node.
+std::string Cell(std::span<const Result> results, const std::string& node) {
   uint64_t differing = 0;
   uint64_t incomplete = 0;
+  bool is_source = false;
   std::optional<google::protobuf::Timestamp> oldest;
-  for (const v1::Comparison& comparison : dataset.comparisons()) {
-    if (comparison.summary().peer() != peer && !comparison.summary().peer().empty()) continue;
-    differing += DifferingRows(comparison.summary());
-    incomplete += comparison.summary().verdict() == v1::VERDICT_INCOMPLETE ? 1 : 0;
-    if (!oldest || comparison.finished().seconds() < oldest->seconds())
-      oldest = comparison.finished();
+  for (const auto& [comparison, target, run_by] : results) {
+    is_source = is_source || comparison->summary().source_node() == node;
+    if (target != node && !target.empty()) continue;
+    differing += DifferingRows(comparison->summary());
+    incomplete += comparison->summary().verdict() == v1::VERDICT_INCOMPLETE ? 1 : 0;
+    if (!oldest || comparison->finished().seconds() < oldest->seconds())
+      oldest = comparison->finished();
   }
-  if (!oldest) {
-    const auto is_source = [&](const v1::Comparison& each) {
-      return each.summary().source_node() == peer;
-    };
-    return std::ranges::any_of(dataset.comparisons(), is_source) ? "source" : "never";
-  }
+  if (!oldest) return is_source ? "source" : "never";
   const std::string drift = differing > 0    ? FormatCount(differing) + " differ, "
                             : incomplete > 0 ? ""
                                              : "same, ";
   return drift + (incomplete > 0 ? "INCOMPLETE, " : "") + Ago(*oldest);
 }
 
+std::string ResultLine(const Result& result) {
+  const v1::Summary& summary = result.comparison->summary();
+  std::string line =
+      fmt::format("  {}, {}", VerdictLine(summary), Ago(result.comparison->finished()));
+  if (!result.run_by.empty()) line += ", as found by " + Inert(result.run_by);
+  if (summary.has_last_same()) line += "; last the same " + Ago(summary.last_same());
+  if (summary.has_failure()) line += " (" + Inert(summary.failure().message()) + ")";
+  return line + '\n';
+}
+
 void PrintGrid(const v1::GetStatusResponse& status) {
   std::vector<std::string> peers(status.peers().begin(), status.peers().end());
   const auto was_target = [&](const v1::DatasetStatus& dataset) {
-    return std::ranges::any_of(dataset.comparisons(), [&](const v1::Comparison& each) {
-      return each.summary().peer() == status.node() || each.summary().peer().empty();
+    return std::ranges::any_of(ResultsOf(dataset, status.node()), [&](const Result& each) {
+      return each.target == status.node() || each.target.empty();
     });
   };
   if (std::ranges::any_of(status.datasets(), was_target)) peers.push_back(status.node());
@@ -50,7 +84,8 @@ void PrintGrid(const v1::GetStatusResponse& status) {
   for (const std::string& peer : peers) rows[0].push_back(Inert(peer));
   for (const v1::DatasetStatus& dataset : status.datasets()) {
     rows.push_back({Inert(dataset.name())});
-    for (const std::string& peer : peers) rows.back().push_back(Cell(dataset, peer));
+    const std::vector<Result> results = ResultsOf(dataset, status.node());
+    for (const std::string& peer : peers) rows.back().push_back(Cell(results, peer));
   }
   std::vector<size_t> widths(peers.size() + 1);
   for (const auto& row : rows) {
@@ -71,13 +106,22 @@ void PrintText(const v1::GetStatusResponse& status) {
     fmt::print("\ndataset {}\n", Inert(dataset.name()));
     for (const v1::TableStatus& table : dataset.tables())
       PrintTableStatus(dataset.name(), table, Format::kText, 2);
-    for (const v1::Comparison& comparison : dataset.comparisons()) {
-      const v1::Summary& summary = comparison.summary();
-      if (summary.verdict() == v1::VERDICT_SAME) continue;
-      fmt::print("  {}, {}{}\n", VerdictLine(summary), Ago(comparison.finished()),
-                 summary.has_failure() ? " (" + Inert(summary.failure().message()) + ")" : "");
+    for (const std::string& table : dataset.blocked_tables())
+      fmt::print("  {}: its updates FAIL, because following has published it\n", Inert(table));
+    for (const Result& result : ResultsOf(dataset, status.node())) {
+      if (result.comparison->summary().verdict() != v1::VERDICT_SAME)
+        WriteOutput(ResultLine(result));
     }
   }
+}
+
+void PrintComparisonLine(const std::string& dataset, const v1::Comparison& comparison,
+                         const std::string& run_by) {
+  JsonLine line("comparison");
+  line.Add("dataset", dataset).Add("finished", ToTime(comparison.finished()));
+  if (!run_by.empty()) line.Add("run_by", run_by);
+  AddSummary(comparison.summary(), line);
+  WriteOutput(line.Finish());
 }
 
 void PrintJsonl(const v1::GetStatusResponse& status) {
@@ -87,15 +131,16 @@ void PrintJsonl(const v1::GetStatusResponse& status) {
                   .AddList("peers", status.peers())
                   .Finish());
   for (const v1::DatasetStatus& dataset : status.datasets()) {
-    WriteOutput(JsonLine("dataset").Add("dataset", dataset.name()).Finish());
+    JsonLine line("dataset");
+    line.Add("dataset", dataset.name());
+    if (!dataset.blocked_tables().empty()) line.AddList("blocked_tables", dataset.blocked_tables());
+    WriteOutput(line.Finish());
     for (const v1::TableStatus& table : dataset.tables())
       PrintTableStatus(dataset.name(), table, Format::kJsonl, 0);
-    for (const v1::Comparison& comparison : dataset.comparisons()) {
-      JsonLine line("comparison");
-      line.Add("dataset", dataset.name()).Add("finished", ToTime(comparison.finished()));
-      AddSummary(comparison.summary(), line);
-      WriteOutput(line.Finish());
-    }
+    for (const v1::Comparison& comparison : dataset.comparisons())
+      PrintComparisonLine(dataset.name(), comparison, "");
+    for (const v1::Comparison& comparison : dataset.received().comparisons())
+      PrintComparisonLine(dataset.name(), comparison, dataset.received().node());
   }
 }
 

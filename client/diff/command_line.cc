@@ -2,86 +2,72 @@
 
 #include <absl/strings/str_split.h>
 
-#include "client/diff/cut_off.h"
 #include "common/base/units.h"
-#include "common/source/csv/options.h"
-#include "common/table/heartbeat.h"
 
 namespace reckon {
 namespace {
 
-template <int kLeast, int kMost>
-absl::StatusOr<int> ParseBetween(std::string_view text) {
-  const uint64_t number = ParseCount(text).value_or(UINT64_MAX);
-  if (std::cmp_greater_equal(number, kLeast) && number <= kMost) return static_cast<int>(number);
-  return Fail(Reason::kBadInput, "it must be a whole number from {} to {}", kLeast, kMost);
+using Shape = TableOption::Shape;
+
+absl::StatusOr<int> ParseJobs(std::string_view text) {
+  constexpr int kMaxJobs = 64;
+  return ParseBetween(text, 1, kMaxJobs);
 }
 
-using Assignment = std::pair<std::string, std::string>;
-
-absl::StatusOr<Assignment> ParseAssignment(std::string_view text) {
+absl::StatusOr<OptionValue> ParseValue(Shape shape, const std::string& text) {
+  if (shape == Shape::kList) {
+    std::vector<std::string> names = absl::StrSplit(text, ',');
+    for (std::string& name : names) absl::StripAsciiWhitespace(&name);
+    return OptionValue{.list = std::move(names)};
+  }
+  if (shape != Shape::kByColumn) return OptionValue{.text = text};
   const size_t equals = text.find('=');
   if (equals == 0 || equals >= text.size() - 1)
     return Fail(Reason::kBadInput, "it needs a column, = and a value");
-  return Assignment(text.substr(0, equals), text.substr(equals + 1));
+  return OptionValue{.text = text.substr(equals + 1), .column = text.substr(0, equals)};
 }
 
-absl::StatusOr<std::pair<std::string, Type>> ParseColumnType(std::string_view text) {
-  ASSIGN_OR_RETURN(const Assignment assignment, ParseAssignment(text));
-  if (const std::optional<Type> type = TypeNamed(assignment.second))
-    return std::pair(assignment.first, *type);
-  return Fail(Reason::kBadInput, "the types are {}", AllTypeNames());
-}
-
-absl::StatusOr<std::string> ParseText(std::string_view text) { return std::string(text); }
-
-absl::StatusOr<std::vector<std::string>> ParseNames(std::string_view text) {
-  std::vector<std::string> names = absl::StrSplit(std::string(text), ',');
-  for (std::string& name : names) absl::StripAsciiWhitespace(&name);
-  return names;
-}
-
-// --NAME sets both sides, and --source-NAME and --target-NAME one.
-template <typename T>
-void AddForSides(CLI::App& command, const std::string& name,
-                 absl::StatusOr<T> (*parse)(std::string_view), T ReadOptions::*field,
-                 TableSettings& settings, const std::string& value_name, const std::string& help) {
-  const auto set_both = [&settings, field](const T& value) {
-    for (ReadOptions& reading : settings.readings) reading.*field = value;
+// Adds the form of an option that is for one side, or for both.
+CLI::Option* AddForm(CLI::App& command, const TableOption& option, std::optional<Role> side,
+                     TableSpec& spec) {
+  const std::string flag = option.FlagFor(side);
+  const std::string help(side ? "The same, for one side" : option.help);
+  const auto apply = [&option, &spec, side, flag](const absl::StatusOr<OptionValue>& value) {
+    const absl::Status status = value.ok() ? option.Apply(*value, side, spec) : value.status();
+    if (!status.ok()) throw CLI::ValidationError(flag, MessageOf(status));
   };
-  AddParsed(command, "--" + name, parse, set_both, value_name, help);
-  for (const Role role : {kSource, kTarget}) {
-    AddParsed(command, "--" + NameOf(role) + "-" + name, parse,
-              Into(settings.readings[role].*field), value_name, "The same, for one side");
+  if (option.shape == Shape::kFlag)
+    return command.add_flag_callback(
+        flag, [apply] { apply(OptionValue{.text = "true"}); }, help);
+  // A list that both sides share, such as --exclude, may be given in several parts.
+  if (option.shape == Shape::kList && option.reach != TableOption::Reach::kEachSide) {
+    const auto apply_list = [apply](const std::vector<std::string>& list) {
+      apply(OptionValue{.list = list});
+    };
+    return command.add_option_function<std::vector<std::string>>(flag, apply_list, help)
+        ->allow_extra_args(false)
+        ->delimiter(',');
   }
-}
-
-void AddRuleOptions(CLI::App& command, Rules& rules) {
-  AddRepeated(command, "--key", rules.key, "A,B", "Default: the primary key or a unique index")
-      ->delimiter(',');
-  AddRepeated(command, "--exclude", rules.exclude, "C,D", "Columns to leave out")->delimiter(',');
-  AddParsed(
-      command, "--type", ParseColumnType,
-      [&rules](const auto& rule) { rules.types[rule.first] = rule.second; }, "COL=TYPE",
-      "Read a column as number, timestamp, date, uuid, json, ...")
-      ->trigger_on_parse();
-  ValueRules& values = rules.values;
-  AddParsed(command, "--timestamp-precision", ParseBetween<0, kMaxTimestampPrecision>,
-            Into(values.timestamp_precision), "N", "Round times to this many decimals");
-  AddParsed(command, "--number-scale", ParseBetween<0, kMaxNumberScale>, Into(values.number_scale),
-            "N", "Round numbers to this many decimals");
-  command.add_flag("--truncate", values.truncate, "Cut those two off instead");
-  AddParsed(command, "--zone", ParseZone, Into(values.zone), "ZONE", "Of timestamps that have none")
-      ->default_str("UTC");
-  command.add_flag("--trim-spaces", values.trim_spaces, "Trailing spaces do not count");
-  command.add_flag("--empty-as-null", values.empty_as_null, "Empty text equals NULL");
-  AddParsed(command, "--date-order", ParseDateOrder, Into(values.date_order), "dmy|mdy",
-            "How to read 03/04/2030");
-  AddParsed(command, "--decimal-mark", ParseDecimalMark, Into(values.decimal_mark), ".|,",
-            "How to read 1,234");
+  const auto apply_text = [apply, shape = option.shape](const std::string& text) {
+    apply(ParseValue(shape, text));
+  };
+  return command.add_option_function<std::string>(flag, apply_text, help)
+      ->trigger_on_parse(option.shape == Shape::kByColumn);
 }
 
 }  // namespace
+
+void AddTableOptions(CLI::App& command, TableOption::Group group, TableSpec& spec) {
+  for (const TableOption& option : TableOptions()) {
+    if (option.group != group) continue;
+    for (const std::optional<Role> side : option.Forms()) {
+      CLI::Option* const added = AddForm(command, option, side, spec);
+      if (option.shape != Shape::kFlag)
+        added->type_name(std::string(option.value_name))
+            ->default_str(std::string(option.default_text));
+    }
+  }
+}
 
 void AddSelectionOptions(CLI::App& command, bool urls_required, DiffOptions& options) {
   command
@@ -95,49 +81,20 @@ void AddSelectionOptions(CLI::App& command, bool urls_required, DiffOptions& opt
               "Tables to leave out");
   AddRepeated(command, "--schema", options.schemas, "SRC[=DST]",
               "Only the tables of this PostgreSQL schema");
-  TableSettings& settings = options.settings;
-  AddRuleOptions(command, settings.rules);
-  AddForSides(command, "filter", ParseText, &ReadOptions::filter, settings, "SQL",
-              "A condition on the rows");
-  AddForSides(command, "query", ParseText, &ReadOptions::query, settings, "SQL",
-              "A SELECT, in place of a table");
-  AddForSides(command, "encoding", ParseText, &ReadOptions::encoding, settings, "NAME",
-              "Of a file with no byte-order mark. Default: UTF-8");
-  AddForSides(command, "null", ParseText, &ReadOptions::null_text, settings, "TEXT",
-              "How a file spells NULL. Default: an empty cell");
-  AddForSides(command, "columns", ParseNames, &ReadOptions::columns, settings, "A,B,C",
-              "The columns of a file that has no header");
-  AddForSides(command, "delimiter", ParseDelimiter, &ReadOptions::delimiter, settings, "C",
-              "Of a file. Default: comma, semicolon or tab");
-  AddForSides(command, "escape", ParseEscape, &ReadOptions::escape, settings, "backslash|quote",
-              "A file is escaped as by COPY and mysql, or quoted as CSV is");
-  AddParsed(command, "--heartbeat", ParseHeartbeat, Into(settings.wait_policy.heartbeat),
-            "TABLE.COLUMN", "A growing value that the pipeline carries; waits until it arrives");
+  AddTableOptions(command, TableOption::Group::kReading, options.settings);
 }
 
 void AddDiffOptions(CLI::App& command, DiffOptions& options) {
-  constexpr int kMaxJobs = 64;
   command.add_option("--config", options.job_file, "A job file, with settings for each table")
       ->type_name("FILE");
   command
       .add_option("--from", options.earlier_report,
                   "Look again only at what this jsonl report left open")
       ->type_name("REPORT");
-  AddParsed(command, "--min-rows", ParseCount, Into(options.settings.min_rows), "N",
-            "A side with fewer is incomplete");
-  AddParsed(command, "--ignore-newer", ParseCutOff, Into(options.settings.ignore_newer),
-            "COL=VALUE", "Leave out rows that are newer on either side");
-  AddParsed(command, "--jobs", ParseBetween<1, kMaxJobs>, Into(options.jobs), "N",
+  AddTableOptions(command, TableOption::Group::kRunning, options.settings);
+  AddParsed(command, "--jobs", ParseJobs, Into(options.jobs), "N",
             "Tables at a time, and connections to each side")
       ->default_str("4");
-  command
-      .add_option("--wait-cmd", options.settings.wait_policy.wait_command,
-                  "Ends once the target has all that the source had when it began")
-      ->type_name("COMMAND");
-  AddParsed(command, "--max-rows-per-second", ParseCount,
-            Into(options.settings.pace.rows_per_second), "N", "Limits each scan");
-  command.add_flag("--short-snapshots", options.settings.pace.short_snapshots,
-                   "Scan in key order, holding no snapshot for long");
   AddChoice(command, "--hash", {{"sha256", HashAlgorithm::kSha256}, {"xxh3", HashAlgorithm::kXxh3}},
             options.hash, "For fingerprints; xxh3 is faster, and not cryptographic");
   AddParsed(command, "--memory", ParseSize, Into(options.memory_bytes), "SIZE",

@@ -6,23 +6,10 @@
 #include "common/base/random.h"
 #include "common/base/text.h"
 #include "common/compare/local_channel.h"
-#include "common/source/engine.h"
 #include "common/table/heartbeat.h"
 #include "common/table/scanned_replica.h"
 
 namespace reckon {
-namespace {
-
-// What an entry says of columns, less what it has from the command line.
-TableSettings Beyond(const TableSettings& general, TableSettings entry) {
-  std::erase_if(entry.rules.types,
-                [&](const auto& rule) { return general.rules.types.contains(rule.first); });
-  for (const std::string& column : general.rules.exclude) std::erase(entry.rules.exclude, column);
-  if (entry.ignore_newer == general.ignore_newer) entry.ignore_newer.reset();
-  return entry;
-}
-
-}  // namespace
 
 DatabasePair::DatabasePair(const DiffOptions& options, const std::stop_token& stop)
     : options_(options),
@@ -47,7 +34,7 @@ absl::StatusOr<Selection> DatabasePair::Select() {
     ASSIGN_OR_RETURN(entries, LoadJobFile(options_.job_file, options_.settings));
   }
   ASSIGN_OR_RETURN(Selection selection, SelectNow(entries));
-  // A table that one side lacks may be on its way. Tables that wait alike wait together.
+  // A table that one side lacks may be on its way. One wait serves all tables with the same policy.
   std::vector<WaitPolicy> tried;
   bool waited = false;
   for (const TableTask& task : selection.tasks) {
@@ -108,22 +95,22 @@ absl::StatusOr<Relation> DatabasePair::Relate(const TableTask& task) {
 
 absl::Status DatabasePair::CheckRules(std::span<const TableTask> tasks) {
   struct RuleScope {
-    TableSettings settings;
+    TableSpec settings;
     std::vector<Schema> schemas;
-    // A table that cannot be read will be incomplete, and may be the one with the column.
+    // False once a table could not be described. It may be the one with the column, and it will be
+    // reported as incomplete anyway.
     bool whole = true;
 
     std::optional<std::string> unknown() const {
-      Rules rules = settings.rules;
-      if (settings.ignore_newer) rules.exclude.push_back(settings.ignore_newer->column);
-      return whole ? FindUnknownColumn(rules, schemas) : std::nullopt;
+      return whole ? FindUnknownColumn(settings, schemas) : std::nullopt;
     }
   };
   // The command line's rules may be for any table, and an entry's own only for its tables.
   std::map<std::string, RuleScope> scopes = {{"", {options_.settings}}};
   for (const TableTask& task : tasks) {
     RuleScope& own =
-        scopes.try_emplace(task.entry, RuleScope{Beyond(options_.settings, task.settings)})
+        scopes
+            .try_emplace(task.entry, RuleScope{WithoutInherited(options_.settings, task.settings)})
             .first->second;
     if (!own.unknown() && !scopes[""].unknown()) continue;
     TableTask plain = task;
@@ -144,54 +131,12 @@ absl::Status DatabasePair::CheckRules(std::span<const TableTask> tasks) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<TableInfo> DatabasePair::Describe(Role role, const TableView& table) {
-  ASSIGN_OR_RETURN(const auto database, databases_[role].Borrow(stop_));
-  return database->Describe(table, stop_);
-}
-
 DatabasePair::Plans DatabasePair::Plan(const TableTask& task) {
-  std::array tables = {task.view(kSource), task.view(kTarget)};
-  std::array<absl::StatusOr<TableInfo>, 2> infos;
-  Rules rules = task.settings.rules;
-  // A file finds its header by the key, which may be the other side's.
-  const Role first = EngineOf(options_.urls[kSource]).is_file ? kTarget : kSource;
-  for (const Role role : {first, Other(first)}) {
-    Rules known = rules;
-    if (known.key.empty() && infos[first].ok())
-      known.key = AgreeOnRules(infos[first]->schema, {}, rules).key;
-    ReadOptions& options = tables[role].options;
-    options.header_columns = HeaderColumns(known);
-    if (infos[first].ok() && !options.against_file) {
-      for (const Column& column : infos[first]->schema.columns)
-        options.known_columns.push_back(column.name);
-    }
-    infos[role] =
-        task.tables[role].ok() ? Describe(role, tables[role]) : task.tables[role].status();
-  }
-  if (infos[kSource].ok() && infos[kTarget].ok()) {
-    for (const auto& [from, to] : rules.renames) {
-      const auto has_both = [&, &from = from, &to = to](const auto& info) {
-        return info->schema.Find(from) && info->schema.Find(to);
-      };
-      if (!std::ranges::all_of(infos, has_both)) continue;
-      const absl::Status void_rename = Fail(
-          Reason::kBadInput, "{} cannot be renamed, since both sides also have {}; use a query",
-          Quoted(from), Quoted(to));
-      return {void_rename, void_rename};
-    }
-    rules = AgreeOnRules(infos[kSource]->schema, infos[kTarget]->schema, rules);
-  }
-  const auto plan = [&](Role role) -> absl::StatusOr<TablePlan> {
-    RETURN_IF_ERROR(infos[role].status());
-    ASSIGN_OR_RETURN(Layout layout, Layout::Make(infos[role]->schema, rules));
-    return TablePlan{tables[role],
-                     std::move(layout),
-                     hasher_,
-                     infos[role]->estimated_rows,
-                     infos[role]->write_mark,
-                     task.settings.pace};
+  const auto describe = [this](Role role, const TableView& table) -> absl::StatusOr<TableInfo> {
+    ASSIGN_OR_RETURN(const auto database, databases_[role].Borrow(stop_));
+    return database->Describe(table, stop_);
   };
-  return {plan(kSource), plan(kTarget)};
+  return PlanTables(task.tables, task.settings, hasher_, describe);
 }
 
 Sides DatabasePair::OpenSides(const Plans& plans, const WaitPolicy& wait_policy, bool scan) {

@@ -3,25 +3,25 @@
 #include "client/diff/selection.h"
 #include "common/compare/comparison.h"
 #include "common/source/topology.h"
-#include "common/table/table_reader.h"
+#include "common/table/plan.h"
 
 namespace reckon {
 
 // The two databases of a command that needs no daemon. The options must outlive it. Thread-safe.
 class DatabasePair {
  public:
-  using Plans = std::array<absl::StatusOr<TablePlan>, 2>;
+  using Plans = TablePlans;
 
   DatabasePair(const DiffOptions& options, const std::stop_token& stop);
 
-  // A table that one side lacks is first waited for, if it may be on its way.
+  // Lists both sides' tables and chooses those to compare. If a side lacks one that may be on its
+  // way, it waits and lists them again.
   absl::StatusOr<Selection> Select();
 
-  // Each failure is that of its own side. The rules are agreed between the two if both have the
-  // table.
+  // Describes the task's tables as they are now, and plans them with PlanTables().
   Plans Plan(const TableTask& task);
 
-  // Unless they `scan`, the sides look empty until they are asked for rows.
+  // Without `scan`, the sides' snapshots are empty, and they only read rows by key.
   Sides OpenSides(const Plans& plans, const WaitPolicy& wait_policy, bool scan);
 
   // How writes travel between the two tables of a task, as of now.
@@ -40,7 +40,6 @@ class DatabasePair {
   absl::Status CheckHeartbeats(std::span<const TableTask> tasks);
   // Adds a task that fails, if the selection is by pattern and a side may hide tables that fit.
   void AddHiddenTables(Selection& selection);
-  absl::StatusOr<TableInfo> Describe(Role role, const TableView& table);
 
   const DiffOptions& options_;
   std::stop_token stop_;

@@ -1,6 +1,7 @@
+#include "client/diff/diff.h"
+
 #include <absl/synchronization/mutex.h>
 
-#include "client/commands.h"
 #include "client/diff/rules_id.h"
 #include "client/diff/table_diff.h"
 #include "common/base/text.h"
@@ -50,8 +51,8 @@ class InOrder {
   absl::Status status_ ABSL_GUARDED_BY(mutex_);
 };
 
-// Only the rows of the earlier report, where it names all that differed and none have to be
-// counted.
+// Compares only the rows that an earlier report lists, if it lists all that differed and the table
+// has no `min_rows` to be counted against. Otherwise it compares the whole table.
 v1::Summary DiffAgain(DatabasePair& databases, const TableTask& task,
                       const std::optional<EarlierReport>& earlier, const EventSink& sink) {
   const bool by_key =

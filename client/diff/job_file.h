@@ -10,13 +10,15 @@ struct JobEntry {
   // Names and patterns, on the source.
   std::vector<std::string> tables;
   std::vector<std::string> excluded_tables;
-  // Where one table has another name on the target.
+  // The name on the target, if the entry is for one table that is called otherwise there.
   std::string target_table;
-  TableSettings settings;
+  TableSpec settings;
 };
 
 // Each entry's settings start from `defaults`. A failure names the key and its line.
+absl::StatusOr<std::vector<JobEntry>> ParseJobFile(std::string_view toml,
+                                                   const TableSpec& defaults);
 absl::StatusOr<std::vector<JobEntry>> LoadJobFile(const std::string& path,
-                                                  const TableSettings& defaults);
+                                                  const TableSpec& defaults);
 
 }  // namespace reckon

@@ -7,7 +7,7 @@
 
 namespace reckon {
 
-std::string RulesId(const DatabasePair::Plans& plans, const TableSettings& settings) {
+std::string RulesId(const DatabasePair::Plans& plans, const TableSpec& settings) {
   if (!plans[kSource].ok() || !plans[kTarget].ok()) return "";
   std::string schema_id = plans[kSource]->layout.schema().Id();
   const auto reads_keys_from_text = [](const absl::StatusOr<TablePlan>& plan) {

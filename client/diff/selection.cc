@@ -50,7 +50,8 @@ bool IsSingle(const DiffOptions& options, Role role) {
   return !options.settings.readings[role].query.empty() || EngineOf(options.urls[role]).is_file;
 }
 
-// Such a side pairs with the one that is named, or that the other side has.
+// Gives a file or a query the label of the table that it is to pair with: the one that --table
+// names, or else the only one that the other side has.
 absl::Status LabelSingles(const DiffOptions& options, std::array<Tables, 2>& tables) {
   std::array<bool, 2> single{};
   for (const Role role : {kSource, kTarget}) {
@@ -119,6 +120,7 @@ bool Matches(const TableTask& task, const Names& patterns, const Names& excluded
   return !SelectTables(Tables{table}, patterns, task.is_named ? Names() : excluded).empty();
 }
 
+// Gives the entry's settings to the tasks that it covers, and adds a task if it names a new one.
 absl::Status Apply(const JobEntry& entry, const std::array<Tables, 2>& tables,
                    const DiffOptions& options, std::vector<TableTask>& tasks) {
   const std::array<ReadOptions, 2>& readings = entry.settings.readings;
@@ -168,7 +170,8 @@ void NoteLeftOut(std::string_view what, const std::set<std::string>& names, Sele
       names.size() > kMaxNamed ? fmt::format(" and {} more", names.size() - kMaxNamed) : ""));
 }
 
-// A standby has none of the rows of its primary's unlogged tables. Returns their labels.
+// Drops the tasks for unlogged tables if a side is a standby, which has none of their rows.
+// Returns their labels.
 std::set<std::string> DropUnreplicated(std::array<Tables, 2>& tables, Selection& selection) {
   std::set<std::string> labels;
   std::erase_if(selection.tasks, [&](const TableTask& task) {
@@ -205,7 +208,7 @@ void DescribeLeftOut(const std::array<Tables, 2>& tables, const DiffOptions& opt
         (table.is_user_table ? unselected : derived).insert(table.label());
     }
   }
-  // Whoever names one table knows that there are others.
+  // A user who names tables one by one need not be told that there are others.
   if (options.tables.empty() || std::ranges::any_of(options.tables, IsPattern)) {
     NoteLeftOut("tables", unselected, selection);
     NoteLeftOut("views and foreign tables", derived, selection);
@@ -229,7 +232,7 @@ absl::StatusOr<Selection> SelectTasks(std::array<Tables, 2> tables, const DiffOp
   for (const JobEntry& entry : entries)
     RETURN_IF_ERROR(Apply(entry, tables, options, selection.tasks));
   std::erase_if(selection.tasks, [&](const TableTask& task) {
-    // An entry whose patterns match it can only have passed it over by excluding it.
+    // A task that fits an entry's patterns and did not get its settings is one that it excludes.
     return task.entry.empty() && std::ranges::any_of(entries, [&](const JobEntry& entry) {
              return Matches(task, entry.tables);
            });

@@ -9,10 +9,10 @@ struct TableTask {
   std::string label;
   // By Role: the table, or why there is none.
   std::array<absl::StatusOr<TableName>, 2> tables;
-  TableSettings settings;
-  // The job file's entry that gave those; empty for the command line's.
+  TableSpec settings;
+  // The job file's entry that gave the settings. Empty if they are the command line's.
   std::string entry;
-  // By --table, and not by a pattern. Nothing excludes such a table.
+  // --table names it, and not just a pattern that it fits. No exclusion applies to such a table.
   bool is_named = false;
 
   // One side's table with its read options. It has no name if that side lacks the table.
@@ -23,11 +23,11 @@ struct TableTask {
 
 struct Selection {
   std::vector<TableTask> tasks;
-  // For the closing line, such as "views: a, b".
+  // What is not compared, in words for the closing line, such as "columns a, b".
   std::vector<std::string> left_out;
   // The user named or excluded tables.
   bool is_narrowed = false;
-  // It stands for every table that fits a pattern, such as the default of all.
+  // Tables were chosen by a pattern, as they are by default, so one that is hidden would be missed.
   bool is_by_pattern = false;
 };
 

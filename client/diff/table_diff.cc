@@ -1,32 +1,17 @@
 #include "client/diff/table_diff.h"
 
-#include "client/diff/cut_off.h"
 #include "client/diff/rules_id.h"
 #include "client/diff/zone_hint.h"
 #include "common/base/text.h"
 
 namespace reckon {
-namespace {
-
-absl::Status CheckRowCounts(const v1::Summary& summary, uint64_t required) {
-  const auto [fewest, most] = std::minmax({summary.source_rows(), summary.target_rows()});
-  if (fewest < required) {
-    return Fail(Reason::kTooFewRows, "the {} has {} rows, and at least {} are required",
-                NameOf(fewest == summary.source_rows() ? kSource : kTarget), fewest, required);
-  }
-  if (required == 0 || most >= required + summary.ignored()) return absl::OkStatus();
-  return Fail(Reason::kTooFewRows,
-              "once the newer rows are left out, fewer than the required {} remain", required);
-}
-
-}  // namespace
 
 v1::Summary DiffTable(DatabasePair& databases, const TableTask& task, TableScope scope,
                       const EventSink& sink) {
   for (const auto& table : task.tables) {
     if (!table.ok()) return IncompleteSummary(task.label, "", table.status());
   }
-  const TableSettings& settings = task.settings;
+  const TableSpec& settings = task.settings;
   ComparisonOptions comparison = databases.OptionsFor(task.label, settings.wait_policy);
   if (settings.ignore_newer)
     comparison.ignores = NewerThan(*settings.ignore_newer, settings.rules.values);
@@ -49,8 +34,7 @@ v1::Summary DiffTable(DatabasePair& databases, const TableTask& task, TableScope
   summary.set_rules_id(rules_id);
   zone_hint->Finish(summary);
   summary.set_partial(scope.only.has_value());
-  if (summary.has_failure() || summary.partial()) return summary;
-  if (const absl::Status enough = CheckRowCounts(summary, settings.min_rows); !enough.ok())
+  if (const absl::Status enough = CheckRowCounts(settings, summary); !enough.ok())
     MakeIncomplete(enough, summary);
   return summary;
 }
@@ -59,7 +43,8 @@ ListedRows ListedRows::Of(DatabasePair& databases, const TableTask& task,
                           const EarlierReport& earlier) {
   const DatabasePair::Plans plans = databases.Plan(task);
   const Schema schema = plans[kSource].ok() ? plans[kSource]->layout.schema() : Schema();
-  // Where a key may be stored otherwise, a lookup's miss is not believed.
+  // A converted key may be stored in a spelling that a lookup misses. Saying that the side has seen
+  // the row makes it search harder before it calls the row absent.
   const auto sighting = [&](Role role) {
     return Suspect::Sighting{plans[role].ok() && plans[role]->layout.converts_key() ? 1U : 0U};
   };

@@ -14,40 +14,28 @@
 #include "common/index/page_pool.h"
 #include "common/net/address.h"
 #include "common/row/hasher.h"
-#include "common/row/layout.h"
-#include "common/table/paced_scan.h"
+#include "common/table/dataset_tables.h"
 
 namespace reckon {
 
 inline constexpr std::string_view kPushUrl = "push:";
 
-// In place of a node: the one that is not a standby.
+// As a `source`, this stands for whichever node is not a standby.
 inline constexpr std::string_view kAutoSource = "auto";
 
-struct DatasetConfig {
-  std::string url;
-  // Of a pushed dataset, which has no database to describe it.
+// The tables of a dataset, and how the daemon keeps and compares them.
+struct DatasetConfig : DatasetTables {
+  // Only a pushed dataset has these, since it has no database to describe it.
   std::vector<Column> columns;
-  // Either one table, which may have another name on a peer, or names and patterns.
-  std::string table;
-  std::vector<std::string> tables;
-  std::vector<std::string> exclude_tables;
-  Rules rules;
-  ReadOptions reading;
   HashAlgorithm hash = HashAlgorithm::kSha256;
   bool share_values = false;
   bool follow = false;
-  // Scan again once state is this old. A followed table is then checked against its scan.
+  // State that is this old is scanned again. A followed table is then checked against the scan.
   absl::Duration refresh = absl::InfiniteDuration();
-  Pace pace;
-  // As in WaitPolicy, for comparisons that this node runs.
-  std::optional<absl::Duration> settle;
-  std::string wait_command;
-  // As in WaitPolicy. Peers that run a comparison read it too.
-  std::string heartbeat;
-  // Of a comparison that names none. Empty for this node.
+  // The next two are for jobs whose request does not say. An empty source means this node.
+  absl::Duration max_age;
   std::string source;
-  // Between the starts of periodic jobs.
+  // The time between the starts of periodic jobs.
   absl::Duration interval = absl::InfiniteDuration();
 };
 
@@ -69,7 +57,7 @@ struct AccessConfig {
 
 struct JobsConfig {
   uint64_t max_running = 8;
-  // The oldest jobs that have ended are removed beyond either of these.
+  // Beyond either of these, the oldest jobs that have ended are removed, periodic ones first.
   uint64_t max_kept = 200;
   uint64_t max_kept_bytes = 1'000'000'000;
 };

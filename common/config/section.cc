@@ -58,13 +58,9 @@ bool Section::Flag(std::string_view key) {
   return table_[key].value_or(false);
 }
 
-void Section::Digits(std::string_view key, int most, std::optional<int>& out) {
-  const int64_t digits = table_[key].value_exact<int64_t>().value_or(-1);
-  if (digits >= 0 && digits <= most) {
-    out = static_cast<int>(digits);
-  } else if (Has(key)) {
-    Reject(key, fmt::format("it must be a whole number from 0 to {}", most));
-  }
+std::string Section::Digits(std::string_view key) const {
+  const std::optional<int64_t> number = table_[key].value_exact<int64_t>();
+  return number ? std::to_string(*number) : "";
 }
 
 void Section::Count(std::string_view key, uint64_t& out) {
@@ -95,7 +91,7 @@ void Section::Reject(std::string_view key, std::string_view why) {
   fault_.Update(Fail(Reason::kBadInput, "{}{}: {}", line, Inert(path_ + std::string(key)), why));
 }
 
-void Section::AllowOnly(const std::set<std::string_view>& keys) {
+void Section::AllowOnly(const std::set<std::string>& keys) {
   for (const std::string& key : Keys()) {
     if (keys.contains(key)) continue;
     Reject(key, fmt::format("unknown key; the keys here are {}", fmt::join(keys, ", ")));

@@ -29,8 +29,8 @@ class Section {
   std::vector<std::string> List(std::string_view key);
   std::vector<double> Numbers(std::string_view key);
   bool Flag(std::string_view key);
-  // Sets `out` to an integer from 0 to `most`, if the key is there.
-  void Digits(std::string_view key, int most, std::optional<int>& out);
+  // The digits of a whole number, and empty for a value of any other type.
+  std::string Digits(std::string_view key) const;
   // Sets `out` to a positive integer, if the key is there.
   void Count(std::string_view key, uint64_t& out);
   Section Table(std::string_view key);
@@ -48,7 +48,7 @@ class Section {
   bool Check(std::string_view key, const absl::Status& status);
   void Reject(std::string_view key, std::string_view why);
   // Rejects any key that is not one of these.
-  void AllowOnly(const std::set<std::string_view>& keys);
+  void AllowOnly(const std::set<std::string>& keys);
 
  private:
   const toml::table& table_;

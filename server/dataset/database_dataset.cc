@@ -5,8 +5,8 @@
 #include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/base/text.h"
-#include "common/config/dataset_tables.h"
 #include "common/protocol/messages.h"
+#include "common/table/dataset_tables.h"
 #include "common/table/heartbeat.h"
 
 namespace reckon {
@@ -75,9 +75,10 @@ absl::StatusOr<v1::Position> DatabaseDataset::ReadPosition(const std::string& ta
 }
 
 absl::StatusOr<v1::Heartbeat> DatabaseDataset::ReadHeartbeat(const std::stop_token& stop) {
-  if (config_.heartbeat.empty())
+  const std::string& heartbeat = config_.spec.wait_policy.heartbeat;
+  if (heartbeat.empty())
     return Fail(Reason::kBadInput, "dataset {} has `heartbeat` on the caller, and not here", name_);
-  return reckon::ReadHeartbeat(database_, config_.heartbeat, stop);
+  return reckon::ReadHeartbeat(database_, heartbeat, stop);
 }
 
 absl::Status DatabaseDataset::Refresh(RefreshSink sink, const std::stop_token& stop) {

@@ -11,18 +11,30 @@
 namespace reckon {
 namespace {
 
-// A tenth of what one connection can deliver.
+// The pace of a followed table's periodic rescan: a tenth of what one connection can deliver.
 constexpr uint64_t kRescanRowsPerSecond = 200'000;
 
-// What shapes the elements, beyond the schema id.
-std::vector<std::string> Settings(const DatasetConfig& config, const std::string& label) {
-  std::vector<std::string> settings = {config.url, label, config.reading.filter,
-                                       config.reading.encoding, config.reading.null_text};
-  for (const auto& [from, to] : config.rules.renames) settings.insert(settings.end(), {from, to});
-  for (const auto& [column, type] : config.rules.types)
+// A file's rows depend on whether the other side is a file too, so its state says which it is for.
+constexpr std::string_view kAgainstFileMark = ";against a file";
+
+// The settings that change a table's elements without changing its schema id. Stored state is
+// trusted only under the same list, so a new setting must add nothing while it is at its default.
+std::vector<std::string> Settings(const std::string& url, const std::string& label,
+                                  const TableSpec& spec) {
+  const ReadOptions& read = spec.readings[kSource];
+  std::vector<std::string> settings = {url, label, read.filter, read.encoding, read.null_text};
+  for (const auto& [from, to] : spec.rules.renames) settings.insert(settings.end(), {from, to});
+  for (const auto& [column, type] : spec.rules.types)
     settings.insert(settings.end(), {column, NameOf(type)});
-  std::ranges::copy(DialectSettings(config.reading), std::back_inserter(settings));
+  std::ranges::copy(DialectSettings(read), std::back_inserter(settings));
+  if (!read.query.empty()) settings.push_back("query=" + read.query);
   return settings;
+}
+
+std::string StateIdOf(const TablePlan& plan) {
+  std::string id = plan.layout.StateId();
+  if (plan.table.options.against_file) id += kAgainstFileMark;
+  return id;
 }
 
 absl::Status Unobserved(uint64_t /*rows*/, uint64_t /*estimated_rows*/) { return absl::OkStatus(); }
@@ -43,6 +55,24 @@ class DatabaseTable::TableReplica final : public Replica {
         reader_(table_->database_, plan_, table_->resources_.pool, stop_) {}
 
   const Identity& identity() const override { return identity_; }
+
+  absl::Status Accept(const Terms& terms) override {
+    if (terms.between_files && !table_->config_.is_file)
+      return Fail(Reason::kSchemaChanged, "dataset {} is no longer a file", table_->dataset_);
+    plan_.table.options.against_file = terms.between_files;
+    // With the values in hand, the caller applies its cut-off itself.
+    if (terms.ignore_newer.empty() || identity_.shares_values) return absl::OkStatus();
+    // A cut-off of the caller's choosing would let it find out values by trying one after another.
+    const std::optional<CutOff>& own = table_->spec_.ignore_newer;
+    if (!own || own->text() != terms.ignore_newer) {
+      return Fail(Reason::kIncompatible,
+                  "dataset {} has ignore_newer = {} on the caller, so it needs the same here, or "
+                  "`share_values`",
+                  table_->dataset_, Quoted(terms.ignore_newer));
+    }
+    is_newer_.emplace(*own, table_->spec_.rules.values);
+    return absl::OkStatus();
+  }
 
   absl::StatusOr<std::shared_ptr<const Snapshot>> Pin(const Freshness& freshness,
                                                       const ScanObserver& observer) override {
@@ -68,7 +98,7 @@ class DatabaseTable::TableReplica final : public Replica {
   absl::Status ReadRows(std::span<const WantedRow> wanted, absl::Duration writer_wait,
                         RowVisitor visit) override {
     if (!is_followed_ || std::ranges::none_of(wanted, &WantedRow::seen)) {
-      return reader_.ReadRows(wanted, writer_wait, table_->config_.share_values, visit);
+      return ReadFromTable(wanted, writer_wait, visit);
     }
     // The stream tells which of the rows that have vanished were deleted, which spares a scan.
     ASSIGN_OR_RETURN(const std::shared_ptr<const Snapshot> now,
@@ -83,7 +113,7 @@ class DatabaseTable::TableReplica final : public Replica {
           }));
       for (WantedRow& row : unexplained) row.seen = row.seen && present.contains(row.key);
     }
-    return reader_.ReadRows(unexplained, writer_wait, table_->config_.share_values, visit);
+    return ReadFromTable(unexplained, writer_wait, visit);
   }
 
   absl::StatusOr<v1::Position> ReadPosition() override { return reader_.ReadPosition(); }
@@ -93,6 +123,17 @@ class DatabaseTable::TableReplica final : public Replica {
   }
 
  private:
+  absl::Status ReadFromTable(std::span<const WantedRow> wanted, absl::Duration writer_wait,
+                             RowVisitor visit) {
+    if (!is_newer_) return reader_.ReadRows(wanted, writer_wait, identity_.shares_values, visit);
+    const auto withhold_values = [&](CurrentRow row) -> absl::Status {
+      ASSIGN_OR_RETURN(const bool is_newer, (*is_newer_)(identity_.schema, row.values));
+      row.values = is_newer ? kWithheldNewerRow : "";
+      return visit(row);
+    };
+    return reader_.ReadRows(wanted, writer_wait, /*share_values=*/true, withhold_values);
+  }
+
   // Null if the table is not followed.
   absl::StatusOr<std::shared_ptr<const Snapshot>> PinFollowed(std::optional<uint64_t> origin,
                                                               const ScanObserver& observer) {
@@ -108,6 +149,8 @@ class DatabaseTable::TableReplica final : public Replica {
   TableReader reader_;
   absl::Duration timeout_;
   bool is_followed_ = false;
+  // Set where this side has to apply the cut-off, because it shares no values.
+  std::optional<NewerThan> is_newer_;
 };
 
 DatabaseTable::DatabaseTable(const std::string& dataset, const std::string& label,
@@ -115,13 +158,14 @@ DatabaseTable::DatabaseTable(const std::string& dataset, const std::string& labe
                              DatabasePool& database, Follower* follower, const Resources& resources)
     : dataset_(dataset),
       config_(resources.config.datasets.at(dataset)),
+      spec_(config_.SpecFor(label)),
       resources_(resources),
       planner_(std::move(planner)),
       database_(database),
       follower_(follower),
-      state_(std::make_shared<TableState>(
-          resources.storage, folder, label,
-          SettingsId(Hasher(resources.config.seed, config_.hash), Settings(config_, label)))) {
+      state_(std::make_shared<TableState>(resources.storage, folder, label,
+                                          SettingsId(Hasher(resources.config.seed, config_.hash),
+                                                     Settings(config_.url, label, spec_)))) {
   if (follower == nullptr) return;
   Metrics& metrics = resources.metrics;
   const auto on_scan = [&metrics, dataset](uint64_t rows) { metrics.CountScan(dataset, rows); };
@@ -144,7 +188,7 @@ std::unique_ptr<Replica> DatabaseTable::Open(std::shared_ptr<DatabaseTable> tabl
 absl::StatusOr<EpochPtr> DatabaseTable::Freshen(const TablePlan& plan, absl::Time not_before,
                                                 const ScanObserver& observer,
                                                 const std::stop_token& stop) {
-  const auto fresh = [&, schema_id = plan.layout.StateId()]() -> EpochPtr {
+  const auto fresh = [&, schema_id = StateIdOf(plan)]() -> EpochPtr {
     const EpochPtr epoch = state_->Ready().value_or(nullptr);
     // Followed state is good only once it has caught up and been checked.
     if (epoch == nullptr || epoch->head().schema_id() != schema_id ||
@@ -173,7 +217,7 @@ absl::StatusOr<EpochPtr> DatabaseTable::Scan(const TablePlan& plan, const ScanOb
   ASSIGN_OR_RETURN(const ScannedTable table,
                    TableReader(database_, plan, resources_.pool, stop).Scan(observer));
   resources_.metrics.CountScan(dataset_, table.entries->rows());
-  head.set_schema_id(plan.layout.StateId());
+  head.set_schema_id(StateIdOf(plan));
   head.mutable_mark()->set_as_of_unix_micros(absl::ToUnixMicros(table.boundary.as_of));
   head.mutable_mark()->set_position(table.boundary.position);
   return state_->Replace(*table.entries, std::move(head), /*keep_cells=*/false, stop);
@@ -190,6 +234,11 @@ absl::Time DatabaseTable::EarliestFor(uint64_t call, absl::Time not_before) {
   return recent_calls_.emplace_back(call, not_before).second;
 }
 
+bool DatabaseTable::HasStateAgainstFile() {
+  const absl::StatusOr<EpochPtr> epoch = state_->Ready();
+  return epoch.ok() && (*epoch)->head().schema_id().ends_with(kAgainstFileMark);
+}
+
 absl::Time DatabaseTable::LastScan() {
   const absl::StatusOr<EpochPtr> epoch = state_->Ready();
   return epoch.ok() ? ScanTimeOf((*epoch)->head()) : absl::InfinitePast();
@@ -199,7 +248,7 @@ absl::Status DatabaseTable::Refresh(absl::Time not_before, bool background,
                                     const ScanObserver& observer, const std::stop_token& stop) {
   if (followed_ != nullptr) {
     std::optional<Pace> rescan;
-    if (followed_->is_following() && LastScan() < not_before) rescan = config_.pace;
+    if (followed_->is_following() && LastScan() < not_before) rescan = spec_.pace;
     if (rescan && background && rescan->rows_per_second == 0)
       rescan->rows_per_second = kRescanRowsPerSecond;
     const absl::StatusOr<bool> built = followed_->Build(rescan, {kDefaultTimeout, observer, stop});
@@ -208,10 +257,14 @@ absl::Status DatabaseTable::Refresh(absl::Time not_before, bool background,
     // Followed state is not thrown away for a stream that may come back.
     if (background && !state_->IsStale() && LastScan() >= not_before) return absl::OkStatus();
   }
-  const absl::StatusOr<TablePlan> plan = planner_(stop);
-  if (plan.ok()) return Freshen(*plan, not_before, observer, stop).status();
-  state_->NoteBuilt(plan.status());
-  return plan.status();
+  absl::StatusOr<TablePlan> plan = planner_(stop);
+  if (!plan.ok()) {
+    state_->NoteBuilt(plan.status());
+    return plan.status();
+  }
+  // The next comparison will most likely be with the same kind of peer as the last.
+  plan->table.options.against_file = config_.is_file && HasStateAgainstFile();
+  return Freshen(*plan, not_before, observer, stop).status();
 }
 
 bool DatabaseTable::NeedsMaintenance() {

@@ -46,14 +46,17 @@ class DatabaseTable {
                                    const ScanObserver& observer, const std::stop_token& stop);
   absl::StatusOr<EpochPtr> Scan(const TablePlan& plan, const ScanObserver& observer,
                                 const std::stop_token& stop);
-  // The earliest that the call has asked for. Requests take more or less time to arrive, and a scan
-  // may begin between two of them.
+  // Returns the earliest `not_before` that any request of this call has had. A call's requests take
+  // different times to arrive, and a scan that is fresh enough for one must serve them all.
   absl::Time EarliestFor(uint64_t call, absl::Time not_before);
+  // Whether the state is that of a file as it is read against another file.
+  bool HasStateAgainstFile();
   // When the scan began that the state rests on.
   absl::Time LastScan();
 
   const std::string dataset_;
   const DatasetConfig& config_;
+  const TableSpec& spec_;
   const Resources& resources_;
   const Planner planner_;
   DatabasePool& database_;

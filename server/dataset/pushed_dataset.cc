@@ -144,7 +144,7 @@ class PushedDataset::PushedReplica final : public Replica {
 PushedDataset::PushedDataset(const std::string& name, const Resources& resources)
     : config_(resources.config.datasets.at(name)),
       resources_(resources),
-      identity_{name, Layout::Make({config_.columns}, config_.rules).value().schema(),
+      identity_{name, Layout::Make({config_.columns}, config_.spec.rules).value().schema(),
                 Hasher(resources.config.seed, config_.hash), resources.instance},
       state_(resources.storage, resources.config.state_dir / "pushed" / name, config_.table,
              SettingsId(identity_.hasher, std::array{identity_.schema.Id()})) {}

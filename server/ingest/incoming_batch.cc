@@ -6,7 +6,7 @@
 namespace reckon {
 
 IncomingBatch::IncomingBatch(PushedDataset& dataset, bool snapshot, PagePool& pool)
-    : dataset_(dataset), reader_(dataset.identity().schema, dataset.config().rules) {
+    : dataset_(dataset), reader_(dataset.identity().schema, dataset.config().spec.rules) {
   if (snapshot) snapshot_.emplace(pool, dataset.identity().schema, dataset.identity().hasher);
 }
 

@@ -23,13 +23,13 @@ absl::Status Interruption() {
 
 // Where a page begins.
 struct Place {
-  // Of an event in the report.
+  // The offset of an event in the report file.
   uint64_t offset = 0;
   // How many of its rows were on earlier pages.
   uint64_t skipped = 0;
 };
 
-// It ends in a check, or else a mistaken token would look like a damaged report.
+// A token ends in a checksum. Without it, a mistyped offset would look like a damaged report.
 std::string TokenOf(Place place, const std::string& job) {
   const std::string text = fmt::format("{}.{}.", place.offset, place.skipped);
   const std::string checked = text + job;
@@ -52,14 +52,17 @@ absl::StatusOr<Place> PlaceOf(const std::string& token, const std::string& job) 
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<Job>> Job::Create(const std::filesystem::path& folder,
-                                                 const v1::ReconcileRequest& request) {
+                                                 const v1::ReconcileRequest& request,
+                                                 bool periodic) {
   v1::Job description;
   description.set_id(folder.filename());
   *description.mutable_request() = request;
+  description.set_periodic(periodic);
   description.set_state(v1::Job::STATE_RUNNING);
   *description.mutable_started() = ToTimestamp(absl::Now());
   auto job = std::make_shared<Job>(folder, description);
   RETURN_IF_ERROR(MakePrivateFolder(folder));
+  absl::MutexLock lock(&job->mutex_);
   ASSIGN_OR_RETURN(job->report_, ReportFile::Open(folder / kReportFile, /*create=*/true));
   RETURN_IF_ERROR(job->Save(description));
   return job;
@@ -87,6 +90,7 @@ void Job::CountStoredEvents() {
   if (!report.ok()) return;
   std::error_code ignored;
   const uint64_t end = file_size(folder_ / kReportFile, ignored);
+  absl::MutexLock lock(&mutex_);
   for (uint64_t offset = 0; offset < end;) {
     const uint64_t start = offset;
     const absl::StatusOr<v1::ReconcileResponse> event = report->Read(offset, end);
@@ -96,7 +100,7 @@ void Job::CountStoredEvents() {
 }
 
 absl::Status Job::Add(const v1::ReconcileResponse& event) {
-  const std::lock_guard lock(mutex_);
+  absl::MutexLock lock(&mutex_);
   if (event.has_progress()) {
     *description_.mutable_progress() = event.progress();
   } else {
@@ -105,9 +109,13 @@ absl::Status Job::Add(const v1::ReconcileResponse& event) {
     RETURN_IF_ERROR(appended_ = bytes.status());
     Count(event, *bytes);
   }
-  ++version_;
-  changed_.notify_all();
+  NoteChange();
   return absl::OkStatus();
+}
+
+void Job::NoteChange() {
+  ++version_;
+  changed_.NotifyAll();
 }
 
 void Job::Count(const v1::ReconcileResponse& event, uint64_t bytes) {
@@ -125,13 +133,13 @@ void Job::Count(const v1::ReconcileResponse& event, uint64_t bytes) {
 }
 
 void Job::Interrupt() {
-  const std::lock_guard lock(mutex_);
+  absl::MutexLock lock(&mutex_);
   interrupted_ = true;
   Cancel();
 }
 
 void Job::End(absl::Status outcome) {
-  const std::lock_guard lock(mutex_);
+  absl::MutexLock lock(&mutex_);
   if (!outcome.ok() && interrupted_) outcome = Interruption();
   if (report_) outcome.Update(std::exchange(report_, std::nullopt)->Sync());
   description_.clear_progress();
@@ -146,8 +154,7 @@ void Job::End(absl::Status outcome) {
   }
   // If this fails, the job reads as interrupted after a restart.
   Save(description_).IgnoreError();
-  ++version_;
-  changed_.notify_all();
+  NoteChange();
 }
 
 absl::Status Job::Save(const v1::Job& description) const {
@@ -155,21 +162,29 @@ absl::Status Job::Save(const v1::Job& description) const {
 }
 
 v1::Job Job::Describe() const {
-  const std::lock_guard lock(mutex_);
+  absl::MutexLock lock(&mutex_);
   return description_;
 }
 
 bool Job::is_running() const {
-  const std::lock_guard lock(mutex_);
+  absl::MutexLock lock(&mutex_);
   return description_.state() == v1::Job::STATE_RUNNING;
 }
 
+absl::StatusOr<v1::Job> Job::AwaitChange(std::optional<uint64_t>& seen,
+                                         const std::stop_token& stop) const {
+  absl::MutexLock lock(&mutex_);
+  const auto has_changed = [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return seen != version_; };
+  if (!changed_.Await(mutex_, has_changed, stop)) return Cancelled();
+  seen = version_;
+  return description_;
+}
+
 absl::Status Job::AwaitEnd(const std::stop_token& stop) const {
-  std::unique_lock lock(mutex_);
-  return changed_.wait(lock, stop,
-                       [this] { return description_.state() != v1::Job::STATE_RUNNING; })
-             ? absl::OkStatus()
-             : Cancelled();
+  for (std::optional<uint64_t> seen;;) {
+    ASSIGN_OR_RETURN(const v1::Job now, AwaitChange(seen, stop));
+    if (now.state() != v1::Job::STATE_RUNNING) return absl::OkStatus();
+  }
 }
 
 absl::Status Job::Watch(const EventSink& sink, const std::stop_token& stop) const {
@@ -180,11 +195,7 @@ absl::Status Job::Watch(const EventSink& sink, const std::stop_token& stop) cons
   RETURN_IF_ERROR(sink(news));
   uint64_t offset = 0;
   for (std::optional<uint64_t> seen;;) {
-    std::unique_lock lock(mutex_);
-    if (!changed_.wait(lock, stop, [&] { return seen != version_; })) return Cancelled();
-    seen = version_;
-    const v1::Job now = description_;
-    lock.unlock();
+    ASSIGN_OR_RETURN(const v1::Job now, AwaitChange(seen, stop));
     while (offset < now.report_bytes()) {
       ASSIGN_OR_RETURN(const v1::ReconcileResponse event, report.Read(offset, now.report_bytes()));
       RETURN_IF_ERROR(sink(event));

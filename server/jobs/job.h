@@ -1,9 +1,12 @@
 #pragma once
 
-#include <condition_variable>
-#include <mutex>
+#include <absl/synchronization/mutex.h>
+
+#include <memory>
+#include <optional>
 #include <stop_token>
 
+#include "common/base/condition.h"
 #include "common/report/report.h"
 #include "server/jobs/report_file.h"
 
@@ -14,20 +17,21 @@ namespace reckon {
 class Job {
  public:
   static absl::StatusOr<std::shared_ptr<Job>> Create(const std::filesystem::path& folder,
-                                                     const v1::ReconcileRequest& request);
-  // One that was running is now interrupted, and keeps as much of its report as is whole. So
-  // does one whose description cannot be read, which has failed.
+                                                     const v1::ReconcileRequest& request,
+                                                     bool periodic);
+  // Reads a job back after a restart. One that was running becomes interrupted, and one whose
+  // description cannot be read becomes failed. Both keep as much of their report as is whole.
   static std::shared_ptr<Job> Load(const std::filesystem::path& folder);
 
   Job(std::filesystem::path folder, v1::Job description)
       : folder_(std::move(folder)), description_(std::move(description)) {}
 
-  // These three are for whoever runs it.
+  // These three are for the thread that runs the job.
   absl::Status Add(const v1::ReconcileResponse& event);
   void End(absl::Status outcome);
   std::stop_token stop() const { return stop_.get_token(); }
 
-  // These do nothing if it has ended.
+  // Both stop the job, unless it has ended. Interrupt() is for a daemon that is shutting down.
   void Cancel() { stop_.request_stop(); }
   void Interrupt();
 
@@ -42,22 +46,27 @@ class Job {
   void Remove() const { RemoveAll(folder_); }
 
  private:
-  void Count(const v1::ReconcileResponse& event, uint64_t bytes);
+  // Waits until the job has changed since version `seen`, which it then updates.
+  absl::StatusOr<v1::Job> AwaitChange(std::optional<uint64_t>& seen,
+                                      const std::stop_token& stop) const;
+  void NoteChange() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Count(const v1::ReconcileResponse& event, uint64_t bytes)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void CountStoredEvents();
   absl::Status Save(const v1::Job& description) const;
 
   const std::filesystem::path folder_;
   std::stop_source stop_;
-  mutable std::mutex mutex_;
-  mutable std::condition_variable_any changed_;
-  v1::Job description_;
-  // Counts the changes to that.
-  uint64_t version_ = 0;
-  bool interrupted_ = false;
-  // Open while it runs.
-  std::optional<ReportFile> report_;
-  // Nothing may follow a torn event.
-  absl::Status appended_;
+  mutable absl::Mutex mutex_;
+  mutable Condition changed_;
+  v1::Job description_ ABSL_GUARDED_BY(mutex_);
+  // Counts the changes to the description, so that a watcher can tell that there are new ones.
+  uint64_t version_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool interrupted_ ABSL_GUARDED_BY(mutex_) = false;
+  // It is open while the job runs.
+  std::optional<ReportFile> report_ ABSL_GUARDED_BY(mutex_);
+  // A failed append may have left a part of an event in the file, so nothing is appended after it.
+  absl::Status appended_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace reckon

@@ -8,6 +8,7 @@
 #include "common/base/text.h"
 #include "common/protocol/messages.h"
 #include "server/jobs/lineup.h"
+#include "server/jobs/retention.h"
 
 namespace reckon {
 namespace {
@@ -15,14 +16,14 @@ namespace {
 constexpr const char* kIdFormat = "%Y%m%d-%H%M%E3S";
 constexpr size_t kMaxRequestIdBytes = 200;
 constexpr int kDefaultPageSize = 100;
-// Lets peers that start together come up first.
+// The longest that the first periodic job waits, so that peers that start together are up by then.
 constexpr absl::Duration kFirstDelay = absl::Seconds(30);
 
 std::string IdAt(absl::Time start) {
   return absl::FormatTime(kIdFormat, start, absl::UTCTimeZone());
 }
 
-// Nothing unless this is a job's id.
+// Returns the time that a job's id spells, or nothing for any other text.
 std::optional<absl::Time> StartOf(const std::string& id) {
   // ParseTime() would take all of the leading digits for the year.
   const std::string spaced = id.substr(0, 4) + ' ' + id.substr(std::min<size_t>(id.size(), 4));
@@ -32,12 +33,25 @@ std::optional<absl::Time> StartOf(const std::string& id) {
   return start;
 }
 
+// Whether two requests ask for the same. It does not matter if one spells out a default that the
+// other leaves unset.
+bool AreEquivalent(const DatasetConfig& dataset, v1::ReconcileRequest one,
+                   v1::ReconcileRequest other) {
+  for (v1::ReconcileRequest* request : {&one, &other}) {
+    if (!request->has_max_age()) *request->mutable_max_age() = ToMessage(dataset.max_age);
+    if (!request->has_timeout())
+      *request->mutable_timeout() = ToMessage(dataset.spec.wait_policy.timeout);
+  }
+  return one.SerializeAsString() == other.SerializeAsString();
+}
+
 }  // namespace
 
 Jobs::Jobs(Node& node)
     : node_(node),
       peers_(node.config()),
       results_(node.config()),
+      history_(node.config()),
       folder_(node.config().state_dir / "jobs") {
   absl::MutexLock lock(&mutex_);
   for (const std::filesystem::path& folder : ListFolder(folder_)) {
@@ -71,7 +85,7 @@ void Jobs::Stop() {
   schedulers_.clear();
 }
 
-absl::StatusOr<Jobs::Started> Jobs::Start(const v1::ReconcileRequest& request) {
+absl::StatusOr<Jobs::Started> Jobs::Start(const v1::ReconcileRequest& request, bool periodic) {
   RETURN_IF_ERROR(CheckRequest(node_.config(), request));
   if (request.request_id().size() > kMaxRequestIdBytes)
     return Fail(Reason::kBadInput, "a request id has at most {} bytes", kMaxRequestIdBytes);
@@ -79,7 +93,7 @@ absl::StatusOr<Jobs::Started> Jobs::Start(const v1::ReconcileRequest& request) {
   for (auto entry = jobs_.begin(); entry != jobs_.end() && !request.request_id().empty(); ++entry) {
     const v1::ReconcileRequest earlier = entry->second.job->Describe().request();
     if (earlier.request_id() != request.request_id()) continue;
-    if (earlier.SerializeAsString() == request.SerializeAsString())
+    if (AreEquivalent(node_.config().datasets.at(request.dataset()), earlier, request))
       return Started{entry->second.job};
     return Fail(Reason::kRequestIdTaken, "job {} has this request id, and another request",
                 entry->first);
@@ -91,7 +105,7 @@ absl::StatusOr<Jobs::Started> Jobs::Start(const v1::ReconcileRequest& request) {
 
   last_start_ = std::max(absl::Now(), last_start_ + absl::Milliseconds(1));
   const std::string id = IdAt(last_start_);
-  const absl::StatusOr<std::shared_ptr<Job>> job = Job::Create(folder_ / id, request);
+  const absl::StatusOr<std::shared_ptr<Job>> job = Job::Create(folder_ / id, request, periodic);
   if (!job.ok()) RemoveAll(folder_ / id);
   RETURN_IF_ERROR(job.status());
   jobs_[id] = {*job, std::jthread([this, running = job->get()] { Run(*running); })};
@@ -103,12 +117,18 @@ void Jobs::Run(Job& job) {
   const v1::Job description = job.Describe();
   const EventSink sink = [&job](const v1::ReconcileResponse& event) { return job.Add(event); };
   const absl::Status outcome =
-      Reconcile({node_, peers_, results_}, description.request(), sink, job.stop());
-  if (const absl::Status saved = results_.Save(); !saved.ok())
-    spdlog::warn("results_unsaved why={}", Quoted(MessageOf(saved)));
-  spdlog::info("job_ended job={} dataset={} outcome={}", description.id(),
-               description.request().dataset(), outcome.ok() ? "done" : NameOf(ReasonOf(outcome)));
-  // Its report now has its full size. While it still runs, it is not itself removed.
+      Reconcile({node_, peers_, results_, history_}, description, sink, job.stop());
+  // Neither failure takes anything from the job's own report, so they are only logged.
+  for (const absl::Status& saved : {results_.Save(), history_.Save()}) {
+    if (!saved.ok()) spdlog::warn("results_unsaved why={}", Quoted(MessageOf(saved)));
+  }
+  if (!outcome.ok() || !IsFrequent(node_.config(), description)) {
+    spdlog::info("job_ended job={} dataset={} outcome={}", description.id(),
+                 description.request().dataset(),
+                 outcome.ok() ? "done" : NameOf(ReasonOf(outcome)));
+  }
+  // Pruning comes now, when the report has its full size, and before the job ends, so that the job
+  // is not itself removed.
   if (absl::MutexLock lock(&mutex_); !stopped_) Prune();
   job.End(outcome);
 }
@@ -117,7 +137,7 @@ void Jobs::RunPeriodically(const std::string& dataset, const std::stop_token& st
   const DatasetConfig& config = node_.config().datasets.at(dataset);
   v1::ReconcileRequest request;
   request.set_dataset(dataset);
-  // A restart does not put the schedule back, or bring it forward.
+  // After a restart, the next job is due one interval after the oldest stored result.
   absl::Time due = SteadyNow() + std::min(config.interval, kFirstDelay);
   v1::DatasetStatus known;
   known.set_name(dataset);
@@ -134,11 +154,12 @@ void Jobs::RunPeriodically(const std::string& dataset, const std::stop_token& st
     due = SteadyNow() + config.interval;
     if (config.source == kAutoSource &&
         node_.host().locate(dataset, "", stop).value_or(v1::Position()).standby()) {
-      // The primary runs it. What this node found while it was one no longer holds.
+      // A standby leaves the job to the primary. Any results from when it was the primary itself
+      // no longer hold.
       results_.Forget(dataset);
       continue;
     }
-    const absl::StatusOr<Started> started = Start(request);
+    const absl::StatusOr<Started> started = Start(request, /*periodic=*/true);
     if (started.ok()) {
       started->job->AwaitEnd(stop).IgnoreError();
     } else {
@@ -155,24 +176,18 @@ size_t Jobs::CountRunning() const {
 }
 
 void Jobs::Prune() {
-  const JobsConfig& limits = node_.config().jobs;
-  uint64_t bytes = 0;
+  std::vector<std::string> ids;
+  std::vector<KeptJob> kept;
   for (auto& [id, entry] : jobs_) {
-    bytes += entry.job->Describe().report_bytes();
-    if (!entry.job->is_running()) entry.runner = {};
+    const v1::Job job = entry.job->Describe();
+    const bool is_running = job.state() == v1::Job::STATE_RUNNING;
+    if (!is_running) entry.runner = {};
+    ids.push_back(id);
+    kept.push_back({job.request().dataset(), job.periodic(), job.report_bytes(),
+                    is_running || entry.job.use_count() > 1});
   }
-  for (auto entry = jobs_.begin();
-       entry != jobs_.end() && (jobs_.size() > limits.max_kept || bytes > limits.max_kept_bytes);) {
-    const std::shared_ptr<Job>& job = entry->second.job;
-    // One that a call holds may be about to be read, and so may the newest.
-    if (job->is_running() || job.use_count() > 1 || std::next(entry) == jobs_.end()) {
-      ++entry;
-      continue;
-    }
-    bytes -= std::min(bytes, job->Describe().report_bytes());
-    job->Remove();
-    entry = jobs_.erase(entry);
-  }
+  for (const size_t expired : ChooseExpiredJobs(kept, node_.config().jobs))
+    jobs_.extract(ids[expired]).mapped().job->Remove();
 }
 
 absl::StatusOr<std::shared_ptr<Job>> Jobs::Find(const std::string& id) const {
@@ -196,6 +211,13 @@ absl::StatusOr<v1::ListJobsResponse> Jobs::List(const v1::ListJobsRequest& reque
     *page.add_jobs() = (--next)->second.job->Describe();
   if (next != jobs_.begin()) page.set_next_page_token(next->first);
   return page;
+}
+
+absl::Status Jobs::Receive(const v1::DeliverResultsRequest& request) {
+  RETURN_IF_ERROR(node_.FindDataset(request.dataset()).status());
+  RETURN_IF_ERROR(CheckName(request.results().node()));
+  results_.Receive(request.dataset(), request.results());
+  return results_.Save();
 }
 
 v1::GetStatusResponse Jobs::Status() const {

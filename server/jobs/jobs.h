@@ -14,16 +14,19 @@ class Jobs {
  public:
   struct Started {
     std::shared_ptr<Job> job;
-    // Otherwise its request id was known.
+    // False if the request's id is that of an earlier job, which this then is.
     bool is_new = false;
   };
 
   explicit Jobs(Node& node);
   ~Jobs();
 
-  absl::StatusOr<Started> Start(const v1::ReconcileRequest& request);
+  absl::StatusOr<Started> Start(const v1::ReconcileRequest& request, bool periodic = false);
   absl::StatusOr<std::shared_ptr<Job>> Find(const std::string& id) const;
   absl::StatusOr<v1::ListJobsResponse> List(const v1::ListJobsRequest& request) const;
+
+  // Keeps what another node's job found on this one, for Status().
+  absl::Status Receive(const v1::DeliverResultsRequest& request);
 
   // The node's status, with the latest results.
   v1::GetStatusResponse Status() const;
@@ -45,6 +48,7 @@ class Jobs {
   Node& node_;
   Peers peers_;
   Results results_;
+  DriftHistory history_;
   const std::filesystem::path folder_;
 
   mutable absl::Mutex mutex_;

@@ -6,30 +6,34 @@
 #include <vector>
 
 #include "reckon/v1/admin.pb.h"
+#include "server/jobs/peers.h"
 #include "server/node.h"
-#include "server/rpc/peers.h"
 
 namespace reckon {
 
-// Targets scan side by side, and one that is away holds up no other.
+// This many targets are compared at once, so that a slow or absent one holds up no other.
 inline constexpr size_t kMaxNodesAtOnce = 8;
 
 struct Lineup {
   struct Target {
     std::string name;
-    // It is a whole copy and meets the dataset's own source, so the result is the dataset's.
+    // Whether the result goes into status and metrics. That takes a whole copy, and not a lone
+    // shard, that is compared with the source that the config names.
     bool tracked = false;
-    // Set once it, or the source, has not answered. Each further try would wait out a time-out.
+    // Set once it, or the source, has not answered. It is then not asked again, since each further
+    // try would wait out a time-out.
     absl::Status absence;
+    // It and the source are both files. This is known once their tables have been listed.
+    bool between_files = false;
   };
 
   std::string source;
-  // Otherwise the request names another than the config does.
+  // False if the request names another source than the config does.
   bool source_is_own = false;
   std::vector<Target> targets;
 };
 
-// Refuses what no state of the databases would make right.
+// Refuses a request that is wrong whatever the databases hold, such as one for an unknown peer.
 absl::Status CheckRequest(const Config& config, const v1::ReconcileRequest& request);
 
 // Fills in what a checked request leaves open, which may take asking the peers.

@@ -12,6 +12,7 @@
 #include "common/compare/comparison.h"
 #include "common/protocol/messages.h"
 #include "common/source/table_name.h"
+#include "common/table/cut_off.h"
 #include "server/jobs/held_rows.h"
 #include "server/jobs/lineup.h"
 
@@ -21,20 +22,28 @@ namespace {
 using Names = std::vector<std::string>;
 using Target = Lineup::Target;
 
-// For each table of one target, whether it can be compared.
+// For each table of one target: OK, or why it cannot be compared.
 using TableList = std::map<std::string, absl::Status>;
 
+// What one node says that a dataset stands for.
+struct Listing {
+  Names tables;
+  bool is_file = false;
+};
+
+// One job's comparisons.
 class Run {
  public:
-  Run(const Fleet& fleet, const v1::ReconcileRequest& request, const EventSink& sink,
-      const std::stop_token& stop)
+  Run(const Fleet& fleet, const v1::Job& job, const EventSink& sink, const std::stop_token& stop)
       : fleet_(fleet),
         config_(fleet.node.config()),
-        dataset_(config_.datasets.at(request.dataset())),
-        request_(request),
+        dataset_(config_.datasets.at(job.request().dataset())),
+        request_(job.request()),
+        logs_only_news_(IsFrequent(config_, job)),
         sink_(sink),
         stop_(stop),
-        not_before_(SteadyNow() - ToDuration(request.max_age())) {}
+        not_before_(SteadyNow() -
+                    (request_.has_max_age() ? ToDuration(request_.max_age()) : dataset_.max_age)) {}
 
   absl::Status CompareAll() {
     RETURN_IF_ERROR(LineUp());
@@ -47,7 +56,9 @@ class Run {
     }
     absl::Status outcome;
     for (const std::string& table : tables) outcome.Update(CompareOnAll(table, lists, outcome));
-    return stop_.stop_requested() ? Cancelled() : outcome;
+    if (stop_.stop_requested()) return Cancelled();
+    InParallel(targets_.size(), kMaxNodesAtOnce, [&](size_t i) { Deliver(targets_[i]); });
+    return outcome;
   }
 
  private:
@@ -58,41 +69,68 @@ class Run {
     RETURN_IF_ERROR(lineup.status());
     source_ = std::move(lineup->source);
     targets_ = std::move(lineup->targets);
-    // It may have been a target until a failover.
+    // The source may have been a target until a failover, and those results no longer hold.
     if (lineup->source_is_own) fleet_.results.KeepOnly(request_.dataset(), source_, {});
+    if (source_ == config_.node && dataset_.source == kAutoSource)
+      fleet_.results.Receive(request_.dataset(), {});
     return absl::OkStatus();
   }
 
-  absl::StatusOr<Names> TablesOn(const std::string& name) {
-    if (name != config_.node)
-      return Within(name, fleet_.peers.ListTables(name, request_.dataset(), stop_));
+  absl::StatusOr<Listing> ListOn(const std::string& name) {
+    if (name != config_.node) {
+      ASSIGN_OR_RETURN(const v1::ListTablesResponse answer,
+                       Within(name, fleet_.peers.ListTables(name, request_.dataset(), stop_)));
+      return Listing{{answer.tables().begin(), answer.tables().end()}, answer.is_file()};
+    }
     ASSIGN_OR_RETURN(Dataset* const dataset, fleet_.node.FindDataset(request_.dataset()));
-    return Within(name, dataset->ListTables(stop_));
+    ASSIGN_OR_RETURN(Names tables, Within(name, dataset->ListTables(stop_)));
+    return Listing{std::move(tables), dataset_.is_file};
   }
 
-  TableList ListTables(const Target& target) {
-    if (!dataset_.table.empty()) return {{dataset_.table, absl::OkStatus()}};
+  // A dataset of one table needs no listing, so peers are asked only while both may be files.
+  absl::Status FindOutIfBetweenFiles(Target& target) {
+    RETURN_IF_ERROR(target.absence);
+    if (!dataset_.is_file && (source_ == config_.node || target.name == config_.node))
+      return absl::OkStatus();
+    for (const std::string& name : {source_, target.name}) {
+      ASSIGN_OR_RETURN(const Listing listing, ListOn(name));
+      if (!listing.is_file) return absl::OkStatus();
+    }
+    target.between_files = true;
+    return absl::OkStatus();
+  }
+
+  TableList ListTables(Target& target) {
+    if (!dataset_.table.empty()) return {{dataset_.table, FindOutIfBetweenFiles(target)}};
     TableList list;
+    // A table that only one side has may be on its way, so the listing is tried again after a wait.
     for (bool waited = false;; waited = true) {
-      const absl::StatusOr<Names> at_source = TablesOn(source_);
+      const absl::StatusOr<Listing> at_source = ListOn(source_);
       if (!at_source.ok()) return {{"", at_source.status()}};
-      const absl::StatusOr<Names> at_target =
-          target.absence.ok() ? TablesOn(target.name) : target.absence;
+      const absl::StatusOr<Listing> at_target =
+          target.absence.ok() ? ListOn(target.name) : target.absence;
       list.clear();
-      for (const TablePair& pair : PairTables(*at_source, at_target.value_or(Names())))
+      for (const TablePair& pair :
+           PairTables(at_source->tables, at_target.value_or(Listing()).tables))
         list[pair.label] = at_target.ok() ? pair.status() : at_target.status();
       if (!at_target.ok()) return list;
+      target.between_files = at_source->is_file && at_target->is_file;
       const bool all_paired =
           std::ranges::all_of(list, [](const auto& table) { return table.second.ok(); });
       if (all_paired || waited ||
-          !AwaitSchema([&] { return OpenSides(target.name); }, OptionsFor("", target.name))
+          !AwaitSchema([&] { return OpenSides(target.name); }, OptionsFor("", target))
                .value_or(false))
         break;
     }
     Names labels;
     for (const auto& [label, status] : list) labels.push_back(ValidUtf8(label));
     if (target.tracked) fleet_.results.KeepOnly(request_.dataset(), target.name, labels);
+    fleet_.history.KeepOnly(SubjectOf("", target), labels);
     return list;
+  }
+
+  DriftHistory::Subject SubjectOf(const std::string& table, const Target& target) const {
+    return DriftHistory::Subject::Of(request_.dataset(), source_, target.name, ValidUtf8(table));
   }
 
   absl::StatusOr<Sides> OpenSides(const std::string& target) {
@@ -101,25 +139,30 @@ class Run {
     return Sides{std::move(source_side), std::move(target_side)};
   }
 
-  ComparisonOptions OptionsFor(const std::string& table, const std::string& target) const {
-    const absl::Duration timeout =
-        request_.has_timeout() ? ToDuration(request_.timeout()) : kDefaultTimeout;
+  ComparisonOptions OptionsFor(const std::string& table, const Target& target) const {
+    const TableSpec& spec = dataset_.SpecFor(table);
+    WaitPolicy waits = spec.wait_policy;
+    if (request_.has_timeout()) waits.timeout = ToDuration(request_.timeout());
+    if (request_.has_settle()) waits.settle = ToDuration(request_.settle());
     // Counting the age from the start of the call lets one scan of the source serve every target.
     const Freshness freshness{SteadyNow() - not_before_,
                               request_.has_at() ? std::optional(request_.at()) : std::nullopt,
-                              timeout, call_};
-    return {.table = table,
-            .peer = target,
-            .exchange = {request_.dataset(), dataset_.table.empty() ? table : "", freshness,
-                         StepOf(request_.strategy()), request_.strong()},
-            .wait_policy = {timeout,
-                            request_.has_settle() ? ToDuration(request_.settle()) : dataset_.settle,
-                            dataset_.wait_command, dataset_.heartbeat},
-            .clock = Clock::Real(stop_),
-            .appliers = appliers_};
+                              waits.timeout, call_};
+    const Terms terms{target.between_files, spec.ignore_newer ? spec.ignore_newer->text() : ""};
+    ComparisonOptions options{
+        .table = table,
+        .peer = target.name,
+        .exchange = {request_.dataset(), dataset_.table.empty() ? table : "", freshness,
+                     StepOf(request_.strategy()), request_.strong(), terms},
+        .wait_policy = waits,
+        .clock = Clock::Real(stop_),
+        .appliers = appliers_};
+    if (spec.ignore_newer) options.ignores = NewerThan(*spec.ignore_newer, spec.rules.values);
+    return options;
   }
 
-  // After `so_far` has failed, it only says that the table went unchecked.
+  // Compares one table on every target that lists it. If `so_far` is a failure, nothing is compared
+  // and each summary says why.
   absl::Status CompareOnAll(const std::string& table, std::span<const TableList> lists,
                             const absl::Status& so_far) {
     std::vector<std::optional<v1::Summary>> summaries(targets_.size());
@@ -132,7 +175,7 @@ class Run {
       const EventSink sink = [&](const v1::ReconcileResponse& event) {
         return event.has_rows() && held.size() > 1 ? held[i].Add(event) : sink_(event);
       };
-      summaries[i] = Compare(table, targets_[i], status, sink);
+      summaries[i] = CompareAndDate(table, targets_[i], status, sink);
       held[i].Close();
     });
     absl::Status outcome;
@@ -145,13 +188,28 @@ class Run {
     return outcome;
   }
 
+  v1::Summary CompareAndDate(const std::string& table, Target& target, const absl::Status& obstacle,
+                             const EventSink& sink) {
+    // A comparison at a watermark is about the past, and says nothing of how the table stands now.
+    if (table.empty() || request_.has_at()) return Compare(table, target, obstacle, sink);
+    DriftHistory::Entry entry(fleet_.history, SubjectOf(table, target));
+    v1::Summary summary = Compare(table, target, obstacle, [&](v1::ReconcileResponse event) {
+      if (event.has_rows()) entry.Date(*event.mutable_rows());
+      return sink(event);
+    });
+    entry.Finish(summary);
+    return summary;
+  }
+
   v1::Summary Compare(const std::string& table, Target& target, absl::Status obstacle,
                       const EventSink& sink) {
     obstacle.Update(target.absence);
-    v1::Summary summary =
-        obstacle.ok() ? CompareTable([&] { return OpenSides(target.name); },
-                                     OptionsFor(table, target.name), fleet_.node.pool(), sink)
-                      : IncompleteSummary(table, target.name, obstacle);
+    v1::Summary summary = obstacle.ok()
+                              ? CompareTable([&] { return OpenSides(target.name); },
+                                             OptionsFor(table, target), fleet_.node.pool(), sink)
+                              : IncompleteSummary(table, target.name, obstacle);
+    if (const absl::Status enough = CheckRowCounts(dataset_.SpecFor(table), summary); !enough.ok())
+      MakeIncomplete(enough, summary);
     if (!summary.has_failure()) return summary;
     if (stop_.stop_requested()) *summary.mutable_failure() = ToFailure(Cancelled());
     if (ReasonNamed(summary.failure().reason()) == Reason::kPeerUnavailable)
@@ -161,6 +219,9 @@ class Run {
 
   void Record(const Target& target, v1::Summary& summary) const {
     summary.set_source_node(source_);
+    fleet_.node.metrics().RecordComparison(request_.dataset(), summary);
+    const bool is_news = !target.tracked || fleet_.results.Record(request_.dataset(), summary);
+    if (logs_only_news_ && !is_news) return;
     // The failure's message is left out, since it may name keys.
     spdlog::info(
         "compared dataset={} table={} source={} peer={} verdict={} differing_rows={} "
@@ -168,14 +229,23 @@ class Run {
         request_.dataset(), Quoted(summary.table()), source_, summary.peer(),
         NameOf(summary.verdict()), DifferingRows(summary), summary.seconds(),
         summary.has_failure() ? " reason=" + summary.failure().reason() : "");
-    fleet_.node.metrics().RecordComparison(request_.dataset(), summary);
-    if (target.tracked) fleet_.results.Record(request_.dataset(), summary);
+  }
+
+  // Lets the target show the results in its own status. A failure does not change them, and a peer
+  // of an older release has no such call, so it is ignored.
+  void Deliver(const Target& target) const {
+    if (!target.tracked || !target.absence.ok() || target.name == config_.node) return;
+    v1::DeliverResultsRequest delivery;
+    delivery.set_dataset(request_.dataset());
+    *delivery.mutable_results() = fleet_.results.OfTarget(request_.dataset(), target.name);
+    fleet_.peers.Deliver(target.name, delivery, stop_).IgnoreError();
   }
 
   const Fleet& fleet_;
   const Config& config_;
   const DatasetConfig& dataset_;
   const v1::ReconcileRequest& request_;
+  const bool logs_only_news_;
   const EventSink& sink_;
   const std::stop_token& stop_;
   const absl::Time not_before_;
@@ -187,9 +257,13 @@ class Run {
 
 }  // namespace
 
-absl::Status Reconcile(const Fleet& fleet, const v1::ReconcileRequest& request,
-                       const EventSink& sink, const std::stop_token& stop) {
-  return Run(fleet, request, sink, stop).CompareAll();
+absl::Status Reconcile(const Fleet& fleet, const v1::Job& job, const EventSink& sink,
+                       const std::stop_token& stop) {
+  return Run(fleet, job, sink, stop).CompareAll();
+}
+
+bool IsFrequent(const Config& config, const v1::Job& job) {
+  return job.periodic() && config.datasets.at(job.request().dataset()).interval < absl::Minutes(1);
 }
 
 }  // namespace reckon

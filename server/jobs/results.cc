@@ -3,30 +3,41 @@
 #include <absl/time/clock.h>
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <set>
 
 #include "common/base/sealed.h"
 #include "common/base/text.h"
 #include "common/protocol/messages.h"
+#include "common/report/report.h"
 #include "server/jobs/lineup.h"
 
 namespace reckon {
 namespace {
 
-void Update(const v1::Summary& summary, v1::Comparison& comparison) {
-  *comparison.mutable_summary() = summary;
+// Returns whether the outcome is news.
+bool Update(v1::Summary summary, v1::Comparison& comparison) {
+  const v1::Summary& before = comparison.summary();
+  const bool changed = before.verdict() != summary.verdict() ||
+                       before.failure().reason() != summary.failure().reason() ||
+                       DifferingRows(before) != DifferingRows(summary);
+  // A summary that stands for several tables cannot say when each of them last agreed.
+  if (summary.table().empty() && before.has_last_same())
+    *summary.mutable_last_same() = before.last_same();
+  if (summary.verdict() != v1::VERDICT_INCOMPLETE)
+    *comparison.mutable_verified() = ToTimestamp(MomentOf(summary));
   *comparison.mutable_finished() = ToTimestamp(absl::Now());
-  if (summary.verdict() == v1::VERDICT_INCOMPLETE) return;
-  *comparison.mutable_verified() =
-      ToTimestamp(std::min(ToTime(summary.source().as_of()), ToTime(summary.target().as_of())));
+  *comparison.mutable_summary() = std::move(summary);
+  return changed;
 }
 
-// Whether a job could still give this result. Otherwise nothing would ever replace it.
+// Whether a job under the present config could still give this result. One that none could give
+// would never be replaced, and so would stay in the metrics for good.
 bool IsCurrent(const Config& config, const DatasetConfig& dataset, const v1::Summary& summary) {
   const std::string& peer = summary.peer();
   const std::string& source = summary.source_node();
   if (peer.empty()) return dataset.source == kAutoSource;
-  // With none in the config, the source is this node or a peer of which it is a shard.
+  // If the config names no source, the source is this node or a peer of which it is a shard.
   const bool own_source =
       source.empty() || source == dataset.source || dataset.source == kAutoSource ||
       (dataset.source.empty() && (source == config.node || (config.peers.contains(source) &&
@@ -38,7 +49,11 @@ bool IsCurrent(const Config& config, const DatasetConfig& dataset, const v1::Sum
 
 }  // namespace
 
-Results::Results(const Config& config) : file_(config.state_dir / "results") {
+absl::Time MomentOf(const v1::Summary& summary) {
+  return std::min(ToTime(summary.source().as_of()), ToTime(summary.target().as_of()));
+}
+
+Results::Results(const Config& config) : node_(config.node), file_(config.state_dir / "results") {
   v1::GetStatusResponse stored;
   if (const absl::Status loaded = LoadSealed(file_, stored); !loaded.ok()) {
     if (std::error_code ignored; exists(file_, ignored))
@@ -48,6 +63,7 @@ Results::Results(const Config& config) : file_(config.state_dir / "results") {
   for (const v1::DatasetStatus& dataset : stored.datasets()) {
     const auto settings = config.datasets.find(dataset.name());
     if (settings == config.datasets.end()) continue;
+    if (dataset.has_received()) received_[dataset.name()] = dataset.received();
     for (const v1::Comparison& comparison : dataset.comparisons()) {
       const v1::Summary& summary = comparison.summary();
       if (IsCurrent(config, settings->second, summary))
@@ -56,21 +72,22 @@ Results::Results(const Config& config) : file_(config.state_dir / "results") {
   }
 }
 
-void Results::Record(const std::string& dataset, const v1::Summary& summary) {
+bool Results::Record(const std::string& dataset, const v1::Summary& summary) {
   absl::MutexLock lock(&mutex_);
   Comparisons& comparisons = latest_[dataset];
   comparisons.erase({"", ""});
   comparisons.erase({summary.peer(), ""});
   bool covered = false;
+  bool changed = false;
   for (auto& [pair, comparison] : comparisons) {
     if (!summary.table().empty() || (!summary.peer().empty() && pair.first != summary.peer()))
       continue;
-    Update(summary, comparison);
+    changed = Update(summary, comparison) || changed;
     comparison.mutable_summary()->set_peer(pair.first);
     comparison.mutable_summary()->set_table(pair.second);
     covered = true;
   }
-  if (!covered) Update(summary, comparisons[{summary.peer(), summary.table()}]);
+  return covered ? changed : Update(summary, comparisons[{summary.peer(), summary.table()}]);
 }
 
 void Results::KeepOnly(const std::string& dataset, const std::string& peer,
@@ -87,8 +104,27 @@ void Results::Forget(const std::string& dataset) {
   Save().IgnoreError();
 }
 
+v1::ReceivedResults Results::OfTarget(const std::string& dataset, const std::string& target) const {
+  v1::ReceivedResults results;
+  results.set_node(node_);
+  absl::MutexLock lock(&mutex_);
+  if (!latest_.contains(dataset)) return results;
+  for (const auto& [pair, comparison] : latest_.at(dataset)) {
+    if (pair.first == target) *results.add_comparisons() = comparison;
+  }
+  return results;
+}
+
+void Results::Receive(const std::string& dataset, v1::ReceivedResults results) {
+  absl::MutexLock lock(&mutex_);
+  received_[dataset] = std::move(results);
+}
+
 void Results::Describe(v1::DatasetStatus& status) const {
   absl::MutexLock lock(&mutex_);
+  const auto received = received_.find(status.name());
+  if (received != received_.end() && !received->second.comparisons().empty())
+    *status.mutable_received() = received->second;
   if (!latest_.contains(status.name())) return;
   for (const auto& [pair, comparison] : latest_.at(status.name()))
     *status.add_comparisons() = comparison;
@@ -100,6 +136,9 @@ absl::Status Results::Save() const {
   {
     absl::MutexLock lock(&mutex_);
     for (const auto& [name, comparisons] : latest_) stored.add_datasets()->set_name(name);
+    for (const auto& [name, results] : received_) {
+      if (!latest_.contains(name)) stored.add_datasets()->set_name(name);
+    }
   }
   for (v1::DatasetStatus& dataset : *stored.mutable_datasets()) Describe(dataset);
   return SaveSealed(file_, stored);

@@ -114,6 +114,12 @@ class AdminService final : public v1::AdminService::Service {
     });
   }
 
+  grpc::Status DeliverResults(ServerContext* context, const v1::DeliverResultsRequest* request,
+                              v1::DeliverResultsResponse* /*response*/) override {
+    return gate_.Serve(context, "DeliverResults", Access::kPeer,
+                       [&](Stop) { return jobs_.Receive(*request); });
+  }
+
  private:
   grpc::Status OnJob(ServerContext* context, const char* method, Access needed,
                      const std::string& id, absl::FunctionRef<absl::Status(Job&, Stop)> handle) {

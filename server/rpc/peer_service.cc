@@ -39,6 +39,7 @@ class PeerService final : public v1::PeerService::Service {
           ASSIGN_OR_RETURN(Dataset* const dataset, node_.FindDataset(request->dataset()));
           ASSIGN_OR_RETURN(const std::vector<std::string> tables, dataset->ListTables(stop));
           for (const std::string& table : tables) response->add_tables(ValidUtf8(table));
+          response->set_is_file(node_.config().datasets.at(request->dataset()).is_file);
           return absl::OkStatus();
         });
   }

@@ -39,8 +39,8 @@ share_values = true
   const DatasetConfig& orders = config.datasets.at("orders");
   EXPECT_EQ(orders.url, "sqlite:/etc/reckon/shop.db");
   EXPECT_THAT(orders.exclude_tables, ElementsAre("tmp_*"));
-  EXPECT_THAT(orders.rules.key, ElementsAre("id"));
-  EXPECT_EQ(orders.rules.types.at("tags"), (Type{Kind::kText, true}));
+  EXPECT_THAT(orders.spec.rules.key, ElementsAre("id"));
+  EXPECT_EQ(orders.spec.rules.types.at("tags"), (Type{Kind::kText, true}));
   EXPECT_EQ(orders.hash, HashAlgorithm::kXxh3);
   EXPECT_TRUE(orders.share_values);
 }

@@ -11,6 +11,7 @@ ROLES = {
     "PeerService/Exchange": {"peer"},
     "PeerService/ListTables": {"peer"},
     "AdminService/Identify": {"peer"},
+    "AdminService/DeliverResults": {"peer"},
     "IngestService/Ingest": {"ingest", "admin"},
     **{
         f"AdminService/{name}": {"reader", "admin"}

@@ -1,4 +1,7 @@
-#include "client/diff/cut_off.h"
+#include "common/table/cut_off.h"
+
+#include <algorithm>
+#include <vector>
 
 #include "common/base/text.h"
 #include "common/row/order.h"
@@ -7,7 +10,7 @@ namespace reckon {
 
 absl::StatusOr<CutOff> ParseCutOff(std::string_view text) {
   const size_t equals = text.find('=');
-  // The user's own rules are not known yet.
+  // The user's date order and decimal mark may not have been parsed yet, so either will do here.
   for (const DateOrder order : {DateOrder::kDayFirst, DateOrder::kMonthFirst}) {
     const ValueRules rules{.date_order = order,
                            .decimal_mark = order == DateOrder::kDayFirst ? ',' : '.'};
@@ -21,6 +24,7 @@ absl::StatusOr<CutOff> ParseCutOff(std::string_view text) {
 }
 
 absl::StatusOr<bool> NewerThan::operator()(const Schema& schema, std::string_view row) {
+  if (row == kWithheldNewerRow) return true;
   if (schema != schema_) {
     schema_ = schema;
     const std::vector<size_t> order = schema.EncodingOrder();
@@ -35,7 +39,8 @@ absl::StatusOr<bool> NewerThan::operator()(const Schema& schema, std::string_vie
     if (!value.empty() && !limit.empty()) return value > limit;
   }
   return Fail(Reason::kBadInput,
-              "--ignore-newer needs {} and its values to be numbers, or all dates or timestamps",
+              "--ignore-newer needs {} and its values to be numbers, or all dates or timestamps "
+              "(ignore_newer in a config)",
               Quoted(cut_off_.limit));
 }
 

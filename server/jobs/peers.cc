@@ -1,5 +1,6 @@
-#include "server/rpc/peers.h"
+#include "server/jobs/peers.h"
 
+#include <absl/time/clock.h>
 #include <grpcpp/grpcpp.h>
 
 #include <functional>
@@ -49,7 +50,7 @@ class PeerChannel final : public Channel {
   absl::Duration round_trip() const override { return round_trip_.value_or(absl::ZeroDuration()); }
 
  private:
-  // Always a failure: it is for the caller to end an exchange.
+  // Finishes the stream. The result is always a failure, since only the caller may end an exchange.
   absl::Status End() {
     if (!ended_) {
       ended_ = FromGrpc(stream_->Finish(), address_);
@@ -66,6 +67,21 @@ class PeerChannel final : public Channel {
   std::optional<absl::Duration> round_trip_;
   std::optional<absl::Status> ended_;
 };
+
+// Makes a call that has one request and one response.
+template <typename Stub, typename Request, typename Response>
+absl::StatusOr<Response> Ask(const std::shared_ptr<grpc::Channel>& channel, const Address& address,
+                             grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
+                                                          Response*),
+                             const Request& request, const std::stop_token& stop,
+                             absl::Duration timeout = absl::InfiniteDuration()) {
+  grpc::ClientContext context;
+  context.set_deadline(absl::ToChronoTime(absl::Now() + timeout));
+  const std::stop_callback cancel(stop, [&context] { context.TryCancel(); });
+  Response response;
+  RETURN_IF_ERROR(FromGrpc((Stub(channel).*method)(&context, request, &response), address));
+  return response;
+}
 
 }  // namespace
 
@@ -100,22 +116,34 @@ absl::StatusOr<Side> Peers::OpenSide(const std::string& peer, const std::stop_to
   return Side(std::move(shards));
 }
 
-absl::StatusOr<std::vector<std::string>> Peers::ListTables(const std::string& peer,
-                                                           const std::string& dataset,
-                                                           const std::stop_token& stop) {
+absl::StatusOr<v1::ListTablesResponse> Peers::ListTables(const std::string& peer,
+                                                         const std::string& dataset,
+                                                         const std::stop_token& stop) {
   v1::ListTablesRequest request;
   request.set_dataset(dataset);
-  std::vector<std::string> tables;
+  v1::ListTablesResponse whole;
+  whole.set_is_file(true);
   for (const Address& address : config_.peers.at(peer)) {
     ASSIGN_OR_RETURN(const auto channel, ChannelTo(address));
-    grpc::ClientContext context;
-    const std::stop_callback cancel(stop, [&context] { context.TryCancel(); });
-    v1::ListTablesResponse response;
-    RETURN_IF_ERROR(FromGrpc(
-        v1::PeerService::NewStub(channel)->ListTables(&context, request, &response), address));
-    tables.insert(tables.end(), response.tables().begin(), response.tables().end());
+    ASSIGN_OR_RETURN(const v1::ListTablesResponse shard,
+                     Ask(channel, address, &v1::PeerService::Stub::ListTables, request, stop));
+    whole.mutable_tables()->MergeFrom(shard.tables());
+    whole.set_is_file(whole.is_file() && shard.is_file());
   }
-  return tables;
+  return whole;
+}
+
+absl::Status Peers::Deliver(const std::string& peer, const v1::DeliverResultsRequest& results,
+                            const std::stop_token& stop) {
+  // The job's end waits for this, and the peer only has to write one small file.
+  constexpr absl::Duration kTimeout = absl::Seconds(5);
+  for (const Address& address : config_.peers.at(peer)) {
+    ASSIGN_OR_RETURN(const auto channel, ChannelTo(address));
+    RETURN_IF_ERROR(
+        Ask(channel, address, &v1::AdminService::Stub::DeliverResults, results, stop, kTimeout)
+            .status());
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<bool> Peers::Includes(const std::string& peer, uint64_t instance,
@@ -137,11 +165,8 @@ absl::StatusOr<uint64_t> Peers::InstanceAt(const Address& address, const std::st
   if (absl::MutexLock lock(&mutex_); instances_.contains(address.text()))
     return instances_[address.text()];
   ASSIGN_OR_RETURN(const auto channel, ChannelTo(address));
-  grpc::ClientContext context;
-  const std::stop_callback cancel(stop, [&context] { context.TryCancel(); });
-  v1::IdentifyResponse response;
-  RETURN_IF_ERROR(
-      FromGrpc(v1::AdminService::NewStub(channel)->Identify(&context, {}, &response), address));
+  ASSIGN_OR_RETURN(const v1::IdentifyResponse response,
+                   Ask(channel, address, &v1::AdminService::Stub::Identify, {}, stop));
   absl::MutexLock lock(&mutex_);
   return instances_[address.text()] = response.instance();
 }

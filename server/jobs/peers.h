@@ -12,6 +12,7 @@
 #include "common/config/config.h"
 #include "common/net/grpc.h"
 #include "common/protocol/side.h"
+#include "reckon/v1/admin.pb.h"
 
 namespace reckon {
 
@@ -23,10 +24,14 @@ class Peers {
 
   absl::StatusOr<Side> OpenSide(const std::string& peer, const std::stop_token& stop);
 
-  // Over all of the peer's shards.
-  absl::StatusOr<std::vector<std::string>> ListTables(const std::string& peer,
-                                                      const std::string& dataset,
-                                                      const std::stop_token& stop);
+  // Lists the tables of all of the peer's shards. The peer is a file only if each shard is one.
+  absl::StatusOr<v1::ListTablesResponse> ListTables(const std::string& peer,
+                                                    const std::string& dataset,
+                                                    const std::stop_token& stop);
+
+  // Tells each of the peer's shards what a job found there. It gives up after a few seconds.
+  absl::Status Deliver(const std::string& peer, const v1::DeliverResultsRequest& results,
+                       const std::stop_token& stop);
 
   // Whether one of the peer's addresses leads to that daemon. No address that has answered is asked
   // again, so `instance` must be this process's.

@@ -1,0 +1,132 @@
+#include "common/table/dataset_tables.h"
+
+#include <algorithm>
+
+#include "common/base/text.h"
+
+namespace reckon {
+namespace {
+
+using Tables = std::vector<TableName>;
+
+// The node that runs a job knows its peers' tables only by their labels, so nothing else is
+// matched.
+bool Covers(const std::string& name_or_pattern, const std::string& label) {
+  return !SelectTables(Tables{{.alias = label}}, {&name_or_pattern, 1}, {}).empty();
+}
+
+absl::StatusOr<Tables> Members(const DatasetTables& dataset, Database& database,
+                               const std::stop_token& stop) {
+  if (!dataset.spec.readings[kSource].query.empty())
+    return Tables{{.is_user_table = false, .alias = dataset.table}};
+  ASSIGN_OR_RETURN(Tables tables, database.ListTables(stop));
+  if (dataset.is_file) tables.front().alias = dataset.table;
+  if (dataset.table.empty()) return SelectTables(tables, dataset.tables, dataset.exclude_tables);
+  ASSIGN_OR_RETURN(TableName table, FindTable(tables, dataset.table));
+  return Tables{std::move(table)};
+}
+
+absl::StatusOr<TableName> FindMember(const DatasetTables& dataset, const std::string& label,
+                                     Database& database, const std::stop_token& stop) {
+  ASSIGN_OR_RETURN(const Tables members, Members(dataset, database, stop));
+  ASSIGN_OR_RETURN(TableName table, FindTable(members, label));
+  // A query takes the table's place, so nothing about the table says how to read it.
+  if (dataset.SpecFor(table.label()).readings[kSource].query.empty()) return table;
+  return TableName{.is_user_table = false, .alias = table.label()};
+}
+
+absl::Status CheckColumns(const TableSpec& spec, std::span<const Schema> schemas) {
+  const std::optional<std::string> column = FindUnknownColumn(spec, schemas);
+  if (!column) return absl::OkStatus();
+  return Fail(Reason::kBadInput,
+              "the dataset has a rule for column {}, and no table has such a column",
+              Quoted(*column));
+}
+
+// Describes only as many of the tables as it takes to find every column that `spec` names.
+absl::Status CheckColumnsAmong(const DatasetTables& dataset, const TableSpec& spec,
+                               const Tables& tables, Database& database,
+                               const std::stop_token& stop) {
+  std::vector<Schema> schemas;
+  for (const TableName& table : tables) {
+    if (CheckColumns(spec, schemas).ok()) break;
+    const TableSpec& own = dataset.SpecFor(table.label());
+    ASSIGN_OR_RETURN(const TableInfo info, database.Describe(ViewOf(table, own, kSource), stop));
+    schemas.push_back(Renamed(info.schema, own.rules));
+  }
+  return CheckColumns(spec, schemas);
+}
+
+absl::Status CheckEntries(const DatasetTables& dataset, const Tables& members, Database& database,
+                          const std::stop_token& stop) {
+  std::map<std::string, std::string> entries_by_label;
+  for (const auto& [entry, spec] : dataset.per_table) {
+    Tables covered;
+    for (const TableName& table : members) {
+      if (!Covers(entry, table.label())) continue;
+      covered.push_back(table);
+      const auto [other, is_first] = entries_by_label.emplace(table.label(), entry);
+      if (!is_first) {
+        return Fail(Reason::kBadInput, "in `per_table`, both {} and {} cover {}",
+                    Quoted(other->second), Quoted(entry), Quoted(table.label()));
+      }
+    }
+    if (covered.empty()) {
+      return Fail(Reason::kTableMissing,
+                  "`per_table` has {}, and none of the dataset's tables has that name in reports",
+                  Quoted(entry));
+    }
+    RETURN_IF_ERROR(Within(
+        "per_table " + Quoted(entry),
+        CheckColumnsAmong(dataset, WithoutInherited(dataset.spec, spec), covered, database, stop)));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+const TableSpec& DatasetTables::SpecFor(const std::string& label) const {
+  for (const auto& [entry, own] : per_table) {
+    if (Covers(entry, label)) return own;
+  }
+  return spec;
+}
+
+absl::StatusOr<std::vector<std::string>> ListDatasetTables(const DatasetTables& dataset,
+                                                           Database& database,
+                                                           const std::stop_token& stop) {
+  if (!dataset.table.empty()) return std::vector{dataset.table};
+  ASSIGN_OR_RETURN(const Tables members, Members(dataset, database, stop));
+  if (std::ranges::any_of(dataset.tables, IsPattern))
+    RETURN_IF_ERROR(database.CheckAllTablesShow(stop));
+  RETURN_IF_ERROR(CheckEntries(dataset, members, database, stop));
+  RETURN_IF_ERROR(CheckColumnsAmong(dataset, dataset.spec, members, database, stop));
+  std::vector<std::string> labels;
+  for (const TableName& table : members) labels.push_back(table.label());
+  for (const std::string& name : dataset.tables) {
+    if (SelectTables(members, {&name, 1}, {}).empty()) labels.push_back(name);
+  }
+  return labels;
+}
+
+absl::StatusOr<TableView> FindDatasetTable(const DatasetTables& dataset, const std::string& label,
+                                           Database& database, const std::stop_token& stop) {
+  ASSIGN_OR_RETURN(const TableName table, FindMember(dataset, label, database, stop));
+  return ViewOf(table, dataset.SpecFor(table.label()), kSource);
+}
+
+absl::StatusOr<TablePlan> PlanDatasetTable(const DatasetTables& dataset, const Hasher& hasher,
+                                           const std::string& label, Database& database,
+                                           const std::stop_token& stop) {
+  ASSIGN_OR_RETURN(const TableName table, FindMember(dataset, label, database, stop));
+  const TableSpec& spec = dataset.SpecFor(table.label());
+  const auto describe = [&](Role, const TableView& view) -> absl::StatusOr<TableInfo> {
+    ASSIGN_OR_RETURN(TableInfo info, database.Describe(view, stop));
+    // With several tables, a column may be another table's, so the listing checks them instead.
+    if (!dataset.table.empty()) RETURN_IF_ERROR(CheckColumns(spec, {&info.schema, 1}));
+    return info;
+  };
+  return PlanTable(table, spec, hasher, describe);
+}
+
+}  // namespace reckon

@@ -1,0 +1,75 @@
+#include "common/table/plan.h"
+
+#include <algorithm>
+
+#include "common/base/text.h"
+
+namespace reckon {
+namespace {
+
+// A column keeps its name in a table that already has one of the new name. If that is so on both
+// sides, the rename would do nothing, and the wrong columns would be paired without a word.
+absl::Status CheckRenames(const Rules& rules, const Schema& source, const Schema& target) {
+  for (const auto& [from, to] : rules.renames) {
+    if (source.Find(from) && source.Find(to) && target.Find(from) && target.Find(to)) {
+      return Fail(Reason::kBadInput,
+                  "{} cannot be renamed, since both sides also have {}; use a query", Quoted(from),
+                  Quoted(to));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+TableView ViewOf(const TableName& table, const TableSpec& spec, Role role, const Schema* other) {
+  TableView view{table, spec.readings[role]};
+  Rules rules = spec.rules;
+  if (other != nullptr && rules.key.empty()) rules.key = AgreeOnRules(*other, {}, rules).key;
+  view.options.header_columns = HeaderColumns(rules);
+  if (other != nullptr && !view.options.against_file) {
+    for (const Column& column : other->columns) view.options.known_columns.push_back(column.name);
+  }
+  return view;
+}
+
+TablePlans PlanTables(const std::array<absl::StatusOr<TableName>, 2>& tables, const TableSpec& spec,
+                      const Hasher& hasher, TableDescriber describe) {
+  std::array<TableView, 2> views;
+  std::array<absl::StatusOr<TableInfo>, 2> infos;
+  // A file finds its header by the key, which may be the other side's. So a file is described last.
+  const Role first = spec.readings[kTarget].against_file ? kTarget : kSource;
+  const Schema* described = nullptr;
+  for (const Role role : {first, Other(first)}) {
+    if (!tables[role].ok()) {
+      infos[role] = tables[role].status();
+      continue;
+    }
+    views[role] = ViewOf(*tables[role], spec, role, described);
+    infos[role] = describe(role, views[role]);
+    if (infos[role].ok()) described = &infos[role]->schema;
+  }
+
+  Rules rules = spec.rules;
+  if (infos[kSource].ok() && infos[kTarget].ok()) {
+    const absl::Status renamed =
+        CheckRenames(rules, infos[kSource]->schema, infos[kTarget]->schema);
+    if (!renamed.ok()) return {renamed, renamed};
+    rules = AgreeOnRules(infos[kSource]->schema, infos[kTarget]->schema, rules);
+  }
+  const auto plan = [&](Role role) -> absl::StatusOr<TablePlan> {
+    ASSIGN_OR_RETURN(const TableInfo info, infos[role]);
+    ASSIGN_OR_RETURN(Layout layout, Layout::Make(info.schema, rules));
+    return TablePlan{views[role],         std::move(layout), hasher,
+                     info.estimated_rows, info.write_mark,   spec.pace};
+  };
+  return {plan(kSource), plan(kTarget)};
+}
+
+absl::StatusOr<TablePlan> PlanTable(const TableName& table, const TableSpec& spec,
+                                    const Hasher& hasher, TableDescriber describe) {
+  const absl::Status out_of_sight = Fail(Reason::kNotFound, "the other side is on another node");
+  return PlanTables({table, out_of_sight}, spec, hasher, describe)[kSource];
+}
+
+}  // namespace reckon
