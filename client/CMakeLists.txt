@@ -1,7 +1,7 @@
 reckon_library(client
   SOURCES *.cc diff/*.cc output/*.cc repair/*.cc
   EXCEPT main.cc repair/command_line.cc
-  USES CLI11::CLI11 reckon_compare reckon_config reckon_table)
+  USES CLI11::CLI11 reckon_config reckon_repair)
 
 add_executable(reckon main.cc repair/command_line.cc)
 target_link_libraries(reckon PRIVATE reckon_client)

@@ -44,6 +44,10 @@ reckon_library(compare
   SOURCES compare/*.cc
   USES reckon_report)
 
+reckon_library(repair
+  SOURCES repair/*.cc
+  USES reckon_compare reckon_table)
+
 reckon_library(net
   SOURCES net/*.cc
   USES reckon_protocol reckon_services)

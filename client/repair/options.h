@@ -1,16 +1,15 @@
+// What the command lines of `reckon repair` and `reckon undo` say.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
-
-#include "client/diff/options.h"
 
 namespace reckon {
 
 struct RepairOptions {
   bool apply = false;
   bool deletes = false;
-  // For each table, in place of the limits that guard against swapped arguments.
   std::optional<uint64_t> max_deletes;
   bool assume_drained = false;
   bool fire_triggers = false;
@@ -25,7 +24,6 @@ struct UndoOptions {
   std::string log;
   bool assume_drained = false;
   bool fire_triggers = false;
-  // Also to a database other than the one that was repaired.
   bool any_target = false;
 };
 

@@ -4,6 +4,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/report/report_row.h"
+#include "common/row/join_values.h"
 #include "common/row/json_parts.h"
 
 namespace reckon {
@@ -28,9 +29,7 @@ bool IsSound(std::string_view canonical, const EarlierReport::Key& printed,
              const RowDescriber& describer) {
   if (!describer.has_key()) return !canonical.empty();
   const std::vector<Value> values = SplitValues(canonical);
-  ByteWriter encoded;
-  for (const Value value : values) WriteValue(value, encoded);
-  return encoded.view() == canonical && canonical.size() <= kMaxKeyBytes &&
+  return JoinValues(values) == canonical && canonical.size() <= kMaxKeyBytes &&
          values.size() == describer.schema().key.size() &&
          KeyOf(describer.Describe(canonical, {.copies = 1}, {})) == printed;
 }

@@ -17,13 +17,6 @@ namespace {
 constexpr std::string_view kDigits = "0123456789";
 constexpr size_t kDateBytes = std::string_view("2030-03-04").size();
 
-// How many digits follow the first `mark`.
-size_t DecimalsIn(std::string_view text, char mark) {
-  const size_t point = text.find(mark);
-  if (point == std::string_view::npos) return 0;
-  return std::min(text.find_first_not_of(kDigits, point + 1), text.size()) - point - 1;
-}
-
 std::string WithDecimals(std::string text, size_t at_least) {
   const size_t decimals = DecimalsIn(text, '.');
   if (decimals >= at_least) return text;
@@ -95,6 +88,12 @@ std::string TimestampLike(int64_t instant, std::string_view like, const ValueRul
 }
 
 }  // namespace
+
+size_t DecimalsIn(std::string_view text, char mark) {
+  const size_t point = text.find(mark);
+  if (point == std::string_view::npos) return 0;
+  return std::min(text.find_first_not_of(kDigits, point + 1), text.size()) - point - 1;
+}
 
 std::string SpellLike(Value value, std::string_view like, const ValueRules& rules) {
   if (IsNumber(value.tag)) return NumberLike(value, like, rules.decimal_mark);

@@ -12,4 +12,7 @@ namespace reckon {
 // imitated, so the caller has to check that the result reads as the value.
 std::string SpellLike(Value value, std::string_view like, const ValueRules& rules);
 
+// How many digits follow the first `mark` in the text.
+size_t DecimalsIn(std::string_view text, char mark);
+
 }  // namespace reckon

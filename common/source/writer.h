@@ -58,6 +58,12 @@ class Writer {
   // is sent to the other. An engine that never logs a replica's own writes has nothing to do.
   virtual absl::Status KeepWritesLocal() { return absl::OkStatus(); }
 
+  // For a script that unblocks this stopped applier: an SQL condition that holds now, and no longer
+  // does once the applier has got any further.
+  virtual absl::StatusOr<std::string> ApplierStandsStill(const v1::ApplierDetail& /*applier*/) {
+    return Fail(Reason::kInternal, "this database has no applier");
+  }
+
   // A table that cannot be written safely is kBadInput.
   virtual absl::StatusOr<WritableTable> Describe(const TableName& table, const Schema& schema) = 0;
 

@@ -24,6 +24,15 @@ constexpr const char* kStrictMode =
 
 constexpr const char* kUnlogged = "SET sql_log_bin = 0";
 
+// Neither server shows a replica's file and offset to a query. MariaDB records the GTID of all that
+// it applies, even if it does not replicate by GTIDs. MySQL forgets when a worker failed as soon as
+// its channel, whose name goes in the braces, is started again.
+constexpr const char* kMariadbApplierState = R"(CONCAT(@@gtid_slave_pos, ' ', (
+  SELECT variable_value FROM information_schema.global_status WHERE variable_name = 'Slaves_running')))";
+constexpr const char* kMysqlApplierState = R"((
+  SELECT CAST(MAX(last_error_timestamp) AS CHAR) FROM performance_schema.replication_applier_status_by_worker
+  WHERE channel_name = {} AND last_error_number <> 0))";
+
 absl::Status AsWriteFailure(const absl::Status& failure) {
   const unsigned number = ErrorNumberOf(failure);
   if (number == ER_LOCK_WAIT_TIMEOUT || number == ER_LOCK_DEADLOCK)
@@ -60,6 +69,15 @@ class MysqlWriter final : public Writer {
 
   std::vector<std::string> Opening(const TransactionNeeds& /*needs*/) const override {
     return {"START TRANSACTION READ WRITE"};
+  }
+
+  absl::StatusOr<std::string> ApplierStandsStill(const v1::ApplierDetail& applier) override {
+    const std::string state =
+        connection_.is_mariadb()
+            ? kMariadbApplierState
+            : fmt::format(kMysqlApplierState, Literal({Tag::kText, applier.applier().name()}));
+    ASSIGN_OR_RETURN(const auto now, connection_.Query("SELECT " + state));
+    return state + " = " + Literal({Tag::kText, now[0][0]});
   }
 
   absl::StatusOr<WritableTable> Describe(const TableName& table, const Schema& schema) override {

@@ -33,6 +33,12 @@ constexpr const char* kServerQuery = R"(
           FROM pg_catalog.unnest(pg_catalog.current_schemas(true)) name)
   FROM pg_catalog.pg_settings WHERE name = 'deadlock_timeout')";
 
+// How far the subscription with the name in braces has applied its source's log.
+constexpr const char* kApplierProgress = R"((
+  SELECT coalesce(pg_catalog.pg_replication_origin_progress('pg_' || s.oid, false), '0/0')::text
+  FROM pg_catalog.pg_subscription s JOIN pg_catalog.pg_database d ON d.oid = subdbid
+  WHERE subname = {} AND datname = pg_catalog.current_database()))";
+
 absl::Status AsWriteFailure(const absl::Status& failure) {
   const std::string state = SqlStateOf(failure);
   return state == "55P03" || state.starts_with("40")
@@ -78,6 +84,13 @@ class PostgresWriter final : public Writer {
     has_origin_ = taken.ok();
     return Within("the source would be sent every write, unless a replication origin marks them",
                   taken);
+  }
+
+  absl::StatusOr<std::string> ApplierStandsStill(const v1::ApplierDetail& applier) override {
+    const std::string progress =
+        fmt::format(kApplierProgress, Literal({Tag::kText, applier.applier().name()}));
+    ASSIGN_OR_RETURN(const Result now, connection_.Query("SELECT " + progress));
+    return progress + " = " + Literal({Tag::kText, now.Text(0, 0)});
   }
 
   const Dialect& dialect() const override { return dialect_; }

@@ -1,0 +1,33 @@
+// A row that a repair inserts brings its own key, so the sequence that fills that column could
+// later give the same key again. The repair moves the sequence past what it wrote, and no further.
+#pragma once
+
+#include <map>
+
+#include "common/repair/row_write.h"
+
+namespace reckon::repair {
+
+struct SequenceMove {
+  std::string sequence;
+  // The sequence's next value has to be beyond this key.
+  int64_t past = 0;
+  // A query that gives a row if the sequence had to move. It never moves the sequence back.
+  std::string sql;
+};
+
+// Collects, for each sequence, the furthest value that is written to a column that it fills.
+class SequenceMoves {
+ public:
+  void Add(const RowWrite& write);
+  // In the order of the sequences' names.
+  std::vector<SequenceMove> List() const;
+
+ private:
+  std::map<std::string, SequenceMove> moves_;
+};
+
+// Runs the move in a transaction of its own. Returns whether the sequence had to move.
+absl::StatusOr<bool> RunMove(Writer& writer, const SequenceMove& move);
+
+}  // namespace reckon::repair

@@ -1,0 +1,224 @@
+#include "common/repair/undo.h"
+
+#include <map>
+
+#include "common/base/random.h"
+#include "common/base/text.h"
+#include "common/repair/applier.h"
+#include "common/repair/ordering.h"
+#include "common/repair/stored_form.h"
+#include "common/repair/table_work.h"
+#include "common/repair/verbatim_rows.h"
+#include "common/row/row_encoder.h"
+#include "common/source/topology_text.h"
+
+namespace reckon::repair {
+namespace {
+
+// All that a repair did to one row: its verbatim values before the first write and after the last.
+struct RowHistory {
+  std::string original;
+  std::string repaired;
+  uint64_t original_copies = 0;
+  // In a table with no key, the logged number of copies that is furthest from the original one.
+  uint64_t repaired_copies = 0;
+};
+
+// Plans the undo of one table. In its findings, the row as it was before the repair plays the part
+// of the source. What it is given must outlive it.
+class TableUndo {
+ public:
+  TableUndo(const UndoLog::Table& logged, DatabasePool& database, PagePool& pool, TableWork& work,
+            const std::stop_token& stop)
+      : logged_(logged), database_(database), pool_(pool), work_(work), stop_(stop) {}
+
+  absl::Status Plan(Writer& writer, bool fire_triggers, std::vector<RowWrite>& writes) {
+    ASSIGN_OR_RETURN(TablePlan plan, Describe());
+    ASSIGN_OR_RETURN(work_.target, TargetTable::Open(writer, std::move(plan), fire_triggers));
+    RETURN_IF_ERROR(ReadHistories());
+    std::deque<Finding> all;
+    std::vector<Finding*> wanted;
+    for (const auto& [key, history] : histories_) wanted.push_back(&all.emplace_back(Finding{key}));
+    TableReader reader(database_, work_.target->plan, pool_, stop_);
+    ASSIGN_OR_RETURN(const std::vector<VerbatimRow> rows, ReadVerbatim(reader, kTarget, wanted));
+
+    const RowDescriber describer(layout().schema());
+    std::vector<std::pair<Finding, const VerbatimRow*>> open;
+    for (size_t i = 0; i < rows.size(); ++i) {
+      if (Examine(describer, rows[i], all[i])) open.emplace_back(std::move(all[i]), &rows[i]);
+    }
+    std::ranges::sort(open, {},
+                      [](const auto& each) { return std::string_view(each.first.order); });
+    for (auto& [finding, row] : open)
+      AddWrites(*row, work_.findings.emplace_back(std::move(finding)), writes);
+    return absl::OkStatus();
+  }
+
+ private:
+  const Layout& layout() const { return work_.target->plan.layout; }
+  size_t width() const { return layout().read_order().size(); }
+  std::string Stored(std::string_view verbatim) const {
+    return verbatim.empty() ? "" : ScannedRow(*work_.target, SplitValues(verbatim), width());
+  }
+
+  // An undo has no rules, so the only conversion left is the scaling of money, which cannot fail.
+  std::string Canonical(std::string_view stored) const {
+    ByteWriter row;
+    if (!stored.empty()) layout().Convert(stored, row).IgnoreError();
+    return std::string(row.view());
+  }
+
+  absl::StatusOr<TablePlan> Describe() const {
+    const v1::UndoTable& definition = logged_.definition;
+    const TableView table{{definition.schema(), definition.name()}};
+    ASSIGN_OR_RETURN(const auto database, database_.Borrow(stop_));
+    ASSIGN_OR_RETURN(const TableInfo info, database->Describe(table, stop_));
+    const auto is_same = [](const Column& now, const v1::UndoTable::Column& then) {
+      return now.name == then.name() && NameOf(now.type) == then.type();
+    };
+    if (!std::ranges::equal(info.schema.columns, definition.columns(), is_same))
+      return Fail(Reason::kSchemaChanged, "the table's columns have changed since the repair");
+    Rules rules;
+    for (const uint32_t column : definition.key())
+      rules.key.push_back(info.schema.columns[column].name);
+    for (const v1::UndoTable::Column& column : definition.columns()) {
+      if (!column.compared()) rules.exclude.push_back(column.name());
+    }
+    ASSIGN_OR_RETURN(Layout layout, Layout::Make(info.schema, rules));
+    if (layout.key_width() != rules.key.size())
+      return Fail(Reason::kSchemaChanged, "the table's key has changed since the repair");
+    return TablePlan{table, std::move(layout), Hasher(Random<Seed>(), HashAlgorithm::kSha256)};
+  }
+
+  // Joins the log's entries for each row. A row may have been written in several rounds. If an
+  // entry does not begin where the one before it ended, that one was never committed or was
+  // overwritten, and the history starts anew.
+  absl::Status ReadHistories() {
+    RowEncoder encoder(layout(), work_.target->plan.hasher);
+    for (const v1::UndoTransaction::Row& row : logged_.rows) {
+      const std::string stored = Stored(row.before().empty() ? row.after() : row.before());
+      RETURN_IF_ERROR(encoder.Encode(stored));
+      const RowWrite write{.before = row.before(), .after = row.after(), .copies = row.copies()};
+      const RowHistory step{write.before, write.after, write.copies, write.copies_after()};
+      RowHistory& history = histories_.try_emplace(std::string(encoder.key()), step).first->second;
+      if (layout().key_width() == 0) {
+        history.repaired_copies = write.after.empty()
+                                      ? std::min(history.repaired_copies, step.repaired_copies)
+                                      : std::max(history.repaired_copies, step.repaired_copies);
+      } else if (history.repaired == step.original) {
+        history.repaired = step.repaired;
+      } else {
+        history = step;
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  // Completes the finding. Returns false if the row is as it was before the repair.
+  bool Examine(const RowDescriber& describer, const VerbatimRow& row, Finding& finding) const {
+    const RowHistory& history = histories_.at(finding.key);
+    const bool has_key = layout().key_width() > 0;
+    const std::string original = Canonical(
+        Stored(has_key || !history.original.empty() ? history.original : history.repaired));
+    const std::string_view stored = LeadingValues(row.values, width());
+    const std::string current = Canonical(stored);
+    finding.stored_keys[kTarget] = ScannedRow(
+        *work_.target, SplitValues(history.original.empty() ? history.repaired : history.original),
+        layout().key_width());
+    const Hasher& hasher = work_.target->plan.hasher;
+    finding.states = {RowState{history.original_copies, hasher.FingerprintOf(original)}, row.state};
+    if (row.state.copies == history.original_copies &&
+        (row.state.copies == 0 || current == original))
+      return false;
+    finding.description =
+        describer
+            .Describe(finding.key, {.copies = history.original_copies, .values = original},
+                      {.copies = row.state.copies, .values = current})
+            .SerializeAsString();
+    ByteWriter order;
+    describer.WriteOrder(finding.key, original, order);
+    finding.order = order.view();
+    const auto [fewest, most] = std::minmax(history.original_copies, history.repaired_copies);
+    if (has_key ? row.values.substr(stored.size()) != history.repaired
+                : row.state.copies < fewest || row.state.copies > most)
+      finding.skip = {Skip::Why::kMoved, "the row has changed since the repair"};
+    return true;
+  }
+
+  void AddWrites(const VerbatimRow& row, Finding& finding, std::vector<RowWrite>& writes) const {
+    if (finding.skip) return;
+    const RowHistory& history = histories_.at(finding.key);
+    RowWrite write{&*work_.target, &finding, history.repaired, history.original, row.state.copies};
+    for (uint64_t copy = 0; copy < finding.write_count(); ++copy)
+      write.copies = writes.emplace_back(write).copies_after();
+  }
+
+  const UndoLog::Table& logged_;
+  DatabasePool& database_;
+  PagePool& pool_;
+  TableWork& work_;
+  const std::stop_token& stop_;
+  // By key.
+  std::map<std::string, RowHistory> histories_;
+};
+
+// An undo has no source to look at. It keeps no log either, since repairing again takes it back.
+class NoGuard final : public CommitGuard {
+  absl::StatusOr<std::vector<const RowWrite*>> FindOutdated(
+      std::span<const RowWrite* const> /*writes*/, const std::stop_token& /*stop*/) override {
+    return std::vector<const RowWrite*>();
+  }
+  absl::Status BeforeCommit(std::span<const PendingWrite> /*rows*/) override {
+    return absl::OkStatus();
+  }
+};
+
+// Refuses to put deleted rows back on a replica. With no source to look at, nothing shows whether
+// replication is about to insert the same key.
+absl::Status CheckReplication(DatabasePool& pool, std::span<const RowWrite> writes,
+                              const std::stop_token& stop) {
+  const auto insert = std::ranges::find(writes, RowWrite::Kind::kInsert, &RowWrite::kind);
+  if (insert == writes.end()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const auto database, pool.Borrow(stop));
+  ASSIGN_OR_RETURN(const v1::Position position,
+                   database->ReadPosition(insert->table->plan.table, stop));
+  const Inflow inflow = InflowOf(position);
+  if (inflow.from == Inflow::From::kNothing) return absl::OkStatus();
+  return Fail(Reason::kBadInput,
+              "nothing was written: the target {}, and on a replica a deleted row that is put back "
+              "stops replication if the source inserts its key; to go on, give --assume-drained{}",
+              DescribeInflow(inflow.from, kTarget), DescribeMissingGrant(inflow, "the target"));
+}
+
+}  // namespace
+
+absl::Status Undo(const UndoLog& log, const Target& target, const UndoOptions& options,
+                  const EventSink& sink, const std::stop_token& stop) {
+  Writer& writer = target.writer;
+  RETURN_IF_ERROR(CheckTakesWrites(writer));
+  const std::string& identity = writer.dialect().identity;
+  if (!log.tables.empty() && log.target != identity && !options.any_target) {
+    return Fail(
+        Reason::kBadInput,
+        "the log is for {}, and this is {}; if the database has only moved, give --any-target",
+        log.target, identity);
+  }
+
+  std::deque<TableWork> tables;
+  std::vector<RowWrite> writes;
+  for (const UndoLog::Table& logged : log.tables) {
+    TableWork& work = tables.emplace_back();
+    work.summary.set_table(ValidUtf8(logged.definition.label()));
+    work.GiveUp(TableUndo(logged, target.database, target.pool, work, stop)
+                    .Plan(writer, options.fire_triggers, writes));
+  }
+  if (!options.assume_drained) RETURN_IF_ERROR(CheckReplication(target.database, writes, stop));
+  const auto stays_local = [](const UndoLog::Table& each) { return each.definition.stays_local(); };
+  if (std::ranges::any_of(log.tables, stays_local)) RETURN_IF_ERROR(writer.KeepWritesLocal());
+  NoGuard guard;
+  absl::Status status = Applier(writer, guard, target.pool, sink, stop).Apply(OrderWrites(writes));
+  for (const TableWork& work : tables) status.Update(ReportWork(work, v1::Repair::MODE_UNDO, sink));
+  return status;
+}
+
+}  // namespace reckon::repair
