@@ -10,9 +10,8 @@
 #include "common/protocol/header.h"
 #include "common/report/json_line.h"
 #include "common/source/engine.h"
-#include "common/source/postgres/sessions.h"
-#include "common/source/postgres/stream/publication.h"
 #include "common/source/topology_text.h"
+#include "common/table/captured_table.h"
 #include "common/table/heartbeat.h"
 
 namespace reckon {
@@ -160,42 +159,33 @@ void NoteInflow(const std::string& subject, const absl::StatusOr<v1::Position>& 
   findings.Relate(subject, text + DescribeMissingGrant(inflow, "this database"));
 }
 
-// Returns the name of the slot and the publication, or nothing if the server cannot be followed.
-std::optional<std::string> CheckServer(postgres::Sessions& sessions, const Config& config,
-                                       const std::string& subject, Findings& findings,
-                                       const std::stop_token& stop) {
-  std::string name;
-  const auto server = sessions.Run(
-      stop, [&](postgres::Connection& connection) -> absl::StatusOr<postgres::ServerInspection> {
-        ASSIGN_OR_RETURN(name, NameFor(connection, config.node, config.seed));
-        return InspectServer(connection, name);
-      });
-  if (!findings.Require(subject, server.status())) return std::nullopt;
-  if (server->is_standby) {
-    findings.Note(subject, "the database is a standby, so it is scanned until it is promoted");
-    return std::nullopt;
-  }
+// Returns whether there is any point in asking if the dataset's tables can be followed.
+// `urls_by_claim` has what the datasets before it take up on their servers.
+bool CheckServer(ChangeLog& log, const std::string& subject, const std::string& url,
+                 std::map<std::string, std::string>& urls_by_claim, Findings& findings,
+                 const std::stop_token& stop) {
+  const absl::StatusOr<ServerFindings> server = log.Check(stop);
+  if (!findings.Require(subject, server.status())) return false;
   findings.Add(subject + ", to follow it", server->obstacles);
-  if (!server->caps_slots) {
+  for (const Obstacle& note : server->notes) findings.Note(subject, note.problem, note.fix);
+  if (!server->claim.empty() &&
+      urls_by_claim.try_emplace(server->claim, url).first->second != url) {
     findings.Note(subject,
-                  "the server does not cap the WAL of a slot, so the slot is temporary, and each "
-                  "restart means a scan",
-                  "ALTER SYSTEM SET max_slot_wal_keep_size = '10GB'; SELECT pg_reload_conf();");
+                  "another dataset follows a database of this name under another URL; if it is the "
+                  "same one, spell both alike");
   }
-  return name;
+  return server->has_stream;
 }
 
-absl::StatusOr<std::vector<Obstacle>> InspectForFollowing(postgres::Connection& connection,
-                                                          const std::string& name,
-                                                          const TablePlan& plan) {
-  ASSIGN_OR_RETURN(const auto inspection, InspectTable(connection, name, plan.table, plan.layout));
-  ASSIGN_OR_RETURN(const auto table, DescribeTable(connection, plan.table));
-  return inspection.obstacles.empty() ? InspectKey(table, plan.layout) : inspection.obstacles;
+absl::StatusOr<std::vector<Obstacle>> CheckFollowing(ChangeLog& log, const TablePlan& plan,
+                                                     const std::stop_token& stop) {
+  ASSIGN_OR_RETURN(CapturedTable table, CaptureTable(log, plan, /*may_prepare=*/false, stop));
+  return std::move(table.obstacles);
 }
 
 absl::Status CheckDataset(const Config& config, const std::string& name,
                           const DatasetConfig& dataset,
-                          std::map<std::string, std::string>& urls_by_slot, Findings& findings,
+                          std::map<std::string, std::string>& urls_by_claim, Findings& findings,
                           const std::stop_token& stop) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Database> database, OpenDatabase(dataset.url));
   RETURN_IF_ERROR(database->ListTables(stop).status());
@@ -204,15 +194,12 @@ absl::Status CheckDataset(const Config& config, const std::string& name,
     findings.Require("dataset " + name,
                      ReadHeartbeat(pool, dataset.spec.wait_policy.heartbeat, stop).status());
   }
-  postgres::Sessions sessions(dataset.url);
-  const std::optional<std::string> slot =
-      dataset.follow ? CheckServer(sessions, config, "dataset " + name, findings, stop)
-                     : std::nullopt;
-  if (slot && urls_by_slot.try_emplace(*slot, dataset.url).first->second != dataset.url) {
-    findings.Note("dataset " + name,
-                  "another dataset follows a database of this name under another URL; if it is the "
-                  "same one, spell both alike");
-  }
+  const std::unique_ptr<ChangeLog> log =
+      dataset.follow
+          ? EngineOf(dataset.url).open_change_log(dataset.url, {config.node, config.seed})
+          : nullptr;
+  const bool has_stream = log != nullptr && CheckServer(*log, "dataset " + name, dataset.url,
+                                                        urls_by_claim, findings, stop);
   ASSIGN_OR_RETURN(const std::vector<std::string> labels,
                    ListDatasetTables(dataset, *database, stop));
   for (const std::string& label : labels) {
@@ -226,11 +213,7 @@ absl::Status CheckDataset(const Config& config, const std::string& name,
     if (!findings.Require(subject, plan.status())) continue;
     NoteKey(subject, plan->layout, findings);
     NoteInflow(subject, database->ReadPosition(*table, stop), findings);
-    if (!slot) continue;
-    findings.Add(subject + ", to follow it",
-                 sessions.Run(stop, [&](postgres::Connection& connection) {
-                   return InspectForFollowing(connection, *slot, *plan);
-                 }));
+    if (has_stream) findings.Add(subject + ", to follow it", CheckFollowing(*log, *plan, stop));
   }
   return absl::OkStatus();
 }
@@ -257,11 +240,11 @@ absl::Status CheckConfig(const std::filesystem::path& file, Format format,
   const absl::StatusOr<Config> config = LoadConfig(file);
   if (!findings.Require("the config", config.status())) return findings.Finish();
   if (config->tls) findings.Require("the certificates", LoadTlsIdentity(*config->tls).status());
-  std::map<std::string, std::string> urls_by_slot;
+  std::map<std::string, std::string> urls_by_claim;
   for (const auto& [name, dataset] : config->datasets) {
     if (dataset.url != kPushUrl)
       findings.Require("dataset " + name,
-                       CheckDataset(*config, name, dataset, urls_by_slot, findings, stop));
+                       CheckDataset(*config, name, dataset, urls_by_claim, findings, stop));
   }
   return findings.Finish();
 }

@@ -1,28 +1,19 @@
 #include "client/commands.h"
 #include "common/config/config.h"
+#include "common/source/change_stream.h"
 #include "common/source/engine.h"
-#include "common/source/postgres/sessions.h"
-#include "common/source/postgres/stream/publication.h"
 
 namespace reckon {
 namespace {
 
-// Without a config, what any node made is removed.
-absl::Status Remove(const std::string& url, const Config* config, bool& any,
-                    const std::stop_token& stop) {
-  postgres::Sessions sessions(url);
-  std::string name;
-  if (config != nullptr) {
-    ASSIGN_OR_RETURN(name, sessions.Once(stop, [&](postgres::Connection& connection) {
-      return NameFor(connection, config->node, config->seed);
-    }));
-  }
-  ASSIGN_OR_RETURN(const auto lines, sessions.Once(stop, [&](postgres::Connection& connection) {
-    return RemoveFollowing(connection, name);
-  }));
+// Prints what became of each thing that following had left, and returns whether there was any.
+absl::StatusOr<bool> RemoveTraces(const std::string& url, const FollowerSettings& follower,
+                                  const std::stop_token& stop) {
+  RETURN_IF_ERROR(OpenDatabase(url).status());
+  ASSIGN_OR_RETURN(const std::vector<std::string> lines,
+                   EngineOf(url).open_change_log(url, follower)->RemoveTraces(stop));
   for (const std::string& line : lines) WriteOutput(line + '\n');
-  any = any || !lines.empty();
-  return absl::OkStatus();
+  return !lines.empty();
 }
 
 }  // namespace
@@ -31,15 +22,18 @@ absl::Status RunUnfollow(const std::string& url, const std::filesystem::path& co
                          const std::stop_token& stop) {
   bool any = false;
   if (config_file.empty()) {
-    if (!EngineOf(url).can_follow)
-      return Fail(Reason::kBadInput, "give a postgresql:// URL, or --config");
-    RETURN_IF_ERROR(postgres::CheckUrl(url));
-    RETURN_IF_ERROR(Remove(url, nullptr, any, stop));
+    if (EngineOf(url).open_change_log == nullptr)
+      return Fail(Reason::kBadInput,
+                  "give the URL of a database that can be followed, or --config");
+    ASSIGN_OR_RETURN(any, RemoveTraces(url, /*follower=*/{}, stop));
   } else {
     ASSIGN_OR_RETURN(const Config config, LoadConfig(config_file));
     for (const auto& [name, dataset] : config.datasets) {
-      if (EngineOf(dataset.url).can_follow)
-        RETURN_IF_ERROR(Within("dataset " + name, Remove(dataset.url, &config, any, stop)));
+      if (EngineOf(dataset.url).open_change_log == nullptr) continue;
+      ASSIGN_OR_RETURN(
+          const bool found,
+          Within("dataset " + name, RemoveTraces(dataset.url, {config.node, config.seed}, stop)));
+      any = any || found;
     }
   }
   if (!any) WriteOutput("There was nothing to remove.\n");

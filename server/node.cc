@@ -19,8 +19,8 @@ namespace {
 
 constexpr absl::Duration kTick = absl::Milliseconds(200);
 constexpr absl::Duration kMaxRetryDelay = absl::Minutes(1);
-// PostgreSQL's smart shutdown waits for every session, even an idle one. A follower sees a shutdown
-// begin, so its database's connections can stay open.
+// Idle connections are closed after this long where they would hold up a server's shutdown. A
+// follower sees a shutdown begin, so its database's connections can stay open.
 constexpr absl::Duration kMaxIdleTime = absl::Seconds(3);
 
 void Maintain(const std::string& name, Dataset& dataset, const std::stop_token& stop) {
@@ -57,9 +57,13 @@ Node::Node(Config config, Metrics& metrics)
     } else {
       DatabasePool& database =
           databases_.try_emplace(settings.url, settings.url, config_.max_connections).first->second;
-      if (settings.follow && !followers_.contains(settings.url))
-        followers_[settings.url] =
-            std::make_unique<Follower>(config_, settings.url, database, pool_);
+      if (settings.follow && !followers_.contains(settings.url)) {
+        followers_[settings.url] = std::make_unique<Follower>(
+            EngineOf(settings.url)
+                .open_change_log(settings.url,
+                                 {config_.node, config_.seed, config_.max_retained_log_bytes}),
+            settings.url, database, pool_);
+      }
       dataset = std::make_unique<DatabaseDataset>(
           name, database, settings.follow ? followers_[settings.url].get() : nullptr, resources_);
     }
@@ -71,7 +75,7 @@ Node::Node(Config config, Metrics& metrics)
     while (Sleep(absl::Seconds(1), stop)) {
       leases_.Expire(SteadyNow());
       for (auto& [url, database] : databases_) {
-        if (EngineOf(url).can_follow && !followers_.contains(url))
+        if (EngineOf(url).waits_for_idle_connections && !followers_.contains(url))
           database.CloseIfUnusedFor(kMaxIdleTime);
       }
       // The allocator would keep what scans and comparisons have freed.

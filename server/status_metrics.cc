@@ -2,6 +2,7 @@
 
 #include <prometheus/metric_family.h>
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 #include <set>
@@ -30,6 +31,10 @@ class Scrape {
       if (dataset.has_retained_log_bytes())
         Add("retained_wal_bytes", "The log that the database keeps for the slot.", labels,
             dataset.retained_log_bytes());
+      if (std::ranges::any_of(dataset.tables(), &v1::TableStatus::has_follow)) {
+        Add("follow_blocked_tables", "Tables whose updates fail because following publishes them.",
+            labels, dataset.blocked_tables_size());
+      }
       for (const v1::TableStatus& table : dataset.tables())
         AddTable(With(labels, "table", table.table()), table);
       AddComparisons(labels, dataset);

@@ -38,7 +38,7 @@ void ReadUrl(Section& section, const std::filesystem::path& folder, DatasetConfi
   }
   section.Check("url", OpenDatabase(dataset.url).status());
   dataset.follow = section.Flag("follow");
-  if (dataset.follow && !engine.can_follow)
+  if (dataset.follow && engine.open_change_log == nullptr)
     section.Reject("follow", "this kind of database has no log that can be followed");
 }
 

@@ -4,6 +4,7 @@
 #include <absl/time/time.h>
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -19,11 +20,18 @@
 
 namespace reckon {
 
-// Says that a snapshot is exactly the table at one offset of a log, but for a few tokens.
+// Says that a snapshot is exactly the table at one offset of a log, but for a few tokens. Only an
+// engine whose replicas share its offsets can say so.
 struct Exactness {
   uint64_t offset = 0;
   std::vector<Token> inexact_tokens;
 };
+
+// For the rows of a replica that were last written on the replica itself, and not by replication:
+// the commit time in Unix microseconds, by token.
+using LocalWriteTimes = std::map<Token, int64_t>;
+// A table remembers the latest of these. They are stored and sent in about 16 bytes each.
+inline constexpr size_t kMaxLocalWrites = 10'000;
 
 // The moment that a snapshot reflects.
 struct Boundary {
@@ -34,8 +42,9 @@ struct Boundary {
   uint64_t generation = 0;
   // The producer's name for that moment, in a pushed table.
   std::optional<uint64_t> watermark;
-  // Only of a followed table.
+  // Only a followed table has these two.
   std::optional<Exactness> exactness;
+  std::shared_ptr<const LocalWriteTimes> local_writes;
 };
 
 // When a bucket last changed.

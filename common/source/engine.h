@@ -13,7 +13,9 @@
 
 namespace reckon {
 
+class ChangeLog;
 class Writer;
+struct FollowerSettings;
 struct WriterOptions;
 
 // One kind of source. A null function is an ability that it lacks. Immutable.
@@ -24,13 +26,17 @@ struct Engine {
   // Connects at once.
   absl::StatusOr<std::unique_ptr<Writer>> (*open_writer)(const std::string& url,
                                                          const WriterOptions& options) = nullptr;
+  // For following. The URL is one that `open` accepts, and it does not connect yet.
+  std::unique_ptr<ChangeLog> (*open_change_log)(const std::string& url,
+                                                const FollowerSettings& settings) = nullptr;
   // Where the rest of the URL is a path on this machine, how many characters come before it.
   std::optional<size_t> path_start;
   // It holds one table of text, which takes no SQL and has no name or key of its own.
   bool is_file = false;
   // One URL reaches tables in several schemas.
   bool has_schemas = false;
-  bool can_follow = false;
+  // Its server cannot shut down gracefully while a connection is open, even an idle one.
+  bool waits_for_idle_connections = false;
 };
 
 // For a URL that no engine takes, it is one without abilities, whose `open` lists the right forms.

@@ -55,6 +55,12 @@ groups:
         annotations:
           summary: "The slot of {{ $labels.dataset }} holds back {{ $value | humanize1024 }}B of WAL"
 
+      - alert: ReckonBlocksUpdates
+        expr: reckon_follow_blocked_tables > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "Updates of {{ $value }} tables fail, because the publication that {{ $labels.dataset }} follows needs their replica identity"
+
       # increase() misses a counter that rose before its first scrape.
       - alert: ReckonFollowDisagreement
         expr: |

@@ -122,9 +122,7 @@ absl::Status DatabaseDataset::Maintain(const std::stop_token& stop) {
 
 void DatabaseDataset::Describe(v1::DatasetStatus& status) {
   for (const auto& [label, table] : tables()) table->Describe(*status.add_tables());
-  if (follower_ == nullptr) return;
-  if (const std::optional<uint64_t> bytes = follower_->retained_bytes())
-    status.set_retained_log_bytes(*bytes);
+  if (follower_ != nullptr) follower_->Describe(status);
 }
 
 std::shared_ptr<DatabaseTable> DatabaseDataset::TableOf(const std::string& label) {
@@ -162,7 +160,7 @@ void DatabaseDataset::SetTables(std::span<const std::string> labels) {
 
 void DatabaseDataset::TellFollower(bool complete) {
   if (follower_ == nullptr) return;
-  Pump::Tables followed;
+  FollowedTables followed;
   for (const auto& [label, table] : tables_) followed.push_back(table->followed());
   follower_->SetTables(name_, std::move(followed), complete);
 }

@@ -78,19 +78,20 @@ class DatabaseTable::TableReplica final : public Replica {
                                                       const ScanObserver& observer) override {
     if (freshness.at) return Fail(Reason::kBoundaryGone, "only a pushed dataset has watermarks");
     timeout_ = freshness.timeout;
-    ASSIGN_OR_RETURN(std::shared_ptr<const Snapshot> snapshot, PinFollowed(std::nullopt, observer));
+    not_before_ = table_->EarliestFor(freshness.call, opened_ - freshness.max_age);
+    ASSIGN_OR_RETURN(std::shared_ptr<const Snapshot> snapshot,
+                     PinFollowed(not_before_, std::nullopt, observer));
     is_followed_ = snapshot != nullptr;
     if (!is_followed_) {
-      const absl::Time not_before =
-          table_->EarliestFor(freshness.call, opened_ - freshness.max_age);
-      ASSIGN_OR_RETURN(snapshot, table_->Freshen(plan_, not_before, observer, stop_));
+      ASSIGN_OR_RETURN(snapshot, table_->Freshen(plan_, not_before_, observer, stop_));
     }
     return table_->resources_.leases.Grant(std::move(snapshot));
   }
 
   absl::StatusOr<std::shared_ptr<const Snapshot>> Align(uint64_t offset,
                                                         const ScanObserver& observer) override {
-    ASSIGN_OR_RETURN(std::shared_ptr<const Snapshot> snapshot, PinFollowed(offset, observer));
+    ASSIGN_OR_RETURN(std::shared_ptr<const Snapshot> snapshot,
+                     PinFollowed(not_before_, offset, observer));
     if (snapshot == nullptr) return Fail(Reason::kNoState, "the table is not followed");
     return table_->resources_.leases.Grant(std::move(snapshot));
   }
@@ -102,7 +103,7 @@ class DatabaseTable::TableReplica final : public Replica {
     }
     // The stream tells which of the rows that have vanished were deleted, which spares a scan.
     ASSIGN_OR_RETURN(const std::shared_ptr<const Snapshot> now,
-                     PinFollowed(std::nullopt, Unobserved));
+                     PinFollowed(absl::InfinitePast(), std::nullopt, Unobserved));
     std::vector<WantedRow> unexplained(wanted.begin(), wanted.end());
     if (now != nullptr) {
       std::set<std::string> present;
@@ -135,10 +136,12 @@ class DatabaseTable::TableReplica final : public Replica {
   }
 
   // Null if the table is not followed.
-  absl::StatusOr<std::shared_ptr<const Snapshot>> PinFollowed(std::optional<uint64_t> origin,
+  absl::StatusOr<std::shared_ptr<const Snapshot>> PinFollowed(absl::Time not_before,
+                                                              std::optional<uint64_t> source_offset,
                                                               const ScanObserver& observer) {
     if (table_->followed_ == nullptr) return nullptr;
-    return table_->followed_->Pin(plan_.layout.StateId(), origin, {timeout_, observer, stop_});
+    return table_->followed_->Pin(plan_.layout.StateId(), not_before, source_offset,
+                                  {timeout_, observer, stop_});
   }
 
   std::shared_ptr<DatabaseTable> table_;
@@ -148,6 +151,7 @@ class DatabaseTable::TableReplica final : public Replica {
   std::stop_token stop_;
   TableReader reader_;
   absl::Duration timeout_;
+  absl::Time not_before_;
   bool is_followed_ = false;
   // Set where this side has to apply the cut-off, because it shares no values.
   std::optional<NewerThan> is_newer_;
@@ -176,8 +180,8 @@ DatabaseTable::DatabaseTable(const std::string& dataset, const std::string& labe
   };
   metrics.CountDisagreements(dataset, ValidUtf8(label), 0);
   followed_ = std::make_shared<FollowedTable>(
-      FollowedTable::Context{label, state_, follower->upstream(), database, resources.pool,
-                             planner_, on_scan, on_disagreement});
+      follower->database(),
+      FollowedTable::Context{label, state_, planner_, on_scan, on_disagreement});
 }
 
 std::unique_ptr<Replica> DatabaseTable::Open(std::shared_ptr<DatabaseTable> table, TablePlan plan,
@@ -199,7 +203,7 @@ absl::StatusOr<EpochPtr> DatabaseTable::Freshen(const TablePlan& plan, absl::Tim
   if (EpochPtr epoch = fresh()) return epoch;
   const auto on_wait = [&] {
     if (followed_ != nullptr) followed_->StopAwaitingWriters();
-    return observer(0, 0);
+    return HeartbeatOf(observer)();
   };
   ASSIGN_OR_RETURN(const TableState::Turn turn, state_->TakeTurn(on_wait, stop));
   if (EpochPtr epoch = fresh()) return epoch;
@@ -247,10 +251,10 @@ absl::Time DatabaseTable::LastScan() {
 absl::Status DatabaseTable::Refresh(absl::Time not_before, bool background,
                                     const ScanObserver& observer, const std::stop_token& stop) {
   if (followed_ != nullptr) {
-    std::optional<Pace> rescan;
-    if (followed_->is_following() && LastScan() < not_before) rescan = spec_.pace;
-    if (rescan && background && rescan->rows_per_second == 0)
-      rescan->rows_per_second = kRescanRowsPerSecond;
+    std::optional<FollowedTable::Rescan> rescan;
+    if (followed_->is_following() && LastScan() < not_before) rescan = {spec_.pace};
+    if (rescan && background && rescan->pace.rows_per_second == 0)
+      rescan->pace.rows_per_second = kRescanRowsPerSecond;
     const absl::StatusOr<bool> built = followed_->Build(rescan, {kDefaultTimeout, observer, stop});
     if (!built.ok()) state_->NoteBuilt(built.status());
     if (built.value_or(true)) return built.status();
@@ -280,7 +284,7 @@ absl::Status DatabaseTable::Maintain(const std::stop_token& stop) {
 
 void DatabaseTable::Describe(v1::TableStatus& status) {
   state_->Describe(status);
-  if (followed_ != nullptr) followed_->Describe(follower_->server_offset(), status);
+  if (followed_ != nullptr) followed_->Describe(follower_->server_position(), status);
 }
 
 }  // namespace reckon

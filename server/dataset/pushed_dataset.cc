@@ -115,24 +115,12 @@ class PushedDataset::PushedReplica final : public Replica {
  private:
   absl::StatusOr<EpochPtr> Reach(uint64_t watermark, absl::Duration timeout,
                                  const ScanObserver& observer) {
-    constexpr absl::Duration kReportInterval = absl::Milliseconds(250);
-    const absl::Time deadline = SteadyNow() + timeout;
-    for (absl::Time next_report = SteadyNow() + kReportInterval;;) {
-      const EpochPtr seen = dataset_.state_.Ready().value_or(nullptr);
-      absl::StatusOr<EpochPtr> latest = dataset_.Latest();
-      if (latest.ok() ? (*latest)->boundary().watermark >= watermark : dataset_.state_.IsStale())
-        return latest;
-      if (stop_.stop_requested()) return Cancelled();
-      if (SteadyNow() >= deadline) {
-        RETURN_IF_ERROR(latest.status());
-        return Fail(Reason::kReplicaBehind, "after {} it is at watermark {}, and not yet at {}",
-                    RoughDuration(timeout), (*latest)->head().mark().watermark(), watermark);
-      }
-      dataset_.state_.AwaitChange(seen.get(), std::min(deadline, next_report), stop_);
-      if (SteadyNow() < next_report) continue;
-      next_report += kReportInterval;
-      RETURN_IF_ERROR(observer(0, 0));
-    }
+    RETURN_IF_ERROR(dataset_.state_.AwaitWatermark(watermark, SteadyNow() + timeout,
+                                                   HeartbeatOf(observer), stop_));
+    ASSIGN_OR_RETURN(EpochPtr latest, dataset_.Latest());
+    if (latest->boundary().watermark >= watermark) return latest;
+    return Fail(Reason::kReplicaBehind, "after {} it is at watermark {}, and not yet at {}",
+                RoughDuration(timeout), latest->head().mark().watermark(), watermark);
   }
 
   PushedDataset& dataset_;
@@ -204,13 +192,13 @@ absl::StatusOr<EpochPtr> PushedDataset::Replace(BucketSorter& entries, v1::Mark 
   return state_.Replace(entries, std::move(head), /*keep_cells=*/true, stop);
 }
 
-absl::StatusOr<v1::IngestResponse> PushedDataset::ApplyBatch(std::vector<Change> changes,
+absl::StatusOr<v1::IngestResponse> PushedDataset::ApplyBatch(std::vector<EntryChange> changes,
                                                              std::span<const UnreadKey> unread_keys,
                                                              uint64_t watermark,
                                                              std::optional<uint64_t> after,
                                                              const std::stop_token& stop) {
   Sha256 content;
-  for (const Change& change : changes) content.Add(BytesOf(change.element));
+  for (const EntryChange& change : changes) content.Add(BytesOf(change.element));
   ASSIGN_OR_RETURN(const TableState::Turn turn, state_.TakeTurn(KeepWaiting, stop));
   v1::Mark mark = MarkNow(watermark, kOfBatch, content.Finish());
 

@@ -29,7 +29,7 @@ class PushedDataset final : public Dataset {
   void Describe(v1::DatasetStatus& status) override;
 
   // `after` is the watermark that the batch must follow, if the producer says so.
-  absl::StatusOr<v1::IngestResponse> ApplyBatch(std::vector<Change> changes,
+  absl::StatusOr<v1::IngestResponse> ApplyBatch(std::vector<EntryChange> changes,
                                                 std::span<const UnreadKey> unread_keys,
                                                 uint64_t watermark, std::optional<uint64_t> after,
                                                 const std::stop_token& stop);

@@ -4,21 +4,23 @@
 
 namespace reckon {
 
-absl::Status Backlog::Add(const Delivery& delivery) {
-  if (delivery.truncated != 0) {
+absl::Status Backlog::Add(const ChangeBatch& batch) {
+  if (!batch.truncated.empty()) {
     changes_.Clear();
-    rest_.truncated = delivery.truncated;
+    rest_.truncated = batch.truncated;
   }
-  rest_.offset = delivery.offset;
-  rest_.partial = delivery.partial;
-  rest_.origin = std::max(rest_.origin, delivery.origin);
-  if (!delivery.read_tokens.empty()) rest_.read = delivery.read;
-  // One more than can be listed makes the track forget them all.
-  for (const Token token : delivery.read_tokens) {
+  rest_.position = batch.position;
+  rest_.partial = batch.partial;
+  rest_.source_offset = std::max(rest_.source_offset, batch.source_offset);
+  rest_.logged_writes = batch.logged_writes;
+  if (!batch.doubt.empty()) rest_.doubt = batch.doubt;
+  if (!batch.read_tokens.empty()) rest_.read = batch.read;
+  // One token more than the state can list is enough for it to treat every token as inexact.
+  for (const Token token : batch.read_tokens) {
     if (rest_.read_tokens.size() <= kMaxInexactTokens) rest_.read_tokens.push_back(token);
   }
   ByteWriter records;
-  for (const Change& change : delivery.changes) {
+  for (const EntryChange& change : batch.changes) {
     records.Varint(sizeof change.element + sizeof change.origin + sizeof change.removes +
                    change.key.size());
     records.Fixed(change.element);
@@ -29,24 +31,24 @@ absl::Status Backlog::Add(const Delivery& delivery) {
   return changes_.Append(records.view());
 }
 
-absl::Status Backlog::ApplyTo(Track& track, const Feed& feed) const {
+absl::Status Backlog::ApplyTo(FollowedState& state, const TablePlan& plan) const {
   constexpr size_t kChangesAtOnce = 50'000;
-  Delivery part{.truncated = rest_.truncated, .origin = rest_.origin};
+  ChangeBatch part{.truncated = rest_.truncated, .source_offset = rest_.source_offset};
   for (TapeReader records(changes_); !records.done();) {
     ASSIGN_OR_RETURN(const std::string_view record, records.Next());
     ByteReader in(record);
-    Change& change = part.changes.emplace_back(Change{in.Fixed<Element>()});
+    EntryChange& change = part.changes.emplace_back(EntryChange{in.Fixed<Element>()});
     change.origin = in.Fixed<uint64_t>();
     change.removes = in.Fixed<uint8_t>() != 0;
     change.key = in.rest();
     if (part.changes.size() == kChangesAtOnce)
-      RETURN_IF_ERROR(track.Apply(feed, std::exchange(part, {})));
+      RETURN_IF_ERROR(state.Apply(plan, std::exchange(part, {})));
   }
-  Delivery last = rest_;
+  ChangeBatch last = rest_;
   last.truncated = part.truncated;
   last.changes = std::move(part.changes);
   last.persist = true;
-  return track.Apply(feed, std::move(last));
+  return state.Apply(plan, std::move(last));
 }
 
 }  // namespace reckon

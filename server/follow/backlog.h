@@ -1,27 +1,28 @@
 #pragma once
 
 #include "common/index/tape.h"
-#include "server/follow/track.h"
+#include "server/follow/followed_state.h"
 
 namespace reckon {
 
-// The deliveries that arrive while a table is scanned, within the memory budget. Each change sets
+// The batches that arrive while a table is scanned, kept within the memory budget. Each change sets
 // a row to a whole value, so applying them all over the scan gives the table, whichever of them the
 // scan had seen. Not thread-safe.
 class Backlog {
  public:
-  // `offset` is that of the last delivery before it.
-  Backlog(PagePool& pool, uint64_t offset) : changes_(pool), rest_{.offset = offset} {}
+  // `position` and `logged_writes` are those of the last batch before it.
+  Backlog(PagePool& pool, LogPosition position, uint64_t logged_writes)
+      : changes_(pool), rest_{.position = std::move(position), .logged_writes = logged_writes} {}
 
-  absl::Status Add(const Delivery& delivery);
-  absl::Status ApplyTo(Track& track, const Feed& feed) const;
+  absl::Status Add(const ChangeBatch& batch);
+  absl::Status ApplyTo(FollowedState& state, const TablePlan& plan) const;
 
   uint64_t bytes() const { return changes_.size(); }
 
  private:
   Tape changes_;
-  // All but the changes.
-  Delivery rest_;
+  // All of the batches taken together, without their changes.
+  ChangeBatch rest_;
 };
 
 }  // namespace reckon

@@ -1,4 +1,4 @@
-// Keeping a followed table current, and pinning it. followed_table_build.cc gives it its state.
+// Keeping a followed table current, and pinning it.
 
 #include "server/follow/followed_table.h"
 
@@ -8,210 +8,238 @@
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "common/protocol/messages.h"
-#include "common/source/postgres/position.h"
-#include "common/source/postgres/stream/publication.h"
 #include "server/store/rewind.h"
 
 namespace reckon {
 namespace {
 
-// A busy server flushes its log by itself within this time.
-constexpr absl::Duration kFlushPatience = absl::Milliseconds(15);
-constexpr absl::Duration kReportInterval = absl::Milliseconds(250);
+// The stream of a busy server arrives by itself within this time.
+constexpr absl::Duration kUsualStreamDelay = absl::Milliseconds(15);
 constexpr int kMaxPinAttempts = 3;
 
-}  // namespace
-
-absl::StatusOr<v1::ReadPoint> ReadPointNow(Upstream& upstream, const TableView& table,
-                                           const std::stop_token& stop) {
-  ASSIGN_OR_RETURN(const v1::Position position,
-                   upstream.Ask(stop, [&](postgres::Connection& connection) {
-                     return ReadPosition(connection, table);
-                   }));
-  v1::ReadPoint point;
-  point.set_offset(position.offset());
-  if (position.subscriptions_size() == 1) point.set_origin(position.subscriptions(0).received());
-  return point;
+bool IsInterrupted(const absl::Status& status) {
+  return !status.ok() && ReasonOf(status) == Reason::kScanInterrupted;
 }
 
-absl::StatusOr<std::shared_ptr<const Snapshot>> FollowedTable::Pin(const std::string& schema_id,
-                                                                   std::optional<uint64_t> origin,
-                                                                   const Wait& wait) {
-  for (int attempts = 0; attempts < kMaxPinAttempts; ++attempts) {
-    ASSIGN_OR_RETURN(const bool followed, Build(std::nullopt, wait));
-    if (!followed) return nullptr;
-    const std::shared_ptr<const Feed> pinned = feed();
-    if (pinned == nullptr) continue;
-    Boundary boundary{.as_of = absl::Now()};
-    auto lock = CatchUp(*pinned, wait);
-    if (!lock.ok() && ReasonOf(lock.status()) == Reason::kScanInterrupted) continue;
-    RETURN_IF_ERROR(lock.status());
-    if (!IsFollowing()) continue;
-    const EpochPtr epoch = track_->tip();
-    const uint64_t offset = track_->mark().offset();
-    boundary.position = postgres::FormatOffset(origin.value_or(offset));
-    boundary.generation = epoch->head().generation();
-    if (!origin) boundary.exactness = track_->ExactnessAt(offset);
-    if (origin && !pinned->inspection.origin.empty())
-      boundary.exactness = track_->ExactnessAtOrigin(*origin);
-    lock->unlock();
-
-    // Looking afterwards covers all that happened before the pin.
-    RETURN_IF_ERROR(Check(wait));
-    if (feed() != pinned) continue;
-    if (epoch->head().schema_id() != schema_id) break;
-    if (origin) return RewindToOrigin(epoch, std::move(boundary));
-    return std::make_shared<Rewound>(epoch, Rewound::Overlay(), std::move(boundary));
-  }
+absl::Status ChangedDuringComparison() {
   return Fail(Reason::kSchemaChanged,
               "the table's definition or its change stream changed during the comparison");
 }
 
-absl::StatusOr<std::unique_lock<std::mutex>> FollowedTable::CatchUp(const Feed& feed,
-                                                                    const Wait& wait) {
-  Upstream& upstream = context_.upstream;
-  const absl::Time deadline = SteadyNow() + wait.timeout;
-  ASSIGN_OR_RETURN(const uint64_t offset, upstream.Ask(wait.stop, postgres::ReadOffset));
-  upstream.Want(offset);
-  std::unique_lock lock(mutex_);
-  const auto ended = [&] { return feed_.get() != &feed || (delivered_ >= offset && !partial_); };
-  for (bool first = true; !changed_.wait_for(
-           lock, wait.stop, absl::ToChronoMilliseconds(first ? kFlushPatience : kReportInterval),
-           ended);
-       first = false) {
-    if (wait.stop.stop_requested()) return Cancelled();
-    if (!first && SteadyNow() >= deadline) {
-      return Fail(Reason::kReplicaBehind,
-                  "at the timeout, its state was {} bytes of log behind its own database",
-                  FormatCount(offset - std::min(offset, std::max(delivered_, feed.start))));
+}  // namespace
+
+FollowedTable::FollowedTable(const FollowedDatabase& database, Context context)
+    : database_(database),
+      context_(std::move(context)),
+      ledger_(database.log),
+      local_writes_(context_.store->local_writes_file()) {}
+
+absl::StatusOr<std::shared_ptr<const Snapshot>> FollowedTable::Pin(
+    const std::string& schema_id, absl::Time not_before, std::optional<uint64_t> source_offset,
+    const Wait& wait) {
+  for (int attempts = 0; attempts < kMaxPinAttempts; ++attempts) {
+    ASSIGN_OR_RETURN(const bool is_followed, Build(std::nullopt, wait));
+    if (!is_followed) return nullptr;
+    const CapturedPtr table = captured();
+    if (table == nullptr) continue;
+    if (table->capture->needs_proof()) {
+      const absl::StatusOr<bool> is_proven = ProveOrRescan(*table, not_before, wait);
+      if (IsInterrupted(is_proven.status())) continue;
+      RETURN_IF_ERROR(is_proven.status());
+      if (!*is_proven) return nullptr;
     }
-    lock.unlock();
-    // Without the privilege for this, the server flushes by itself within seconds.
-    if (first)
-      upstream
-          .Ask(wait.stop,
-               [&](postgres::Connection& connection) { return FlushLog(connection, offset); })
-          .IgnoreError();
-    if (!first) RETURN_IF_ERROR(wait.observer(0, 0));
-    lock.lock();
+    auto snapshot = PinOnce(*table, schema_id, not_before, source_offset, wait);
+    if (snapshot.ok() ? *snapshot != nullptr : !IsInterrupted(snapshot.status())) return snapshot;
   }
-  RETURN_IF_ERROR(CheckFeed(feed));
-  return lock;
+  return ChangedDuringComparison();
 }
 
-absl::Status FollowedTable::Check(const Wait& wait) {
-  const std::shared_ptr<const Feed> checked = feed();
-  if (checked == nullptr) return absl::OkStatus();
-  const absl::StatusOr<postgres::TableInspection> now = Inspect(*checked, wait.stop);
-  if (!now.ok() && ReasonOf(now.status()) != Reason::kTableMissing) return now.status();
-  if (!now.ok() || !now->obstacles.empty() || now->catalog != checked->inspection.catalog) {
-    Spoil(*checked, Fail(Reason::kSchemaChanged,
-                         "the table's definition, partitions or publication changed"));
-    return absl::OkStatus();
+absl::StatusOr<std::shared_ptr<const Snapshot>> FollowedTable::PinOnce(
+    const CapturedTable& table, const std::string& schema_id, absl::Time not_before,
+    std::optional<uint64_t> source_offset, const Wait& wait) {
+  const ChangeLog& log = database_.log;
+  Boundary boundary{.as_of = absl::Now()};
+  ASSIGN_OR_RETURN(const LogPosition present, database_.log.ReadPosition(wait.stop));
+  EpochPtr epoch;
+  {
+    absl::MutexLock lock(&mutex_);
+    RETURN_IF_ERROR(CatchUp(table, present, wait));
+    if (!IsFollowing()) return nullptr;
+    if (table.capture->needs_proof()) {
+      if (!IsProvenAt(not_before)) return nullptr;
+      boundary.as_of = std::min(boundary.as_of, absl::Now() - (SteadyNow() - state_->proven_at()));
+    }
+    epoch = state_->tip();
+    boundary.generation = epoch->head().generation();
+    boundary.local_writes = local_writes_.times();
+    if (source_offset) {
+      boundary.position = log.Format(LogPosition::AtOffset(*source_offset));
+      if (!table.capture->source_origin().empty())
+        boundary.exactness = state_->ExactnessAtSource(*source_offset);
+    } else {
+      boundary.position = log.Format(state_->position());
+      if (const std::optional<uint64_t> offset = log.SharedOffset(state_->position()))
+        boundary.exactness = state_->ExactnessAt(*offset);
+    }
   }
-  if (const std::lock_guard lock(mutex_); !track_ || track_->mark().files() == now->files)
-    return absl::OkStatus();
+  // A look at the catalog after the pin covers all that happened before it.
+  RETURN_IF_ERROR(CheckCatalog(wait));
+  if (captured().get() != &table) return nullptr;
+  if (epoch->head().schema_id() != schema_id) return ChangedDuringComparison();
+  if (source_offset) return RewindToSourceOffset(epoch, std::move(boundary));
+  return std::make_shared<Rewound>(epoch, Rewound::Overlay(), std::move(boundary));
+}
 
-  // New files come from a TRUNCATE, which the stream may be about to bring, or from a rewrite.
-  ASSIGN_OR_RETURN(const uint64_t before, context_.upstream.Ask(wait.stop, postgres::ReadOffset));
-  ASSIGN_OR_RETURN(const postgres::TableInspection again, Inspect(*checked, wait.stop));
-  const auto lock = CatchUp(*checked, wait);
-  if (!lock.ok())
-    return ReasonOf(lock.status()) == Reason::kScanInterrupted ? absl::OkStatus() : lock.status();
-  if (!track_ || track_->mark().files() == again.files) return absl::OkStatus();
-  if (track_->mark().truncated_offset() >= track_->mark().files_offset()) {
-    track_->NoteFiles(again.files, before);
-  } else {
-    SpoilLocked(Fail(Reason::kSchemaChanged, "the table was rewritten"));
+absl::Status FollowedTable::CatchUp(const CapturedTable& table, const LogPosition& position,
+                                    const Wait& wait) {
+  ChangeLog& log = database_.log;
+  const absl::Time start = SteadyNow();
+  database_.status.Want(position);
+  const auto has_ended = [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return captured_.get() != &table || (log.Includes(delivered_, position) && !is_partial_);
+  };
+  if (!changed_.Await(mutex_, has_ended, wait.stop, start + kUsualStreamDelay)) {
+    mutex_.Unlock();
+    log.Hasten(position, wait.stop);
+    mutex_.Lock();
   }
+  // Even a timeout of zero gives the stream a moment.
+  const absl::Time deadline = start + std::max(wait.timeout, absl::Milliseconds(250));
+  ASSIGN_OR_RETURN(const bool ended, AwaitWithHeartbeat(changed_, mutex_, has_ended, deadline,
+                                                        HeartbeatOf(wait.observer), wait.stop));
+  if (ended) return CheckStillCaptured(table);
+  return Fail(Reason::kReplicaBehind,
+              "at the timeout, its state was {} bytes of log behind its own database",
+              FormatCount(log.BytesBetween(log.Later(delivered_, table.start), position)));
+}
+
+absl::Status FollowedTable::Watch(const Wait& wait) {
+  RETURN_IF_ERROR(CheckCatalog(wait));
+  const CapturedPtr table = captured();
+  if (table == nullptr || !table->capture->needs_proof() || !is_following())
+    return absl::OkStatus();
+  return Prove(*table, /*patience=*/absl::ZeroDuration(), wait).status();
+}
+
+absl::Status FollowedTable::CheckCatalog(const Wait& wait) {
+  const CapturedPtr table = captured();
+  if (table == nullptr) return absl::OkStatus();
+  const absl::StatusOr<TableFacts> facts = table->capture->Inspect(wait.stop);
+  if (!facts.ok() && ReasonOf(facts.status()) != Reason::kTableMissing) return facts.status();
+  if (!facts.ok() || !facts->obstacles.empty() ||
+      facts->catalog != table->capture->facts().catalog) {
+    Spoil(*table, Fail(Reason::kSchemaChanged,
+                       "the table's definition, partitions or publication changed"));
+    return absl::OkStatus();
+  }
+  {
+    absl::MutexLock lock(&mutex_);
+    is_replica_ = facts->is_replica;
+    if (!state_ || state_->mark().files() == facts->files) return absl::OkStatus();
+  }
+
+  // New files come from a truncation, which the stream may be about to bring, or from a rewrite.
+  ASSIGN_OR_RETURN(const LogPosition before, database_.log.ReadPosition(wait.stop));
+  ASSIGN_OR_RETURN(const TableFacts again, table->capture->Inspect(wait.stop));
+  ASSIGN_OR_RETURN(const LogPosition after, database_.log.ReadPosition(wait.stop));
+  absl::MutexLock lock(&mutex_);
+  if (const absl::Status caught_up = CatchUp(*table, after, wait); !caught_up.ok())
+    return IsInterrupted(caught_up) ? absl::OkStatus() : caught_up;
+  if (state_ && !state_->AcceptFiles(again.files, before))
+    SpoilLocked(Fail(Reason::kSchemaChanged, "the table was rewritten"));
   return absl::OkStatus();
 }
 
-void FollowedTable::Deliver(const Feed& feed, Delivery delivery) {
-  const std::lock_guard lock(mutex_);
-  if (feed_.get() != &feed) return;
-  delivered_ = delivery.offset;
-  partial_ = delivery.partial != 0;
-  absl::Status status = backlog_ ? backlog_->Add(delivery) : absl::OkStatus();
-  if (status.ok() && track_) {
-    status = track_->Apply(feed, std::move(delivery));
-    partial_ = track_->mark().partial() != 0;
-    if (status.ok() && !partial_) status = context_.state->Publish(track_->tip());
+void FollowedTable::Deliver(const CapturedTable& table, ChangeBatch batch) {
+  absl::MutexLock lock(&mutex_);
+  if (captured_.get() != &table) return;
+  delivered_ = batch.position;
+  is_partial_ = !batch.partial.empty();
+  for (WriteLedger::Entry& entry : batch.ledger_entries) ledger_.Add(std::move(entry));
+  if (is_replica_) local_writes_.Note(batch, state_ ? state_->tip().get() : nullptr);
+  absl::Status status = backlog_ ? backlog_->Add(batch) : absl::OkStatus();
+  if (status.ok() && state_) {
+    status = state_->Apply(table.plan, std::move(batch));
+    is_partial_ = state_->is_partial();
+    if (status.ok() && !is_partial_) status = context_.store->Publish(state_->tip());
   }
   if (!status.ok()) SpoilLocked(status);
-  changed_.notify_all();
+  changed_.NotifyAll();
 }
 
-void FollowedTable::Spoil(const Feed& feed, const absl::Status& cause) {
-  const std::lock_guard lock(mutex_);
-  if (feed_.get() == &feed) SpoilLocked(cause);
+void FollowedTable::Spoil(const CapturedTable& table, const absl::Status& cause) {
+  absl::MutexLock lock(&mutex_);
+  if (captured_.get() == &table) SpoilLocked(cause);
 }
 
 void FollowedTable::SpoilLocked(const absl::Status& cause) {
   spdlog::warn("stale table={} reason={}", Quoted(context_.label), NameOf(ReasonOf(cause)));
-  if (const absl::StatusOr<EpochPtr> epoch = context_.state->Ready(); epoch.ok())
+  if (const absl::StatusOr<EpochPtr> epoch = context_.store->Ready(); epoch.ok())
     (*epoch)->volume()->NoteDamage(cause).IgnoreError();
-  track_.reset();
-  SetFeed(nullptr);
+  state_.reset();
+  SetCaptured(nullptr);
 }
 
 void FollowedTable::GiveUp() {
-  const std::lock_guard lock(mutex_);
-  if (track_) SpoilLocked(Fail(Reason::kNoState, "the table is no longer followed"));
+  absl::MutexLock lock(&mutex_);
+  if (state_) SpoilLocked(Fail(Reason::kNoState, "the table is no longer followed"));
 }
 
 void FollowedTable::Suspend() {
-  const std::lock_guard lock(mutex_);
-  SetFeed(nullptr);
+  absl::MutexLock lock(&mutex_);
+  SetCaptured(nullptr);
 }
 
-void FollowedTable::SetFeed(std::shared_ptr<const Feed> feed) {
-  feed_ = std::move(feed);
+void FollowedTable::SetCaptured(CapturedPtr table) {
+  captured_ = std::move(table);
   backlog_.reset();
-  delivered_ = 0;
-  context_.upstream.NoteFeedChange();
-  changed_.notify_all();
+  delivered_ = {};
+  ledger_ = WriteLedger(database_.log);
+  is_replica_ = captured_ != nullptr && captured_->capture->facts().is_replica;
+  database_.status.NoteTablesChanged();
+  changed_.NotifyAll();
 }
 
-absl::Status FollowedTable::CheckFeed(const Feed& feed) const {
-  if (feed_.get() == &feed) return absl::OkStatus();
+void FollowedTable::SetObstacle(std::string why) {
+  absl::MutexLock lock(&mutex_);
+  obstacle_ = std::move(why);
+}
+
+absl::Status FollowedTable::CheckStillCaptured(const CapturedTable& table) const {
+  if (captured_.get() == &table) return absl::OkStatus();
   return Fail(Reason::kScanInterrupted, "the table's definition or its change stream changed");
 }
 
 bool FollowedTable::IsFollowing() const {
-  return feed_ != nullptr && track_ && !context_.state->IsStale();
+  return captured_ != nullptr && state_ && !context_.store->IsStale();
 }
 
 bool FollowedTable::is_following() const {
-  const std::lock_guard lock(mutex_);
+  absl::MutexLock lock(&mutex_);
   return IsFollowing();
 }
 
-std::shared_ptr<const Feed> FollowedTable::feed() const {
-  const std::lock_guard lock(mutex_);
-  return feed_;
+std::shared_ptr<const CapturedTable> FollowedTable::captured() const {
+  absl::MutexLock lock(&mutex_);
+  return captured_;
 }
 
-uint64_t FollowedTable::stored_offset() const {
-  const std::lock_guard lock(mutex_);
-  // A new volume that holds a part of a transaction is not yet the one that a restart would open.
-  const EpochPtr published = context_.state->Ready().value_or(nullptr);
-  return track_ && published ? published->head().mark().stream().offset() : UINT64_MAX;
+std::optional<LogPosition> FollowedTable::stored_position() const {
+  absl::MutexLock lock(&mutex_);
+  // The tip may be a new volume with a part of a transaction, which a restart would not open.
+  const EpochPtr published = context_.store->Ready().value_or(nullptr);
+  if (!state_ || published == nullptr) return std::nullopt;
+  return LogPosition{StreamMarkOf(*published).position()};
 }
 
-std::optional<std::vector<postgres::Leaf>> FollowedTable::leaves() const {
-  const std::lock_guard lock(mutex_);
-  return leaves_;
-}
-
-void FollowedTable::Describe(uint64_t server_offset, v1::TableStatus& status) const {
-  const std::string trouble = context_.upstream.trouble();
-  const std::lock_guard lock(mutex_);
+void FollowedTable::Describe(const LogPosition& server, v1::TableStatus& status) const {
+  const std::string trouble = database_.status.trouble();
+  absl::MutexLock lock(&mutex_);
   v1::FollowStatus& follow = *status.mutable_follow();
   follow.set_following(IsFollowing());
   if (follow.following()) {
-    follow.set_lag_bytes(server_offset - std::min(server_offset, track_->mark().offset()));
+    follow.set_lag_bytes(database_.log.BytesBetween(state_->position(), server));
+    follow.set_obstacle(ValidUtf8(DescribeProof()));
   } else {
     follow.set_obstacle(ValidUtf8(trouble.empty() ? obstacle_ : trouble));
   }

@@ -1,18 +1,11 @@
 // How a followed table gets its state: from a scan, or from disk.
 
-#include <spdlog/spdlog.h>
-
 #include "common/base/clock.h"
-#include "common/base/text.h"
-#include "common/source/postgres/position.h"
-#include "common/source/postgres/stream/publication.h"
 #include "server/follow/followed_table.h"
 #include "server/store/scan_time.h"
 
 namespace reckon {
 namespace {
-
-using postgres::Connection;
 
 // A backlog this small is applied with the stream held up.
 constexpr uint64_t kLastBacklogBytes = 1 << 20;
@@ -27,161 +20,175 @@ uint32_t CountDifferingBuckets(const MerkleTree& left, const MerkleTree& right) 
   return count;
 }
 
+// Why stored state cannot be carried on from the stream. `table` is null if it cannot be followed.
+absl::Status CheckResumable(const FollowedState& state, const CapturedTable* table,
+                            const ChangeStream& stream, const LogOrder& order) {
+  if (table == nullptr || table->capture->needs_new_stream() ||
+      state.mark().catalog() != table->capture->facts().catalog ||
+      state.tip()->head().schema_id() != table->plan.layout.StateId()) {
+    return Fail(Reason::kSchemaChanged,
+                "the table's definition, partitions or publication changed");
+  }
+  if (state.mark().log() != stream.history() || !order.Includes(table->start, state.position())) {
+    return Fail(Reason::kInconsistentState,
+                "the database was restarted, and may have been restored or failed over");
+  }
+  if (stream.Retains(state.position())) return absl::OkStatus();
+  return Fail(Reason::kInconsistentState,
+              "the log no longer has the changes since the state was stored");
+}
+
 }  // namespace
 
-absl::StatusOr<postgres::TableInspection> FollowedTable::Inspect(const Feed& feed,
-                                                                 const std::stop_token& stop) {
-  Upstream& upstream = context_.upstream;
-  ASSIGN_OR_RETURN(auto inspection, upstream.Ask(stop, [&](Connection& connection) {
-    return InspectTable(connection, feed.publication, feed.plan.table, feed.plan.layout);
-  }));
-  if (!inspection.harmed_by_publishing) return inspection;
-  const absl::Status removed = upstream.Ask(stop, [&](Connection& connection) {
-    return Unpublish(connection, feed.publication, inspection.leaves);
-  });
-  if (!removed.ok()) {
-    spdlog::error("updates_are_failing table={} why={} fix={}", Quoted(context_.label),
-                  Quoted(MessageOf(removed)),
-                  Quoted(fmt::format("restore its replica identity, or drop it from publication {}",
-                                     feed.publication)));
-  }
-  return inspection;
-}
-
-absl::StatusOr<std::shared_ptr<Feed>> FollowedTable::MakeFeed(const StreamRun& run, bool publish,
-                                                              const std::stop_token& stop) {
-  Upstream& upstream = context_.upstream;
+absl::StatusOr<std::shared_ptr<CapturedTable>> FollowedTable::Capture(bool may_prepare,
+                                                                      const std::stop_token& stop) {
   ASSIGN_OR_RETURN(TablePlan plan, context_.plan(stop));
-  auto feed = std::make_shared<Feed>(Feed{std::move(plan), run.name});
-  const auto inspect = [&]() -> absl::Status {
-    // In this order, any later change shows as another catalog or other files.
-    ASSIGN_OR_RETURN(feed->start, upstream.Ask(stop, postgres::ReadOffset));
-    ASSIGN_OR_RETURN(feed->inspection, Inspect(*feed, stop));
-    ASSIGN_OR_RETURN(feed->table, upstream.Ask(stop, [&](Connection& connection) {
-      return DescribeTable(connection, feed->plan.table);
-    }));
-    RETURN_IF_ERROR(CheckUnchanged(feed->plan.layout, feed->table.info.schema));
-    std::vector<Obstacle> obstacles = feed->inspection.obstacles;
-    if (obstacles.empty()) obstacles = InspectKey(feed->table, feed->plan.layout);
-    const std::lock_guard lock(mutex_);
-    obstacle_ = obstacles.empty() ? "" : obstacles.front().text();
-    // A table whose owner published it for Reckon stays so while its other obstacles are removed.
-    leaves_ = feed->inspection.leaves;
-    if (!obstacles.empty()) feed = nullptr;
-    return absl::OkStatus();
-  };
-  RETURN_IF_ERROR(inspect());
-  if (feed == nullptr || std::ranges::all_of(feed->inspection.leaves, &postgres::Leaf::published))
-    return feed;
-  if (!publish) return nullptr;
-  const absl::Status published = upstream.Ask(stop, [&](Connection& connection) {
-    return Publish(connection, run.name, feed->inspection.leaves);
-  });
-  if (!published.ok()) {
-    SetObstacle(MessageOf(published));
-    return nullptr;
-  }
-  RETURN_IF_ERROR(inspect());
-  // A partition may have come meanwhile.
-  return feed != nullptr && std::ranges::all_of(feed->inspection.leaves, &postgres::Leaf::published)
-             ? feed
-             : nullptr;
+  ASSIGN_OR_RETURN(CapturedTable table,
+                   CaptureTable(database_.log, std::move(plan), may_prepare, stop));
+  // Every transaction after this was written under the captured catalog, or else under a later one
+  // that CheckCatalog() will notice.
+  ASSIGN_OR_RETURN(table.start, database_.log.ReadPosition(stop));
+  absl::MutexLock lock(&mutex_);
+  latest_capture_ = table.capture;
+  obstacle_ = table.obstacles.empty() ? "" : table.obstacles.front().text();
+  return table.obstacles.empty() ? std::make_shared<CapturedTable>(std::move(table)) : nullptr;
 }
 
-absl::Status FollowedTable::Resume(const StreamRun& run, uint64_t confirmed,
-                                   const std::stop_token& stop) {
-  // Whoever has the turn is replacing the state.
-  const auto turn = context_.state->TakeTurn(Cancelled, stop);
-  const EpochPtr epoch = context_.state->Ready().value_or(nullptr);
-  if (!turn.ok() || epoch == nullptr || !epoch->head().mark().has_stream()) return absl::OkStatus();
-  const absl::StatusOr<std::shared_ptr<Feed>> made = MakeFeed(run, /*publish=*/false, stop);
+absl::Status FollowedTable::Introduce(const std::stop_token& stop) {
+  return is_introduced() ? absl::OkStatus() : Capture(/*may_prepare=*/false, stop).status();
+}
+
+bool FollowedTable::is_introduced() const {
+  absl::MutexLock lock(&mutex_);
+  return latest_capture_.has_value();
+}
+
+absl::StatusOr<LogPosition> FollowedTable::Resume(const ChangeStream& stream,
+                                                  const std::stop_token& stop) {
+  // Whoever keeps the turn for long is replacing the state, so there is nothing to resume.
+  const auto turn = context_.store->TakeTurn(/*heartbeat=*/Cancelled, stop);
+  const EpochPtr epoch = context_.store->Ready().value_or(nullptr);
+  if (!turn.ok() || epoch == nullptr || !epoch->head().mark().has_stream()) return LogPosition();
+  const auto made = Capture(/*may_prepare=*/false, stop);
   if (!made.ok() && IsRetryable(ReasonOf(made.status()))) return made.status();
-  const std::shared_ptr<Feed> feed = made.value_or(nullptr);
+  const std::shared_ptr<CapturedTable> table = made.value_or(nullptr);
 
-  const std::lock_guard lock(mutex_);
-  if (!track_) track_.emplace(*context_.state, context_.pool, epoch);
-  const v1::StreamMark& mark = track_->mark();
-  if (feed == nullptr || mark.catalog() != feed->inspection.catalog ||
-      epoch->head().schema_id() != feed->plan.layout.StateId()) {
-    SpoilLocked(
-        Fail(Reason::kSchemaChanged, "the table's definition, partitions or publication changed"));
-  } else if (mark.log() != run.log || mark.offset() > feed->start) {
-    SpoilLocked(Fail(Reason::kInconsistentState,
-                     "the database was restarted, and may have been restored or failed over"));
-  } else if (mark.offset() < confirmed) {
-    SpoilLocked(Fail(Reason::kInconsistentState,
-                     "the slot no longer has the changes since the state was stored"));
-  } else {
-    feed->start = mark.offset();
-    SetFeed(feed);
+  absl::MutexLock lock(&mutex_);
+  if (!state_) state_.emplace(*context_.store, database_.pool, database_.log, epoch);
+  if (const absl::Status status = CheckResumable(*state_, table.get(), stream, database_.log);
+      !status.ok()) {
+    SpoilLocked(status);
+    return LogPosition();
   }
-  return absl::OkStatus();
+  table->start = state_->position();
+  state_->RestartLedger();
+  SetCaptured(table);
+  return table->start;
 }
 
-absl::StatusOr<bool> FollowedTable::Build(std::optional<Pace> rescan, const Wait& wait) {
-  if (!rescan && is_following()) return true;
-  const absl::Time deadline = SteadyNow() + wait.timeout;
-  ASSIGN_OR_RETURN(const std::optional<StreamRun> run,
-                   context_.upstream.AwaitRun(deadline, wait.observer, wait.stop));
-  if (!run) return false;
-  if (!rescan && is_following()) return true;
-  const auto on_wait = [&] {
-    if (SteadyNow() >= deadline) StopAwaitingWriters();
-    return wait.observer(0, 0);
+absl::StatusOr<bool> FollowedTable::Build(const std::optional<Rescan>& rescan, const Wait& wait) {
+  const auto is_needless = [&] {
+    absl::MutexLock lock(&mutex_);
+    return IsFollowing() &&
+           (!rescan || (rescan->unless_proven_at && IsProvenAt(*rescan->unless_proven_at)));
   };
-  ASSIGN_OR_RETURN(const TableState::Turn turn, context_.state->TakeTurn(on_wait, wait.stop));
-  RETURN_IF_ERROR(Check(wait));
-  std::shared_ptr<const Feed> building = is_following() ? feed() : nullptr;
-  if (building != nullptr && !rescan) return true;
-  if (building == nullptr) {
+  if (is_needless()) return true;
+  const absl::Time deadline = SteadyNow() + wait.timeout;
+  const auto heartbeat = HeartbeatOf(wait.observer);
+  ASSIGN_OR_RETURN(std::optional<StreamRun> run,
+                   database_.status.AwaitRun(/*after=*/0, deadline, heartbeat, wait.stop));
+  if (!run) return false;
+  if (is_needless()) return true;
+  const auto while_waiting = [&] {
+    if (SteadyNow() >= deadline) StopAwaitingWriters();
+    return heartbeat();
+  };
+  ASSIGN_OR_RETURN(const TableState::Turn turn, context_.store->TakeTurn(while_waiting, wait.stop));
+  RETURN_IF_ERROR(CheckCatalog(wait));
+  if (is_needless()) return true;
+  CapturedPtr table = is_following() ? captured() : nullptr;
+  if (table == nullptr) {
     GiveUp();
-    ASSIGN_OR_RETURN(building, MakeFeed(*run, /*publish=*/true, wait.stop));
-    if (building == nullptr) return false;
+    ASSIGN_OR_RETURN(table, Attach(*run, deadline, wait));
+    if (table == nullptr) return false;
   }
-  {
-    const std::lock_guard lock(mutex_);
-    // A stream that ends suspends each table after it has said so, which this lock then follows.
-    if (context_.upstream.run().value_or(StreamRun()).number != run->number)
-      return Fail(Reason::kScanInterrupted, "the change stream ended");
-    if (!track_) SetFeed(building);
-    RETURN_IF_ERROR(CheckFeed(*building));
-    backlog_ = std::make_unique<Backlog>(context_.pool, delivered_);
-  }
-  context_.state->NoteBuilding();
-  const absl::Status built = [&]() -> absl::Status {
-    RETURN_IF_ERROR(AwaitWriters(*building, deadline, wait.stop));
-    ASSIGN_OR_RETURN(Track scanned,
-                     Scan(*run, *building, rescan.value_or(building->plan.pace), wait));
-    return SwitchTo(std::move(scanned), *building, wait);
-  }();
-  const std::lock_guard lock(mutex_);
-  // A rescan that cannot start leaves the followed state as it is.
-  const bool falls_back = !built.ok() && ReasonOf(built) == Reason::kBusy && !track_;
-  context_.state->NoteBuilt(falls_back ? absl::OkStatus() : built);
+  context_.store->NoteBuilding();
+  const absl::Status built =
+      BuildState(*run, *table, rescan ? rescan->pace : table->plan.pace, deadline, wait);
+  absl::MutexLock lock(&mutex_);
+  // Where a writer stays open, the caller scans instead. Followed state is kept, though.
+  const bool falls_back = !built.ok() && ReasonOf(built) == Reason::kBusy && !state_;
+  context_.store->NoteBuilt(falls_back ? absl::OkStatus() : built);
   backlog_.reset();
-  if (!track_) SetFeed(nullptr);
+  if (!state_) SetCaptured(nullptr);
   if (falls_back) return false;
   RETURN_IF_ERROR(built);
   return true;
 }
 
-absl::Status FollowedTable::AwaitWriters(const Feed& feed, absl::Time deadline,
+absl::StatusOr<FollowedTable::CapturedPtr> FollowedTable::Attach(StreamRun& run,
+                                                                 absl::Time deadline,
+                                                                 const Wait& wait) {
+  StreamStatus& status = database_.status;
+  ASSIGN_OR_RETURN(CapturedPtr table, Capture(/*may_prepare=*/true, wait.stop));
+  if (table != nullptr && table->capture->needs_new_stream()) {
+    SetObstacle("the change stream has to start again in order to bring this table");
+    status.EndRun();
+    ASSIGN_OR_RETURN(const std::optional<StreamRun> next,
+                     status.AwaitRun(run.number, deadline, HeartbeatOf(wait.observer), wait.stop));
+    if (!next) return nullptr;
+    run = *next;
+    ASSIGN_OR_RETURN(table, Capture(/*may_prepare=*/true, wait.stop));
+  }
+  if (table == nullptr || table->capture->needs_new_stream()) return nullptr;
+  absl::MutexLock lock(&mutex_);
+  SetCaptured(table);
+  return table;
+}
+
+absl::Status FollowedTable::BuildState(const StreamRun& run, const CapturedTable& table,
+                                       const Pace& pace, absl::Time deadline, const Wait& wait) {
+  // A run that ends says so first and then suspends the tables. So if it has not ended yet, this
+  // table will hear of it.
+  if (database_.status.run().value_or(StreamRun()).number != run.number)
+    return Fail(Reason::kScanInterrupted, "the change stream ended");
+  ASSIGN_OR_RETURN(const ScanStart start, TakeBaseline(table, wait));
+  {
+    absl::MutexLock lock(&mutex_);
+    RETURN_IF_ERROR(CheckStillCaptured(table));
+    ExchangeBacklog();
+  }
+  RETURN_IF_ERROR(AwaitWriters(table, deadline, wait.stop));
+  ASSIGN_OR_RETURN(FollowedState scanned, Scan(run, table, pace, start, wait));
+  return SwitchTo(std::move(scanned), table, wait);
+}
+
+std::unique_ptr<Backlog> FollowedTable::ExchangeBacklog() {
+  return std::exchange(backlog_,
+                       std::make_unique<Backlog>(database_.pool, delivered_, ledger_.total()));
+}
+
+absl::Status FollowedTable::AwaitWriters(const CapturedTable& table, absl::Time deadline,
                                          const std::stop_token& stop) {
   constexpr const char* kWhy =
       "following cannot start until a transaction that is writing to the table ends";
   std::stop_source end_wait;
   const std::stop_callback forward(stop, [&end_wait] { end_wait.request_stop(); });
   {
-    const std::lock_guard lock(mutex_);
+    absl::MutexLock lock(&mutex_);
     end_wait_for_writers_ = end_wait;
   }
-  ASSIGN_OR_RETURN(const auto database, context_.database.Borrow(stop));
-  absl::StatusOr<bool> writers_ended =
-      database->AwaitWriters(feed.plan.table.name, kUsualTransaction, stop);
+  ASSIGN_OR_RETURN(const LogPosition present, database_.log.ReadPosition(stop));
+  const auto await = [&](absl::Duration patience,
+                         const std::stop_token& until) -> absl::StatusOr<bool> {
+    ASSIGN_OR_RETURN(const bool ended, database_.access.AwaitWriters(table.plan, patience, until));
+    if (!ended) return false;
+    return database_.log.AwaitVisible(present, patience, until);
+  };
+  absl::StatusOr<bool> writers_ended = await(kUsualTransaction, stop);
   if (writers_ended.ok() && !*writers_ended) {
     SetObstacle(kWhy);
-    writers_ended =
-        database->AwaitWriters(feed.plan.table.name, deadline - SteadyNow(), end_wait.get_token());
+    writers_ended = await(deadline - SteadyNow(), end_wait.get_token());
   }
   if (stop.stop_requested()) return Cancelled();
   if (!end_wait.stop_requested()) RETURN_IF_ERROR(writers_ended.status());
@@ -190,67 +197,88 @@ absl::Status FollowedTable::AwaitWriters(const Feed& feed, absl::Time deadline,
   return absl::OkStatus();
 }
 
-void FollowedTable::SetObstacle(std::string why) {
-  const std::lock_guard lock(mutex_);
-  obstacle_ = std::move(why);
-}
-
 void FollowedTable::StopAwaitingWriters() {
-  const std::lock_guard lock(mutex_);
+  absl::MutexLock lock(&mutex_);
   end_wait_for_writers_.request_stop();
 }
 
-absl::StatusOr<Track> FollowedTable::Scan(const StreamRun& run, const Feed& feed, const Pace& pace,
-                                          const Wait& wait) {
+absl::StatusOr<FollowedState> FollowedTable::Scan(const StreamRun& run, const CapturedTable& table,
+                                                  const Pace& pace, const ScanStart& start,
+                                                  const Wait& wait) {
   const ScanObserver observer = [&](uint64_t rows, uint64_t estimated_rows) {
-    if (this->feed().get() != &feed)
+    if (captured().get() != &table)
       return Fail(Reason::kSchemaChanged, "the table's definition or its change stream changed");
     return wait.observer(rows, estimated_rows);
   };
   v1::Head head;
   v1::StreamMark& mark = *head.mutable_mark()->mutable_stream();
-  ASSIGN_OR_RETURN(const uint64_t start, context_.upstream.Ask(wait.stop, postgres::ReadOffset));
-  ASSIGN_OR_RETURN(const auto inspection, Inspect(feed, wait.stop));
-  mark.set_files(inspection.files);
-  mark.set_files_offset(start);
-  SetScanTime(SteadyNow(), head);
-  TablePlan plan = feed.plan;
+  ASSIGN_OR_RETURN(const LogPosition before, database_.log.ReadPosition(wait.stop));
+  ASSIGN_OR_RETURN(const TableFacts facts, table.capture->Inspect(wait.stop));
+  mark.set_files(facts.files);
+  mark.set_files_position(before.bytes);
+  SetScanTime(start.time, head);
+  TablePlan plan = table.plan;
   plan.pace = pace;
-  ASSIGN_OR_RETURN(const ScannedTable table,
-                   TableReader(context_.database, plan, context_.pool, wait.stop).Scan(observer));
-  context_.on_scan(table.entries->rows());
-  ASSIGN_OR_RETURN(*mark.mutable_last_read(),
-                   ReadPointNow(context_.upstream, plan.table, wait.stop));
-  mark.set_log(run.log);
-  mark.set_catalog(feed.inspection.catalog);
-  mark.set_verified_unix_micros(absl::ToUnixMicros(table.boundary.as_of));
+  ASSIGN_OR_RETURN(const ScannedTable rows, database_.access.Scan(plan, observer, wait.stop));
+  context_.on_scan(rows.entries->rows());
+  ASSIGN_OR_RETURN(const SharedOffsets after, table.capture->ReadSharedOffsets(wait.stop));
+  mark.mutable_last_read()->set_offset(after.own);
+  mark.mutable_last_read()->set_origin(after.source);
+  Baseline baseline = start.baseline;
+  if (table.capture->needs_proof()) {
+    // With the scan's own reads in it, a count that starts again falls well short of this.
+    ASSIGN_OR_RETURN(const WriteCount count,
+                     table.capture->CountWrites(/*at_rest=*/false, wait.stop));
+    baseline.accesses = std::max(baseline.accesses, count.accesses);
+  }
+  mark.set_log(run.history);
+  mark.set_catalog(table.capture->facts().catalog);
+  mark.set_verified_unix_micros(absl::ToUnixMicros(rows.boundary.as_of));
   head.set_schema_id(plan.layout.StateId());
-  ASSIGN_OR_RETURN(EpochPtr epoch, context_.state->BuildBeside(*table.entries, std::move(head),
+  ASSIGN_OR_RETURN(EpochPtr epoch, context_.store->BuildBeside(*rows.entries, std::move(head),
                                                                /*keep_cells=*/true, wait.stop));
-  return Track(*context_.state, context_.pool, std::move(epoch));
+  FollowedState scanned(*context_.store, database_.pool, database_.log, std::move(epoch));
+  scanned.SetBaseline(baseline);
+  return scanned;
 }
 
-absl::Status FollowedTable::SwitchTo(Track track, const Feed& feed, const Wait& wait) {
-  std::unique_lock<std::mutex> lock;
-  for (uint64_t previous = UINT64_MAX;;) {
-    // Giving up here would waste the scan.
-    ASSIGN_OR_RETURN(lock, CatchUp(feed, {absl::InfiniteDuration(), wait.observer, wait.stop}));
-    const std::unique_ptr<Backlog> taken =
-        std::exchange(backlog_, std::make_unique<Backlog>(context_.pool, delivered_));
-    const bool last = taken->bytes() <= kLastBacklogBytes || taken->bytes() >= previous;
-    previous = taken->bytes();
-    if (!last) lock.unlock();
-    RETURN_IF_ERROR(taken->ApplyTo(track, feed));
-    if (last) break;
+absl::Status FollowedTable::SwitchTo(FollowedState scanned, const CapturedTable& table,
+                                     const Wait& wait) {
+  uint32_t wrong_buckets = 0;
+  Baseline old_baseline;
+  // Each round applies what arrived during the one before, until that is little or stops shrinking.
+  for (uint64_t previous_bytes = UINT64_MAX;;) {
+    ASSIGN_OR_RETURN(const LogPosition present, database_.log.ReadPosition(wait.stop));
+    std::unique_ptr<Backlog> backlog;
+    {
+      absl::MutexLock lock(&mutex_);
+      // Giving up here would waste the scan.
+      RETURN_IF_ERROR(
+          CatchUp(table, present, {absl::InfiniteDuration(), wait.observer, wait.stop}));
+      backlog = ExchangeBacklog();
+      if (backlog->bytes() <= kLastBacklogBytes || backlog->bytes() >= previous_bytes) {
+        RETURN_IF_ERROR(backlog->ApplyTo(scanned, table.plan));
+        if (state_) {
+          wrong_buckets = CountDifferingBuckets(state_->tip()->tree(), scanned.tip()->tree());
+          old_baseline = state_->baseline();
+        }
+        RETURN_IF_ERROR(context_.store->Publish(scanned.tip()));
+        state_ = std::move(scanned);
+        break;
+      }
+    }
+    previous_bytes = backlog->bytes();
+    RETURN_IF_ERROR(backlog->ApplyTo(scanned, table.plan));
   }
-  const uint32_t wrong =
-      track_ ? CountDifferingBuckets(track_->tip()->tree(), track.tip()->tree()) : 0;
-  RETURN_IF_ERROR(context_.state->Publish(track.tip()));
-  track_ = std::move(track);
-  lock.unlock();
-  // The scan may have seen a change that the stream does not carry, which is no fault.
-  RETURN_IF_ERROR(Check(wait));
-  if (wrong > 0 && is_following()) context_.on_disagreement(wrong);
+
+  // The old state is at fault only if the scan saw nothing that the stream could not carry.
+  RETURN_IF_ERROR(CheckCatalog(wait));
+  if (wrong_buckets == 0 || !is_following()) return absl::OkStatus();
+  if (table.capture->needs_proof()) {
+    const absl::StatusOr<Proof> proof = FindProof(table, old_baseline, absl::ZeroDuration(), wait);
+    if (!proof.ok() || !proof->verdict.why_not.empty()) return absl::OkStatus();
+  }
+  context_.on_disagreement(wrong_buckets);
   return absl::OkStatus();
 }
 

@@ -31,7 +31,7 @@ class IncomingBatch {
   uint64_t received_ = 0;
 
   // Of a batch.
-  std::vector<Change> changes_;
+  std::vector<EntryChange> changes_;
   std::vector<UnreadKey> unread_keys_;
   size_t key_bytes_ = 0;
 

@@ -11,7 +11,7 @@ namespace {
 // A batch counts for at least this many changes, which bounds the steps that a restart replays.
 constexpr uint64_t kMinBatchWeight = 16;
 
-std::string Changed(std::string_view bodies, const Change& change) {
+std::string Changed(std::string_view bodies, const EntryChange& change) {
   std::vector<Entry> entries;
   ForEachEntry(change.element.token, bodies, [&](const Entry& entry) {
     if (entry.key != change.key) entries.push_back(entry);
@@ -24,11 +24,12 @@ std::string Changed(std::string_view bodies, const Change& change) {
 }
 
 // Adds the new entries to `batch`, and returns the packed transitions.
-absl::StatusOr<std::string> WriteEntries(const View& view, std::vector<Change> changes,
+absl::StatusOr<std::string> WriteEntries(const View& view, std::vector<EntryChange> changes,
                                          rocksdb::WriteBatch& batch) {
-  std::ranges::stable_sort(changes, {}, [](const Change& change) { return change.element.token; });
+  std::ranges::stable_sort(changes, {},
+                           [](const EntryChange& change) { return change.element.token; });
   std::vector<Token> tokens;
-  for (const Change& change : changes) {
+  for (const EntryChange& change : changes) {
     if (tokens.empty() || tokens.back() != change.element.token)
       tokens.push_back(change.element.token);
   }
@@ -66,7 +67,7 @@ absl::StatusOr<EpochPtr> Commit(const Epoch& latest, v1::Head head, Summaries su
 
 }  // namespace
 
-absl::StatusOr<EpochPtr> CommitBatch(const Epoch& latest, std::vector<Change> changes,
+absl::StatusOr<EpochPtr> CommitBatch(const Epoch& latest, std::vector<EntryChange> changes,
                                      v1::Mark mark) {
   v1::Head head = latest.head();
   head.set_generation(head.generation() + 1);

@@ -13,7 +13,7 @@ namespace reckon {
 inline constexpr uint64_t kChangesPerCheckpoint = 250'000;
 
 // An upsert or a delete, in a table with a key.
-struct Change {
+struct EntryChange {
   Element element;
   std::string key;
   // Only the element's token then counts.
@@ -23,7 +23,7 @@ struct Change {
 };
 
 // Commits the changes, in their order, as the generation after `latest`: atomically and durably.
-absl::StatusOr<EpochPtr> CommitBatch(const Epoch& latest, std::vector<Change> changes,
+absl::StatusOr<EpochPtr> CommitBatch(const Epoch& latest, std::vector<EntryChange> changes,
                                      v1::Mark mark);
 
 // Replaces the summaries with ones made from the index, provided that the index is whole.

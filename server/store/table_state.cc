@@ -30,11 +30,20 @@ TableState::TableState(Storage storage, std::filesystem::path folder, std::strin
       table_(std::move(table)),
       settings_id_(std::move(settings_id)) {}
 
-std::unique_lock<std::mutex> TableState::Lock() {
-  std::unique_lock lock(mutex_);
-  if (!std::exchange(loaded_, true)) load_failure_ = Load();
-  return lock;
-}
+class ABSL_SCOPED_LOCKABLE TableState::LoadedLock {
+ public:
+  explicit LoadedLock(TableState* state) ABSL_EXCLUSIVE_LOCK_FUNCTION(state->mutex_)
+      : mutex_(state->mutex_) {
+    state->mutex_.Lock();
+    if (!std::exchange(state->loaded_, true)) state->load_failure_ = state->Load();
+  }
+  LoadedLock(const LoadedLock&) = delete;
+  LoadedLock& operator=(const LoadedLock&) = delete;
+  ~LoadedLock() ABSL_UNLOCK_FUNCTION() { mutex_.Unlock(); }
+
+ private:
+  absl::Mutex& mutex_;
+};
 
 absl::Status TableState::Load() {
   if (std::error_code error; !std::filesystem::exists(folder_ / kCurrentFile, error) && !error) {
@@ -53,7 +62,8 @@ absl::Status TableState::Load() {
   }
   // The others were being built, or were on their way out, when the daemon stopped.
   for (const std::filesystem::path& path : ListFolder(folder_)) {
-    if (path.filename() != name && path.filename() != kCurrentFile) RemoveAll(path);
+    if (path.filename() != name && path.filename() != kCurrentFile && path != local_writes_file())
+      RemoveAll(path);
   }
   return absl::OkStatus();
 }
@@ -72,54 +82,59 @@ absl::Status TableState::Staleness() const {
 }
 
 absl::StatusOr<EpochPtr> TableState::Ready() {
-  const auto lock = Lock();
+  const LoadedLock lock(this);
   RETURN_IF_ERROR(Staleness());
   if (epoch_ == nullptr) return Fail(Reason::kNoState, "there is no state yet");
   return epoch_;
 }
 
 bool TableState::IsStale() {
-  const auto lock = Lock();
+  const LoadedLock lock(this);
   return !Staleness().ok();
 }
 
 std::optional<uint64_t> TableState::watermark() {
-  const auto lock = Lock();
+  const LoadedLock lock(this);
   return epoch_ != nullptr ? epoch_->boundary().watermark : std::nullopt;
 }
 
-bool TableState::AwaitChange(const Epoch* seen, absl::Time deadline, const std::stop_token& stop) {
-  auto lock = Lock();
-  return changed_.wait_for(lock, stop, absl::ToChronoNanoseconds(deadline - SteadyNow()),
-                           [&] { return (Staleness().ok() ? epoch_.get() : nullptr) != seen; });
+absl::Status TableState::AwaitWatermark(uint64_t watermark, absl::Time deadline,
+                                        OnHeartbeat heartbeat, const std::stop_token& stop) {
+  const LoadedLock lock(this);
+  const auto has_ended = [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return !Staleness().ok() || (epoch_ != nullptr && epoch_->boundary().watermark >= watermark);
+  };
+  return AwaitWithHeartbeat(changed_, mutex_, has_ended, deadline, heartbeat, stop).status();
 }
 
-absl::StatusOr<TableState::Turn> TableState::TakeTurn(absl::FunctionRef<absl::Status()> on_wait,
+absl::StatusOr<TableState::Turn> TableState::TakeTurn(OnHeartbeat heartbeat,
                                                       const std::stop_token& stop) {
-  auto lock = Lock();
-  while (!changed_.wait_for(lock, stop, std::chrono::milliseconds(250),
-                            [this] { return !turn_taken_; })) {
-    lock.unlock();
-    RETURN_IF_ERROR(stop.stop_requested() ? Cancelled() : on_wait());
-    lock.lock();
-  }
+  const LoadedLock lock(this);
+  const auto is_free = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return !turn_taken_; };
+  RETURN_IF_ERROR(
+      AwaitWithHeartbeat(changed_, mutex_, is_free, absl::InfiniteFuture(), heartbeat, stop)
+          .status());
   turn_taken_ = true;
   return Turn(this, [this](void* /*self*/) {
-    const std::lock_guard relock(mutex_);
+    absl::MutexLock relock(&mutex_);
     turn_taken_ = false;
-    changed_.notify_all();
+    changed_.NotifyAll();
   });
 }
 
 absl::StatusOr<EpochPtr> TableState::Replace(BucketSorter& entries, v1::Head head, bool keep_cells,
                                              const std::stop_token& stop) {
-  auto lock = Lock();
-  const EpochPtr previous = epoch_;
-  const std::optional<Damage> damage = previous ? previous->volume()->damage() : std::nullopt;
-  const bool in_place = previous != nullptr && previous->head().settings_id() == settings_id_ &&
-                        previous->head().schema_id() == head.schema_id() &&
-                        (!damage || (!damage->buckets.empty() && repairs_++ < kMaxRepairsInPlace));
-  lock.unlock();
+  EpochPtr previous;
+  std::optional<Damage> damage;
+  bool in_place = false;
+  {
+    const LoadedLock lock(this);
+    previous = epoch_;
+    if (previous != nullptr) damage = previous->volume()->damage();
+    in_place = previous != nullptr && previous->head().settings_id() == settings_id_ &&
+               previous->head().schema_id() == head.schema_id() &&
+               (!damage || (!damage->buckets.empty() && repairs_++ < kMaxRepairsInPlace));
+  }
 
   EpochPtr epoch;
   if (in_place) {
@@ -133,14 +148,14 @@ absl::StatusOr<EpochPtr> TableState::Replace(BucketSorter& entries, v1::Head hea
   }
   RETURN_IF_ERROR(Publish(epoch));
   if (damage) epoch->volume()->ClearDamage();
-  changed_.notify_all();
+  changed_.NotifyAll();
   return epoch;
 }
 
 absl::StatusOr<EpochPtr> TableState::BuildBeside(BucketSorter& entries, v1::Head head,
                                                  bool keep_cells, const std::stop_token& stop) {
   {
-    const auto lock = Lock();
+    const LoadedLock lock(this);
     head.set_generation(epoch_ == nullptr ? 1 : epoch_->head().generation() + 1);
     // A volume that a crash leaves half built must not look like one whose pointer was lost.
     if (epoch_ == nullptr && load_failure_.ok()) {
@@ -155,7 +170,7 @@ absl::StatusOr<EpochPtr> TableState::BuildBeside(BucketSorter& entries, v1::Head
 }
 
 absl::Status TableState::Publish(EpochPtr epoch) {
-  const auto lock = Lock();
+  const LoadedLock lock(this);
   Volume& volume = *epoch->volume();
   if (epoch_ == nullptr || epoch_->volume().get() != &volume) {
     // Should the switch fail half way, either volume may be the one that a restart opens.
@@ -165,12 +180,12 @@ absl::Status TableState::Publish(EpochPtr epoch) {
     repairs_ = 0;
   }
   epoch_.swap(epoch);
-  changed_.notify_all();
+  changed_.NotifyAll();
   return absl::OkStatus();
 }
 
-absl::Status TableState::Salvage() {
-  auto lock = Lock();
+absl::StatusOr<EpochPtr> TableState::Reopen() {
+  const LoadedLock lock(this);
   if (epoch_ != nullptr) {
     if (epoch_->head().settings_id() != settings_id_) return Staleness();
     load_failure_ = Staleness();
@@ -179,29 +194,32 @@ absl::Status TableState::Salvage() {
   // After a failed write, RocksDB takes no other until it is opened again.
   if (!closing_.expired()) return load_failure_;
   RETURN_IF_ERROR(load_failure_ = Load());
-  const EpochPtr damaged = epoch_;
+  return epoch_;
+}
+
+absl::Status TableState::Salvage() {
+  ASSIGN_OR_RETURN(const EpochPtr damaged, Reopen());
   if (damaged == nullptr) return absl::OkStatus();
-  lock.unlock();
   ASSIGN_OR_RETURN(EpochPtr salvaged, CommitFreshSummaries(*damaged));
   RETURN_IF_ERROR(Publish(std::move(salvaged)));
   damaged->volume()->ClearDamage();
-  changed_.notify_all();
+  changed_.NotifyAll();
   return absl::OkStatus();
 }
 
 void TableState::NoteBuilding() {
-  const auto lock = Lock();
+  const LoadedLock lock(this);
   building_ = true;
 }
 
 void TableState::NoteBuilt(absl::Status outcome) {
-  const auto lock = Lock();
+  const LoadedLock lock(this);
   building_ = false;
   last_build_ = std::move(outcome);
 }
 
 void TableState::Describe(v1::TableStatus& status) {
-  const auto lock = Lock();
+  const LoadedLock lock(this);
   status.set_table(ValidUtf8(table_));
   const absl::Status staleness = Staleness();
   if (building_) status.set_state(v1::TableStatus::STATE_BUILDING);
@@ -217,11 +235,12 @@ void TableState::Describe(v1::TableStatus& status) {
 }
 
 void TableState::Discard() {
-  const auto lock = Lock();
+  const LoadedLock lock(this);
   if (epoch_ == nullptr) {
     RemoveAll(folder_);
   } else {
     RemoveAll(folder_ / kCurrentFile);
+    RemoveAll(local_writes_file());
     std::exchange(epoch_, nullptr)->volume()->set_lasting(false);
   }
 }

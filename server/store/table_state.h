@@ -1,10 +1,9 @@
 #pragma once
 
-#include <condition_variable>
 #include <filesystem>
-#include <mutex>
 #include <stop_token>
 
+#include "server/store/await.h"
 #include "server/store/rebuild.h"
 
 namespace reckon {
@@ -29,12 +28,11 @@ class TableState {
   // That of the current epoch, stale or not.
   std::optional<uint64_t> watermark();
 
-  // Returns false if the steady `deadline` or `stop` came before Ready() gave other than `seen`.
-  bool AwaitChange(const Epoch* seen, absl::Time deadline, const std::stop_token& stop);
+  // Waits until the state has reached the watermark or is stale, or until the steady `deadline`.
+  absl::Status AwaitWatermark(uint64_t watermark, absl::Time deadline, OnHeartbeat heartbeat,
+                              const std::stop_token& stop);
 
-  // While it waits, it calls `on_wait` four times a second. A failure of that ends the wait.
-  absl::StatusOr<Turn> TakeTurn(absl::FunctionRef<absl::Status()> on_wait,
-                                const std::stop_token& stop);
+  absl::StatusOr<Turn> TakeTurn(OnHeartbeat heartbeat, const std::stop_token& stop);
 
   // Makes these entries the table's next generation: in place if the current one can be built on,
   // and otherwise beside it. `head` has its schema id and mark. Takes a turn.
@@ -57,34 +55,40 @@ class TableState {
 
   void Describe(v1::TableStatus& status);
 
+  // A file in the table's folder that outlasts every rebuild.
+  std::filesystem::path local_writes_file() const { return folder_ / "local_writes"; }
+
   // Removes it from disk, as soon as no comparison holds it. Ends this object's use.
   void Discard();
 
  private:
-  // Loads first, if that has not been done.
-  std::unique_lock<std::mutex> Lock();
-  absl::Status Load();
+  // Holds the mutex, and loads the state if that has not been done.
+  class LoadedLock;
+
+  absl::Status Load() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Loads damaged state again, and returns it. Null if there is none.
+  absl::StatusOr<EpochPtr> Reopen();
   absl::Status PointTo(const std::string& volume) const;
   // Why stored state may not be compared. OK if it may, or if there is none.
-  absl::Status Staleness() const;
+  absl::Status Staleness() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const Storage storage_;
   const std::filesystem::path folder_;
   const std::string table_;
   const std::string settings_id_;
 
-  std::mutex mutex_;
-  std::condition_variable_any changed_;
-  bool loaded_ = false;
-  absl::Status load_failure_;
-  EpochPtr epoch_;
+  absl::Mutex mutex_;
+  Condition changed_;
+  bool loaded_ ABSL_GUARDED_BY(mutex_) = false;
+  absl::Status load_failure_ ABSL_GUARDED_BY(mutex_);
+  EpochPtr epoch_ ABSL_GUARDED_BY(mutex_);
   // The volume that Salvage() is waiting to open again.
-  std::weak_ptr<Volume> closing_;
-  bool turn_taken_ = false;
-  bool building_ = false;
-  absl::Status last_build_;
+  std::weak_ptr<Volume> closing_ ABSL_GUARDED_BY(mutex_);
+  bool turn_taken_ ABSL_GUARDED_BY(mutex_) = false;
+  bool building_ ABSL_GUARDED_BY(mutex_) = false;
+  absl::Status last_build_ ABSL_GUARDED_BY(mutex_);
   // How often the current volume has been repaired in place.
-  int repairs_ = 0;
+  int repairs_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace reckon

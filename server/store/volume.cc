@@ -7,7 +7,7 @@
 
 #include "common/base/file.h"
 #include "common/base/status.h"
-#include "server/store/witness.h"
+#include "server/store/high_water_mark.h"
 
 namespace reckon {
 namespace {
@@ -65,14 +65,14 @@ absl::StatusOr<std::shared_ptr<Volume>> OpenVolume(const Storage& storage,
                                                    bool create) {
   rocksdb::Options options = storage.options();
   options.create_if_missing = options.error_if_exists = create;
-  const auto witness = std::make_shared<Witness>(folder);
-  options.listeners.push_back(witness);
-  RETURN_IF_ERROR(witness->CheckManifest());
+  const auto high_water = std::make_shared<HighWaterMark>(folder);
+  options.listeners.push_back(high_water);
+  RETURN_IF_ERROR(high_water->CheckManifest());
   rocksdb::DB* opened = nullptr;
   RETURN_IF_ERROR(Convert(rocksdb::DB::Open(options, folder, &opened)));
   std::unique_ptr<rocksdb::DB> db(opened);
-  RETURN_IF_ERROR(witness->CheckLog(*db));
-  return std::make_shared<Volume>(storage, folder, std::move(db), witness);
+  RETURN_IF_ERROR(high_water->CheckLog(*db));
+  return std::make_shared<Volume>(storage, folder, std::move(db), high_water);
 }
 
 }  // namespace
@@ -94,11 +94,11 @@ absl::StatusOr<std::shared_ptr<Volume>> Volume::Open(const Storage& storage,
 }
 
 Volume::Volume(Storage storage, std::filesystem::path folder, std::unique_ptr<rocksdb::DB> db,
-               std::shared_ptr<Witness> witness)
+               std::shared_ptr<HighWaterMark> high_water)
     : storage_(std::move(storage)),
       folder_(std::move(folder)),
       db_(std::move(db)),
-      witness_(std::move(witness)) {
+      high_water_(std::move(high_water)) {
   if (const absl::StatusOr<std::string> noted = ReadSmallFile(folder_ / kDamageFile); noted.ok()) {
     damage_ = {MakeFailure(Reason::kInconsistentState, *noted)};
   }
@@ -113,7 +113,7 @@ absl::Status Volume::Write(rocksdb::WriteBatch& batch) {
   rocksdb::WriteOptions options;
   options.sync = true;
   RETURN_IF_ERROR(Check(db_->Write(options, &batch)));
-  witness_->Note(*db_);
+  high_water_->Note(*db_);
   return absl::OkStatus();
 }
 
@@ -122,7 +122,7 @@ absl::Status Volume::Adopt(const std::vector<std::string>& sorted_files) {
   options.move_files = true;
   options.write_global_seqno = false;
   RETURN_IF_ERROR(Check(db_->IngestExternalFile(sorted_files, options)));
-  witness_->Note(*db_);
+  high_water_->Note(*db_);
   return absl::OkStatus();
 }
 

@@ -21,7 +21,7 @@ class WriteBatch;
 
 namespace reckon {
 
-class Witness;
+class HighWaterMark;
 
 // What all volumes of a daemon share: their settings, a block cache, and a budget for memtables.
 // Cheap to copy.
@@ -55,7 +55,7 @@ class Volume {
                                                       const std::filesystem::path& folder);
 
   Volume(Storage storage, std::filesystem::path folder, std::unique_ptr<rocksdb::DB> db,
-         std::shared_ptr<Witness> witness);
+         std::shared_ptr<HighWaterMark> high_water);
   ~Volume();
 
   rocksdb::DB& db() const { return *db_; }
@@ -82,7 +82,7 @@ class Volume {
   const Storage storage_;
   const std::filesystem::path folder_;
   std::unique_ptr<rocksdb::DB> db_;
-  const std::shared_ptr<Witness> witness_;
+  const std::shared_ptr<HighWaterMark> high_water_;
   LookupMeter meter_;
   std::atomic<bool> lasting_ = true;
   mutable absl::Mutex mutex_;

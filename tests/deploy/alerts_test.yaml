@@ -102,6 +102,20 @@ tests:
           - exp_labels: {severity: warning, dataset: behind}
             exp_annotations: {summary: The slot of behind holds back 3GiB of WAL}
 
+  - name: blocked updates fire at once, and clear
+    interval: 5m
+    input_series:
+      - {series: 'reckon_follow_blocked_tables{dataset="fine"}', values: 0x10}
+      - {series: 'reckon_follow_blocked_tables{dataset="d"}', values: 0 2 2 0}
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: ReckonBlocksUpdates
+        exp_alerts:
+          - exp_labels: {severity: critical, dataset: d}
+            exp_annotations:
+              summary: Updates of 2 tables fail, because the publication that d follows needs their replica identity
+      - {eval_time: 15m, alertname: ReckonBlocksUpdates}
+
   - name: a disagreement fires for a while, even as a counter's first sample
     interval: 5m
     input_series:

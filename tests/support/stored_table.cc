@@ -8,7 +8,7 @@ void StoredTable::Reopen(const std::string& settings_id) {
   state_.emplace(storage_, folder_.path() / "table", "t", settings_id);
 }
 
-Change StoredTable::ChangeFor(int64_t id, const std::optional<std::string>& value) const {
+EntryChange StoredTable::ChangeFor(int64_t id, const std::optional<std::string>& value) const {
   static const Hasher hasher = FakeIdentity().hasher;
   const std::string key = Written([&](ByteWriter& out) { WriteInteger(id, out); });
   return {{hasher.TokenOf(key) & token_mask_, hasher.FingerprintOf(key + value.value_or(""))},
@@ -29,7 +29,7 @@ EpochPtr StoredTable::Replace(const FakeRows& rows, const std::stop_token& stop)
                       });
   ByteWriter records;
   for (const auto& [id, value] : rows) {
-    const Change change = ChangeFor(id, value);
+    const EntryChange change = ChangeFor(id, value);
     WriteEntryBody({change.element, change.key}, records);
   }
   Must(sorter.Add(records.view()));
@@ -39,7 +39,7 @@ EpochPtr StoredTable::Replace(const FakeRows& rows, const std::stop_token& stop)
 }
 
 EpochPtr StoredTable::Apply(const Edits& edits) {
-  std::vector<Change> changes;
+  std::vector<EntryChange> changes;
   for (const auto& [id, value] : edits) changes.push_back(ChangeFor(id, value));
   EpochPtr epoch = Must(CommitBatch(*Must(state_->Ready()), changes, NextMark()));
   Must(state_->Publish(epoch));
@@ -50,7 +50,7 @@ testing::AssertionResult StoredTable::Holds(const Snapshot& snapshot, const Fake
   using Listing = std::vector<std::pair<Element, std::string>>;
   Listing expected;
   for (const auto& [id, value] : rows) {
-    const Change change = ChangeFor(id, value);
+    const EntryChange change = ChangeFor(id, value);
     expected.emplace_back(change.element, change.key);
   }
   std::ranges::sort(expected);

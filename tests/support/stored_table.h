@@ -27,7 +27,7 @@ class StoredTable {
   // Whether the snapshot's index and every summary are those of these rows.
   testing::AssertionResult Holds(const Snapshot& snapshot, const FakeRows& rows) const;
 
-  Change ChangeFor(int64_t id, const std::optional<std::string>& value) const;
+  EntryChange ChangeFor(int64_t id, const std::optional<std::string>& value) const;
   TableState& state() { return *state_; }
   size_t volumes() const;
 

@@ -1,6 +1,7 @@
 #include "common/source/engines.h"
 #include "common/source/postgres/postgres_database.h"
 #include "common/source/postgres/postgres_writer.h"
+#include "common/source/postgres/stream/change_log.h"
 
 namespace reckon {
 namespace {
@@ -15,8 +16,9 @@ constinit const Engine kPostgresEngine = {
     .takes = Takes,
     .open = OpenPostgres,
     .open_writer = OpenPostgresWriter,
+    .open_change_log = postgres::OpenChangeLog,
     .has_schemas = true,
-    .can_follow = true,
+    .waits_for_idle_connections = true,
 };
 
 }  // namespace reckon

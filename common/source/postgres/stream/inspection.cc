@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
 #include <set>
 
 #include "common/base/sha256.h"
 #include "common/base/text.h"
 #include "common/source/postgres/position.h"
+#include "common/source/postgres/stream/carrier.h"
 #include "common/source/postgres/stream/storage.h"
 
 namespace reckon::postgres {
@@ -19,16 +21,17 @@ constexpr const char* kServerQuery = R"sql(
          EXISTS (SELECT FROM pg_catalog.pg_roles
                  WHERE CASE rolname WHEN current_user THEN rolreplication OR rolsuper
                        WHEN 'rds_replication' THEN pg_catalog.pg_has_role(oid, 'USAGE') END),
-         pg_catalog.has_database_privilege(pg_catalog.current_database(), 'CREATE') OR
-           EXISTS (SELECT FROM pg_catalog.pg_publication WHERE pubname = $1),
+         pg_catalog.has_database_privilege(pg_catalog.current_database(), 'CREATE'),
          (SELECT pg_catalog.count(*) FROM pg_catalog.pg_replication_slots WHERE slot_name <> $1) <
            pg_catalog.current_setting('max_replication_slots')::int,
          ARRAY['*', pg_catalog.lower(pg_catalog.current_setting('application_name'))] &&
            pg_catalog.regexp_split_to_array(
              pg_catalog.lower(pg_catalog.current_setting('synchronous_standby_names')), '[\s,()"]+'),
-         pg_catalog.current_setting('max_slot_wal_keep_size', true) <> '-1')sql";
+         pg_catalog.current_setting('max_slot_wal_keep_size', true) <> '-1',
+         EXISTS (SELECT FROM pg_catalog.pg_publication WHERE pubname = $1),
+         EXISTS (SELECT FROM pg_catalog.pg_publication WHERE pubname !~ $2))sql";
 
-// One row for the table, and one for each below it. $2 is the publication and $3 the key.
+// One row for the table, and one for each below it. $2 is Reckon's own publication, and $3 the key.
 constexpr const char* kFamilyQuery = R"(
   , indexes AS (
     SELECT i.*, ARRAY(SELECT attname::text FROM pg_catalog.pg_attribute WHERE attrelid = i.indrelid AND
@@ -58,7 +61,9 @@ constexpr const char* kFamilyQuery = R"(
           FROM pg_catalog.pg_subscription_rel WHERE srrelid = c.oid OR srrelid IN (
             SELECT pg_catalog.pg_partition_ancestors(c.oid))),
          pg_catalog.concat_ws(' ', c.relreplident, i.indexrelid, a.stamp, r.oid, p.xmin,
-           (SELECT pg_catalog.string_agg(xmin::text, ',') FROM pg_catalog.pg_inherits WHERE inhrelid = c.oid))
+           (SELECT pg_catalog.string_agg(xmin::text, ',') FROM pg_catalog.pg_inherits WHERE inhrelid = c.oid)),
+         p.oid IS NOT NULL, pg_catalog.has_database_privilege(pg_catalog.current_database(), 'CREATE'),
+         c.oid = pg_catalog.to_regclass($1)
   FROM family JOIN pg_catalog.pg_class c USING (oid)
        JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
        LEFT JOIN indexes i ON i.indrelid = c.oid AND
@@ -75,6 +80,7 @@ constexpr const char* kFamilyQuery = R"(
 enum FamilyColumn {
   kId, kSql, kKind, kPersistence, kIsPartition, kFile, kIsOwner, kIsFull, kHasIdentity, kIdentityHasKey,
   kIdentityHasGenerated, kHasCustomParts, kKeyIndex, kIsPublished, kIsPublishedWhole, kSubscriptions, kStamp,
+  kHasPublication, kMayPublish, kIsRoot,
 };
 // clang-format on
 
@@ -105,13 +111,13 @@ bool DecodesReliably(int version) {
 constexpr const char* kNoUniqueKey =
     "has no unique index on its key that is NOT NULL and not deferrable";
 
-void InspectLeaf(const Result& family, int row, int version, const std::string& name,
-                 TableInspection& out) {
+// Adds the leaf, and what its definition has against following.
+void InspectLeaf(const Result& family, int row, int version, TableInspection& out) {
   const auto is = [&](FamilyColumn column) { return family.Flag(row, column); };
   const std::string table = family.Text(row, kSql);
   const std::string index = family.Text(row, kKeyIndex);
   const auto object = [&](std::string_view problem, std::string fix = "") {
-    out.obstacles.push_back({fmt::format("{} {}", table, problem), std::move(fix)});
+    out.facts.obstacles.push_back({fmt::format("{} {}", table, problem), std::move(fix)});
   };
   if (family.At(row, kKind) == "f") return;  // InspectStorage() has objected.
   if (family.At(row, kKind) != "r") return object("is not an ordinary table");
@@ -121,7 +127,6 @@ void InspectLeaf(const Result& family, int row, int version, const std::string& 
                     : fmt::format("ALTER TABLE {} REPLICA IDENTITY USING INDEX {};", table, index);
   const bool has_identity = is(kIsFull) || is(kHasIdentity);
   if (!has_identity || (is(kIdentityHasGenerated) && version >= 180000)) {
-    out.harmed_by_publishing = true;
     return object(has_identity ? "has a generated column in its replica identity, so publishing it "
                                  "would make its updates fail"
                                : "has no replica identity, so publishing it would make its updates "
@@ -133,26 +138,113 @@ void InspectLeaf(const Result& family, int row, int version, const std::string& 
     return object("has a replica identity that lacks its key", use_key);
   if (!is(kIsPartition)) return object("inherits from the table, so a key may be in both");
   if (family.At(row, kPersistence) != "p")
-    return object("is not logged", fmt::format("ALTER TABLE {} SET LOGGED;", table));
-  if (is(kIsPublished) && !is(kIsPublishedWhole))
-    return object("is published only in part", fmt::format("DROP PUBLICATION {};", name));
-  if (!is(kIsPublished) && !is(kIsOwner)) {
-    object("can be published only by its owner",
-           fmt::format("ALTER PUBLICATION {} ADD TABLE ONLY {};", name, table));
+    object("is not logged", fmt::format("ALTER TABLE {} SET LOGGED;", table));
+}
+
+void InspectParent(const Result& family, int row, bool hides_partitions,
+                   std::vector<Obstacle>& obstacles) {
+  const std::string table = family.Text(row, kSql);
+  // Without such an index, two partitions may hold one key.
+  if (family.At(row, kKeyIndex).empty()) {
+    obstacles.push_back({fmt::format("{} {}", table, kNoUniqueKey)});
+  } else if (hides_partitions && family.Flag(row, kIsRoot) && !family.Flag(row, kIsFull) &&
+             !family.Flag(row, kIdentityHasKey)) {
+    obstacles.push_back(
+        {table + " is published as a whole, with a replica identity that lacks its key",
+         fmt::format("ALTER TABLE {} REPLICA IDENTITY USING INDEX {};", table,
+                     family.At(row, kKeyIndex))});
   }
 }
 
+// What keeps a leaf out of Reckon's own publication.
+std::optional<Obstacle> InspectPublishing(const Result& family, int row, const std::string& name) {
+  const auto is = [&](FamilyColumn column) { return family.Flag(row, column); };
+  const std::string table = family.Text(row, kSql);
+  if (is(kIsPublished)) {
+    if (is(kIsPublishedWhole)) return std::nullopt;
+    return Obstacle{table + " is published only in part",
+                    fmt::format("DROP PUBLICATION {};", name)};
+  }
+  if (is(kIsOwner) && (is(kHasPublication) || is(kMayPublish))) return std::nullopt;
+  // The fixes of several tables are run one after the other, and only the first can create it.
+  const std::string create = fmt::format(
+      "DO $$BEGIN CREATE PUBLICATION {}; EXCEPTION WHEN duplicate_object THEN END$$; ", name);
+  return Obstacle{fmt::format("{} is in no publication that carries it whole, and {}", table,
+                              is(kIsOwner) ? "the role may not create one"
+                                           : "can be published only by its owner"),
+                  fmt::format("{}ALTER PUBLICATION {} ADD TABLE ONLY {};",
+                              is(kHasPublication) ? "" : create, name, table)};
+}
+
+// With a carrier, Reckon's own publication plays no part.
+absl::StatusOr<TableInspection> InspectFamily(Connection& connection, const std::string& name,
+                                              const TableName& table, const Layout& layout,
+                                              const std::optional<Carrier>& carrier) {
+  std::vector<std::string> key;
+  for (size_t i = 0; i < layout.key_width(); ++i)
+    key.push_back(layout.table().columns[layout.read_order()[i]].name);
+  ASSIGN_OR_RETURN(const Result family,
+                   connection.Query(std::string(kFamilySql) + kFamilyQuery,
+                                    {table.sql(), carrier ? "" : name, ArrayOf(key)}));
+  if (family.rows() == 0)
+    return Fail(Reason::kTableMissing, "there is no table {}", Quoted(table.label()));
+  TableInspection inspection{.publication = carrier ? carrier->name : name};
+  std::vector<Obstacle>& obstacles = inspection.facts.obstacles;
+  ASSIGN_OR_RETURN(obstacles, InspectStorage(connection, table));
+  const bool hides_partitions = carrier && carrier->hides_partitions;
+  Sha256 catalog;
+  Sha256 files;
+  std::set<std::string> subscriptions;
+  for (int row = 0; row < family.rows(); ++row) {
+    catalog.Add(fmt::format("{} {} {}\n", family.At(row, kId), family.At(row, kStamp),
+                            family.At(row, kSubscriptions)));
+    // The stream cannot explain new files if it leaves out some truncations.
+    (hides_partitions ? catalog : files).Add(family.At(row, kFile)).Add(" ");
+    const bool is_leaf = family.At(row, kKind) != "p";
+    if (hides_partitions ? family.Flag(row, kIsRoot) : is_leaf)
+      inspection.relations.push_back(static_cast<uint32_t>(family.Number(row, kId)));
+    if (!is_leaf) {
+      InspectParent(family, row, hides_partitions, obstacles);
+      continue;
+    }
+    const size_t known = obstacles.size();
+    InspectLeaf(family, row, connection.server_version(), inspection);
+    if (!carrier && obstacles.size() == known && family.At(row, kKind) == "r") {
+      if (auto obstacle = InspectPublishing(family, row, name)) obstacles.push_back(*obstacle);
+    }
+    if (!family.IsNull(row, kSubscriptions)) subscriptions.insert(family.Text(row, kSubscriptions));
+  }
+  if (family.Flag(0, kHasCustomParts)) {
+    ASSIGN_OR_RETURN(const Result types, connection.Query(kTypesQuery, {table.sql()}));
+    catalog.Add(types.At(0, 0));
+  }
+  if (carrier) catalog.Add(carrier->stamp);
+  if (subscriptions.size() == 1 && subscriptions.begin()->find(' ') == std::string::npos)
+    inspection.origin = "pg_" + *subscriptions.begin();
+  inspection.facts.is_replica = !subscriptions.empty();
+  inspection.facts.catalog = Hex(BytesOf(catalog.Finish()).substr(0, 16));
+  inspection.facts.files = Hex(BytesOf(files.Finish()).substr(0, 16));
+  return inspection;
+}
+
 }  // namespace
+
+Obstacle CannotPublish(const std::string& name) {
+  return {"no publication carries the tables, and the role may not create a publication",
+          fmt::format("CREATE PUBLICATION {};", name)};
+}
 
 absl::StatusOr<ServerInspection> InspectServer(Connection& connection, const std::string& name) {
   if (!DecodesReliably(connection.server_version())) {
     return ServerInspection{{{"following needs at least PostgreSQL 14.18, 15.13, 16.9 or 17.5"}}};
   }
-  ASSIGN_OR_RETURN(const Result server, connection.Query(kServerQuery, {name}));
+  ASSIGN_OR_RETURN(const Result server, connection.Query(kServerQuery, {name, kOwnNamePattern}));
   if (server.Flag(0, 2))
     return ServerInspection{
         {{"it is a standby, whose damage only a real read finds"}}, false, /*is_standby=*/true};
-  ServerInspection inspection{.caps_slots = server.Flag(0, 8)};
+  ServerInspection inspection{.caps_slots = server.Flag(0, 8),
+                              .has_publication = server.Flag(0, 9),
+                              .may_publish = server.Flag(0, 5)};
   const auto require = [&](bool met, std::string problem, std::string fix) {
     if (!met) inspection.obstacles.push_back({std::move(problem), std::move(fix)});
   };
@@ -160,8 +252,8 @@ absl::StatusOr<ServerInspection> InspectServer(Connection& connection, const std
           "ALTER SYSTEM SET wal_level = logical; -- and restart");
   require(server.Flag(0, 4), "the role may not replicate",
           fmt::format("ALTER ROLE {} REPLICATION;", server.At(0, 0)));
-  require(server.Flag(0, 5), "the role may not create a publication",
-          fmt::format("CREATE PUBLICATION {};", name));
+  if (!inspection.has_publication && !inspection.may_publish && !server.Flag(0, 10))
+    inspection.obstacles.push_back(CannotPublish(name));
   require(server.Flag(0, 6), "every replication slot is taken; raise max_replication_slots", "");
   require(!server.Flag(0, 7),
           "synchronous_standby_names would let commits wait for Reckon; list the standbys by name",
@@ -170,50 +262,35 @@ absl::StatusOr<ServerInspection> InspectServer(Connection& connection, const std
 }
 
 absl::StatusOr<TableInspection> InspectTable(Connection& connection, const std::string& name,
-                                             const TableView& view, const Layout& layout) {
-  const TableName& table = view.name;
-  std::vector<std::string> key;
-  for (size_t i = 0; i < layout.key_width(); ++i)
-    key.push_back(layout.table().columns[layout.read_order()[i]].name);
-  ASSIGN_OR_RETURN(const Result family, connection.Query(std::string(kFamilySql) + kFamilyQuery,
-                                                         {table.sql(), name, ArrayOf(key)}));
-  if (family.rows() == 0)
-    return Fail(Reason::kTableMissing, "there is no table {}", Quoted(table.label()));
-  TableInspection inspection;
-  ASSIGN_OR_RETURN(inspection.obstacles, InspectStorage(connection, table));
-  if (!view.options.filter.empty())
-    inspection.obstacles.push_back({"the stream cannot apply the dataset's filter"});
-  Sha256 catalog;
-  Sha256 files;
-  std::set<std::string> subscriptions;
-  for (int row = 0; row < family.rows(); ++row) {
-    catalog.Add(fmt::format("{} {} {}\n", family.At(row, kId), family.At(row, kStamp),
-                            family.At(row, kSubscriptions)));
-    files.Add(family.At(row, kFile)).Add(" ");
-    if (family.At(row, kKind) == "p") {
-      // Otherwise two partitions may hold one key.
-      if (family.At(row, kKeyIndex).empty())
-        inspection.obstacles.push_back({fmt::format("{} {}", family.At(row, kSql), kNoUniqueKey)});
-      continue;
-    }
-    InspectLeaf(family, row, connection.server_version(), name, inspection);
-    if (!family.IsNull(row, kSubscriptions)) subscriptions.insert(family.Text(row, kSubscriptions));
+                                             const TableName& table, const Layout& layout,
+                                             const std::string& publication) {
+  std::optional<Carrier> carrier;
+  if (publication != name) {
+    ASSIGN_OR_RETURN(carrier, FindCarrier(connection, table, publication));
   }
-  if (family.Flag(0, kHasCustomParts)) {
-    ASSIGN_OR_RETURN(const Result types, connection.Query(kTypesQuery, {table.sql()}));
-    catalog.Add(types.At(0, 0));
-  }
-  if (subscriptions.size() == 1 && subscriptions.begin()->find(' ') == std::string::npos) {
-    inspection.origin = "pg_" + *subscriptions.begin();
-  }
-  inspection.catalog = Hex(BytesOf(catalog.Finish()).substr(0, 16));
-  inspection.files = Hex(BytesOf(files.Finish()).substr(0, 16));
-  return inspection;
+  if (carrier && (!publication.empty() || carrier->hides_partitions))
+    return InspectFamily(connection, name, table, layout, carrier);
+  ASSIGN_OR_RETURN(TableInspection own,
+                   InspectFamily(connection, name, table, layout, std::nullopt));
+  // A table stays in Reckon's own publication once it is there, since moving it means a scan.
+  if (!carrier || std::ranges::any_of(own.leaves, &Leaf::published)) return own;
+  return InspectFamily(connection, name, table, layout, carrier);
+}
+
+absl::StatusOr<std::vector<uint32_t>> ListParents(Connection& connection, const TableName& table) {
+  constexpr const char* kParentsQuery = R"(
+    SELECT oid FROM pg_catalog.pg_class WHERE relkind = 'p' AND oid IN (
+      SELECT oid FROM family UNION
+      SELECT relid::pg_catalog.oid FROM pg_catalog.pg_partition_ancestors(pg_catalog.to_regclass($1))))";
+  ASSIGN_OR_RETURN(const Result found,
+                   connection.Query(std::string(kFamilySql) + kParentsQuery, {table.sql()}));
+  std::vector<uint32_t> parents;
+  for (int row = 0; row < found.rows(); ++row)
+    parents.push_back(static_cast<uint32_t>(found.Number(row, 0)));
+  return parents;
 }
 
 std::vector<Obstacle> InspectKey(const Table& table, const Layout& layout) {
-  if (layout.key_width() == 0) return {{"it has no key"}};
-  if (layout.converts_key()) return {{"its key is converted by `types` or by a rule for values"}};
   for (const size_t place : std::span(layout.read_order()).first(layout.key_width())) {
     if (!table.columns[place].is_computed && !table.columns[place].is_generated) continue;
     return {{fmt::format("its key's column {} is generated, or of a type that is compared as text",

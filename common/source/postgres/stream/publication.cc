@@ -5,6 +5,7 @@
 
 #include "common/base/text.h"
 #include "common/source/postgres/position.h"
+#include "common/source/postgres/stream/carrier.h"
 
 namespace reckon::postgres {
 namespace {
@@ -17,7 +18,7 @@ constexpr const char* kAllowWrites =
 constexpr const char* kSlotQuery = R"(
   SELECT wal_status = 'lost' OR restart_lsn IS NULL, active, confirmed_flush_lsn,
          CASE WHEN pg_catalog.pg_is_in_recovery() THEN pg_catalog.pg_last_wal_replay_lsn()
-              ELSE pg_catalog.pg_current_wal_insert_lsn() END - restart_lsn
+              ELSE pg_catalog.pg_current_wal_insert_lsn() END - restart_lsn, temporary
   FROM pg_catalog.pg_replication_slots WHERE slot_name = $1)";
 
 constexpr const char* kMembersQuery = R"(
@@ -27,6 +28,32 @@ constexpr const char* kMembersQuery = R"(
        JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
   WHERE p.pubname = $1)";
 
+// Narrows kMembersQuery to the tables with no replica identity and, from version 18 on, to those
+// with a generated column in it.
+constexpr const char* kBlockedCondition = R"(
+  AND (SELECT identity IS NULL OR (pg_catalog.current_setting('server_version_num')::int >= 180000 AND EXISTS (
+                SELECT FROM pg_catalog.pg_attribute WHERE attrelid = c.oid AND attgenerated <> '' AND
+                (c.relreplident = 'f' OR attnum = ANY (identity))))
+       FROM (SELECT CASE c.relreplident WHEN 'f' THEN '{}'::int2[] ELSE (
+               SELECT indkey::int2[] FROM pg_catalog.pg_index
+               WHERE indrelid = c.oid AND indisvalid AND indimmediate AND
+                     CASE c.relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident END
+               LIMIT 1) END) columns(identity)))";
+
+// Tells a publication that Reckon made from one that an owner made for it.
+constexpr const char* kComment =
+    "Made by Reckon, and dropped by it once the slot of this name is gone";
+
+constexpr const char* kOrphansQuery = R"(
+  SELECT pubname FROM pg_catalog.pg_publication p
+  WHERE (pubname = $1 OR (pubname ~ $2 AND pg_catalog.obj_description(p.oid, 'pg_publication') = $3))
+    AND NOT EXISTS (SELECT FROM pg_catalog.pg_replication_slots
+                    WHERE slot_name = pubname AND NOT ($4 AND temporary AND slot_name = $1))
+    AND pg_catalog.pg_has_role(pubowner, 'USAGE')
+    AND pg_catalog.has_database_privilege(pubowner, pg_catalog.current_database(), 'CREATE')
+    AND NOT EXISTS (SELECT FROM pg_catalog.pg_publication_rel r JOIN pg_catalog.pg_class c ON c.oid = r.prrelid
+                    WHERE r.prpubid = p.oid AND NOT pg_catalog.pg_has_role(p.pubowner, c.relowner, 'USAGE')))";
+
 constexpr const char* kOursQuery = R"(
   SELECT true, slot_name, active FROM pg_catalog.pg_replication_slots
   WHERE slot_name ~ $1 AND database = pg_catalog.current_database()
@@ -34,6 +61,16 @@ constexpr const char* kOursQuery = R"(
 
 absl::Status Commit(Connection& connection, const std::string& sql) {
   return connection.Query(sql + "; COMMIT AND CHAIN").status();
+}
+
+absl::StatusOr<std::vector<Leaf>> ListMembers(Connection& connection, const std::string& name,
+                                              const char* condition) {
+  ASSIGN_OR_RETURN(const Result members,
+                   connection.Query(std::string(kMembersQuery) + condition, {name}));
+  std::vector<Leaf> leaves;
+  for (int row = 0; row < members.rows(); ++row)
+    leaves.push_back({static_cast<uint32_t>(members.Number(row, 0)), members.Text(row, 1), true});
+  return leaves;
 }
 
 // Adds the leaves that are not published, or drops those that are.
@@ -64,7 +101,8 @@ absl::StatusOr<std::string> NameFor(Connection& connection, const std::string& n
 absl::StatusOr<std::optional<Slot>> FindSlot(Connection& connection, const std::string& name) {
   ASSIGN_OR_RETURN(const Result slot, connection.Query(kSlotQuery, {name}));
   if (slot.rows() == 0) return std::nullopt;
-  return Slot{slot.Flag(0, 0), slot.Flag(0, 1), ParseOffset(slot.At(0, 2)), slot.Number(0, 3)};
+  return Slot{slot.Flag(0, 0), slot.Flag(0, 1), ParseOffset(slot.At(0, 2)), slot.Number(0, 3),
+              slot.Flag(0, 4)};
 }
 
 absl::Status DropSlot(Connection& connection, const std::string& name) {
@@ -76,6 +114,26 @@ absl::Status DropSlot(Connection& connection, const std::string& name) {
       .status();
 }
 
+absl::StatusOr<std::vector<Leaf>> ListBlockedTables(Connection& connection,
+                                                    const std::string& name) {
+  return ListMembers(connection, name, kBlockedCondition);
+}
+
+absl::StatusOr<std::vector<std::string>> ListOrphans(Connection& connection,
+                                                     const std::string& name, bool is_leaving) {
+  ASSIGN_OR_RETURN(
+      const Result found,
+      connection.Query(kOrphansQuery, {name, kOwnNamePattern, kComment, is_leaving ? "t" : "f"}));
+  std::vector<std::string> orphans;
+  for (int row = 0; row < found.rows(); ++row) orphans.push_back(found.Text(row, 0));
+  return orphans;
+}
+
+absl::Status DropPublication(Connection& connection, const std::string& name) {
+  RETURN_IF_ERROR(connection.Query(kAllowWrites).status());
+  return Commit(connection, "DROP PUBLICATION IF EXISTS " + name);
+}
+
 absl::Status EnsurePublication(Connection& connection, const std::string& name) {
   RETURN_IF_ERROR(connection.Query(kAllowWrites).status());
   ASSIGN_OR_RETURN(
@@ -83,7 +141,9 @@ absl::Status EnsurePublication(Connection& connection, const std::string& name) 
       connection.Query("SELECT FROM pg_catalog.pg_publication WHERE pubname = $1", {name}));
   if (found.rows() > 0) return absl::OkStatus();
   RETURN_IF_ERROR(DropSlot(connection, name));
-  return Commit(connection, "CREATE PUBLICATION " + name);
+  return Commit(
+      connection,
+      fmt::format("CREATE PUBLICATION {0}; COMMENT ON PUBLICATION {0} IS '{1}'", name, kComment));
 }
 
 absl::Status Publish(Connection& connection, const std::string& name,
@@ -99,14 +159,11 @@ absl::Status Unpublish(Connection& connection, const std::string& name,
 }
 
 absl::Status UnpublishAllBut(Connection& connection, const std::string& name,
-                             const std::set<uint32_t>& kept) {
+                             absl::FunctionRef<std::set<uint32_t>()> list_needed) {
   RETURN_IF_ERROR(connection.Query(kAllowWrites).status());
-  ASSIGN_OR_RETURN(const Result members, connection.Query(kMembersQuery, {name}));
-  std::vector<Leaf> surplus;
-  for (int row = 0; row < members.rows(); ++row) {
-    const auto id = static_cast<uint32_t>(members.Number(row, 0));
-    if (!kept.contains(id)) surplus.push_back({id, members.Text(row, 1), true});
-  }
+  ASSIGN_OR_RETURN(std::vector<Leaf> surplus, ListMembers(connection, name, ""));
+  const std::set<uint32_t> needed = list_needed();
+  std::erase_if(surplus, [&](const Leaf& leaf) { return needed.contains(leaf.id); });
   return Alter(connection, name, surplus, /*add=*/false);
 }
 
@@ -124,8 +181,7 @@ absl::StatusOr<std::vector<std::string>> RemoveFollowing(Connection& connection,
   if (!connection.is_standby()) RETURN_IF_ERROR(connection.Query(kAllowWrites).status());
   ASSIGN_OR_RETURN(
       const Result ours,
-      connection.Query(kOursQuery,
-                       {"^" + (name.empty() ? "reckon_[a-z0-9_]+_[0-9a-f]{12}" : name) + "$"}));
+      connection.Query(kOursQuery, {name.empty() ? kOwnNamePattern : "^" + name + "$"}));
   for (int row = 0; row < ours.rows(); ++row) {
     if (ours.Flag(row, 2))
       return Fail(Reason::kBusy, "a daemon is using slot {}; stop it, or turn `follow` off, first",

@@ -1,5 +1,5 @@
-// The slot and the publication that Reckon creates in a database that it follows. They share a
-// name.
+// The slot that Reckon creates in a database that it follows, and the publication that it creates
+// for the tables that no other one carries. The two share a name.
 #pragma once
 
 #include <optional>
@@ -22,20 +22,34 @@ struct Slot {
   bool active = false;
   uint64_t confirmed = 0;
   uint64_t retained_bytes = 0;
+  bool temporary = false;
 };
 
 absl::StatusOr<std::optional<Slot>> FindSlot(Connection& connection, const std::string& name);
 absl::Status DropSlot(Connection& connection, const std::string& name);
 
+// The tables in the publication whose updates fail because they are in it.
+absl::StatusOr<std::vector<Leaf>> ListBlockedTables(Connection& connection,
+                                                    const std::string& name);
+
+// The publications that have no slot and are this role's to drop: the one called `name`, and those
+// that Reckon made for other nodes. One that Reckon could not make again is left out. With
+// `is_leaving`, a temporary slot called `name` counts as gone.
+absl::StatusOr<std::vector<std::string>> ListOrphans(Connection& connection,
+                                                     const std::string& name, bool is_leaving);
+
 // Each of the rest must be the first thing in its transaction.
 
 // Creates the publication if it is missing. A slot cannot decode from before that, and is dropped.
 absl::Status EnsurePublication(Connection& connection, const std::string& name);
+absl::Status DropPublication(Connection& connection, const std::string& name);
 absl::Status Publish(Connection& connection, const std::string& name, std::span<const Leaf> leaves);
 absl::Status Unpublish(Connection& connection, const std::string& name,
                        std::span<const Leaf> leaves);
+// Calls `list_needed` after it has read the members, so a table that says what it needs before it
+// publishes that is safe.
 absl::Status UnpublishAllBut(Connection& connection, const std::string& name,
-                             const std::set<uint32_t>& kept);
+                             absl::FunctionRef<std::set<uint32_t>()> list_needed);
 
 // Makes the server flush its log past this offset now, since only flushed log is decoded.
 absl::Status FlushLog(Connection& connection, uint64_t offset);

@@ -1,4 +1,4 @@
-#include "server/store/witness.h"
+#include "server/store/high_water_mark.h"
 
 #include <fcntl.h>
 #include <rocksdb/db.h>
@@ -11,7 +11,7 @@
 namespace reckon {
 namespace {
 
-constexpr const char* kWitnessFile = "REACHED";
+constexpr const char* kMarkFile = "REACHED";
 
 std::optional<uint64_t> HashOfStart(const std::filesystem::path& path, uint64_t size) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
@@ -22,11 +22,11 @@ std::optional<uint64_t> HashOfStart(const std::filesystem::path& path, uint64_t 
 
 }  // namespace
 
-Witness::Witness(std::filesystem::path folder) : folder_(std::move(folder)) {
-  if (!LoadSealed(folder_ / kWitnessFile, reached_).ok()) reached_.Clear();
+HighWaterMark::HighWaterMark(std::filesystem::path folder) : folder_(std::move(folder)) {
+  if (!LoadSealed(folder_ / kMarkFile, reached_).ok()) reached_.Clear();
 }
 
-absl::Status Witness::CheckManifest() const {
+absl::Status HighWaterMark::CheckManifest() const {
   absl::MutexLock lock(&mutex_);
   // Each opening starts a new manifest, which the daemon may not have lived to note.
   if (ReadSmallFile(folder_ / "CURRENT").value_or("") != reached_.manifest() + '\n' ||
@@ -37,7 +37,7 @@ absl::Status Witness::CheckManifest() const {
               (folder_ / reached_.manifest()).string());
 }
 
-absl::Status Witness::CheckLog(rocksdb::DB& db) {
+absl::Status HighWaterMark::CheckLog(rocksdb::DB& db) {
   {
     absl::MutexLock lock(&mutex_);
     if (db.GetLatestSequenceNumber() < reached_.sequence()) {
@@ -45,7 +45,7 @@ absl::Status Witness::CheckLog(rocksdb::DB& db) {
                   "the stored state has lost its latest writes: a log in {} is damaged or missing",
                   folder_.string());
     }
-    const std::filesystem::path path = folder_ / kWitnessFile;
+    const std::filesystem::path path = folder_ / kMarkFile;
     file_ = Descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
     if (!file_.valid()) return FailFromErrno("write " + path.string());
   }
@@ -53,7 +53,7 @@ absl::Status Witness::CheckLog(rocksdb::DB& db) {
   return absl::OkStatus();
 }
 
-void Witness::Note(rocksdb::DB& db) {
+void HighWaterMark::Note(rocksdb::DB& db) {
   absl::MutexLock lock(&mutex_);
   if (!file_.valid()) return;
   reached_.set_sequence(db.GetLatestSequenceNumber());

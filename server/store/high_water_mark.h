@@ -15,9 +15,9 @@ namespace reckon {
 //
 // The note follows what it describes to disk and is never synced. So it may lag after a power cut,
 // but is never ahead. One that is missing or damaged objects to nothing. Thread-safe.
-class Witness final : public rocksdb::EventListener {
+class HighWaterMark final : public rocksdb::EventListener {
  public:
-  explicit Witness(std::filesystem::path folder);
+  explicit HighWaterMark(std::filesystem::path folder);
 
   // Call it before opening, which deletes the files that the manifest does not name.
   absl::Status CheckManifest() const;

@@ -1,0 +1,50 @@
+#include "server/follow/write_ledger.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace reckon {
+
+void WriteLedger::Add(Entry entry) {
+  entries_.push_back(std::move(entry));
+  if (entries_.size() <= kMaxEntries) return;
+  entries_.pop_front();
+  has_forgotten_ = true;
+}
+
+std::optional<uint64_t> WriteLedger::TotalAt(const LogPosition& position) const {
+  const auto later = std::ranges::partition_point(
+      entries_, [&](const Entry& entry) { return order_->Includes(position, entry.transaction); });
+  if (later != entries_.begin()) return std::prev(later)->total;
+  return has_forgotten_ ? std::nullopt : std::optional<uint64_t>(0);
+}
+
+Baseline WriteLedger::MakeBaseline(const WriteCount& count) const {
+  if (!count.obstacle.empty()) return {.doubt = count.obstacle};
+  const std::optional<uint64_t> logged = TotalAt(count.position);
+  // The writes of an open transaction would go into the surplus, and after its commit they would
+  // hide as many unlogged ones.
+  if (!count.is_at_rest || !logged)
+    return {.doubt = "writers never paused before its last scan, so its writes cannot be counted"};
+  return {count.counter, count.writes - *logged, count.accesses};
+}
+
+WriteLedger::Verdict WriteLedger::Judge(const Baseline& baseline, const WriteCount& count) const {
+  if (!baseline.doubt.empty()) return {baseline.doubt, /*is_final=*/true};
+  if (!count.obstacle.empty()) return {count.obstacle, /*is_final=*/true};
+  const std::optional<uint64_t> logged = TotalAt(count.position);
+  if (!logged) return {"it is written faster than its writes can be counted"};
+  const auto excess = static_cast<int64_t>(count.writes - *logged - baseline.surplus);
+  if (count.counter != baseline.counter || count.accesses < baseline.accesses || excess < 0)
+    return {"the server's count of its writes has started again or missed some", /*is_final=*/true};
+  if (excess == 0) return {};
+  return {fmt::format("the log lacks {} of the writes that the server has counted, which were {}",
+                      excess,
+                      count.is_at_rest ? "rolled back or not logged"
+                                       : "rolled back, not logged or not yet committed"),
+          /*is_final=*/count.is_at_rest};
+}
+
+}  // namespace reckon
