@@ -8,7 +8,7 @@ add_executable(sim sim/main.cc)
 target_link_libraries(sim PRIVATE reckon_sim)
 
 reckon_library(fuzz
-  SOURCES fuzz/libfuzzer.cc fuzz/peer_targets.cc fuzz/source_targets.cc fuzz/value_targets.cc
+  SOURCES fuzz/libfuzzer.cc fuzz/*_targets.cc
   USES reckon_fakes reckon_net reckon_source)
 if(RECKON_SANITIZE)
   add_executable(fuzz $<TARGET_OBJECTS:reckon_fuzz>)

@@ -2,7 +2,7 @@
 
 import argparse
 
-from bench import follow, ingest, ratios, repair, repeat, scan
+from bench import follow, follow_mysql, ingest, ratios, repair, repeat, scan
 from bench.measure import Scorecard
 
 BENCHMARKS = {
@@ -16,6 +16,7 @@ BENCHMARKS = {
     "repeat": repeat.measure,
     "ingest": ingest.measure,
     "follow": follow.measure,
+    "follow-mysql": follow_mysql.measure,
     "repair": repair.measure,
 }
 

@@ -8,6 +8,7 @@ from bench.measure import Scorecard
 from bench.orders import Drift, fill_postgres
 from harness.daemons import Daemon, Fleet
 from harness.databases import Postgres, PostgresServer
+from harness.mysql import Mysql
 from harness.programs import wait_for
 from harness.replication import subscribe
 
@@ -32,10 +33,11 @@ def start_writes(source: Postgres, rows: int, seconds: int) -> subprocess.Popen[
     return writer
 
 
-def replica_lag(source: Postgres, target: Postgres) -> float:
+def replica_lag(source: Postgres | Mysql, target: Postgres | Mysql) -> float:
     """The seconds that a write takes to show."""
     start = time.monotonic()
-    beat = source.value("update heartbeat set n = n + 1 returning n")
+    beat = source.value("select n + 1 from heartbeat")
+    source.run(f"update heartbeat set n = {beat}")
     wait_for(lambda: target.run("select n from heartbeat") == [(beat,)])
     return time.monotonic() - start
 

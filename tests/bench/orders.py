@@ -22,6 +22,7 @@ MARIADB_TABLE = """create table orders(id bigint primary key, customer_id int, s
 MARIADB_ROWS = """select seq, seq * 7919 % 1000003, elt(seq % 5 + 1, 'new','paid','packed','sent','done'),
     seq * 31 % 100000 / 100, '2024-01-01' + interval seq * 3000017 microsecond,
     if(seq % 10 > 0, md5(seq), null)"""
+MARIADB_BATCH = 100_000
 
 SQLITE_TABLE = """create table orders(id integer primary key, customer_id int, status text,
     amount numeric, created_at text, note text)"""
@@ -81,7 +82,16 @@ def postgres_pair(rows: int, drift: Drift) -> Iterator[tuple[Postgres, Postgres]
 
 
 def fill_mariadb(database: Mysql, rows: int) -> None:
-    database.run(f"{MARIADB_TABLE}; insert into orders {MARIADB_ROWS} from seq_1_to_{rows}")
+    """Works on MySQL too. The rows are not logged."""
+    database.run(
+        f"""set sql_log_bin = 0; {MARIADB_TABLE};
+        create table digits(n int primary key);
+        insert into digits values {",".join(f"({n})" for n in range(MARIADB_BATCH))}"""
+    )
+    for first in range(1, rows + 1, MARIADB_BATCH):
+        numbers = f"select {first} + n as seq from digits where n <= {rows - first}"
+        database.run(f"set sql_log_bin = 0; insert into orders {MARIADB_ROWS} from ({numbers}) s")
+    database.run("set sql_log_bin = 0; drop table digits; analyze table orders")
 
 
 def make_csv_pair(folder: Path, rows: int, drift: Drift) -> tuple[Path, Path]:

@@ -3,11 +3,12 @@ import json
 from contextlib import ExitStack, closing
 
 import pytest
+from e2e.mysql_following import TABLE, Followed
 from e2e.selection import for_other_servers, mark_by_server
 from harness.chains import MysqlChain, SubscriberChain
 from harness.daemons import Fleet
 from harness.databases import PostgresServer, Sqlite
-from harness.mysql import MysqlServer
+from harness.mysql import FOLLOWABLE, MysqlServer
 from harness.mysql_topology import GTIDS, MysqlPool, chain
 from harness.programs import diff
 from harness.replication import SlowLink, await_copy, subscribe
@@ -102,6 +103,25 @@ def engine(request):
 def own_mysql(stack):
     """Starts a MariaDB or MySQL server for this test alone."""
     return lambda *options, **named: stack.enter_context(MysqlServer(*options, **named))
+
+
+@pytest.fixture(scope="session")
+def followable_mysql():
+    """A server that a daemon can follow. A test must put back any global setting that it changes."""
+    with MysqlServer(*FOLLOWABLE, "--max-allowed-packet=64M") as started:
+        yield started
+
+
+@pytest.fixture
+def follow_mysql(followable_mysql, fleet):
+    """Makes a database from a script, and starts to follow its table `t`."""
+
+    def make(script=TABLE, server=followable_mysql):
+        database = server.create()
+        database.run(script)
+        return Followed(database, fleet("follower", "scanner"))
+
+    return make
 
 
 @pytest.fixture(scope="session")

@@ -16,6 +16,8 @@ from harness.programs import free_port, wait_for
 
 MARIADB = Path("/usr/sbin/mariadbd")
 MYSQLD = Path(os.environ.get("MYSQLD", MARIADB))
+# What a daemon needs to follow a server. These are MySQL's defaults, and none of MariaDB's.
+FOLLOWABLE = ["--log-bin=log", "--binlog-format=row", "--log-slave-updates", "--performance-schema"]
 _numbers = itertools.count(1)
 
 
@@ -96,21 +98,27 @@ class MysqlServer:
         data_folders.fill(self.home / "data", program, lambda: self._initialise(program, common))
         self.port = free_port() if on_loopback else 0
         network = ["--bind-address=127.0.0.1", f"--port={self.port}"]
-        self.process = subprocess.Popen(
-            [
-                program,
-                *common,
-                f"--socket={self.socket}",
-                f"--log-error={self.home}/log",
-                f"--server-id={next(_numbers)}",
-                "--character-set-server=utf8mb4",
-                *(network if on_loopback else ["--skip-networking"]),
-                *(option.replace("{port}", str(self.port)) for option in options),
-            ],
-            stderr=subprocess.DEVNULL,
-        )
+        self.command = [
+            str(program),
+            *common,
+            f"--socket={self.socket}",
+            f"--log-error={self.home}/log",
+            f"--server-id={next(_numbers)}",
+            "--character-set-server=utf8mb4",
+            *(network if on_loopback else ["--skip-networking"]),
+            *(option.replace("{port}", str(self.port)) for option in options),
+        ]
         self.admin = Mysql(self, "mysql")
+        self._start()
+
+    def _start(self) -> None:
+        self.process = subprocess.Popen(self.command, stderr=subprocess.DEVNULL)
         wait_for(self._is_up)
+
+    def restart(self) -> None:
+        self.process.terminate()
+        self.process.wait()
+        self._start()
 
     def __enter__(self) -> "MysqlServer":
         return self

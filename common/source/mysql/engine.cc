@@ -1,6 +1,7 @@
 #include "common/source/engines.h"
 #include "common/source/mysql/mysql_database.h"
 #include "common/source/mysql/mysql_writer.h"
+#include "common/source/mysql/stream/change_log.h"
 
 namespace reckon {
 namespace {
@@ -15,6 +16,7 @@ constinit const Engine kMysqlEngine = {
     .takes = Takes,
     .open = OpenMysql,
     .open_writer = OpenMysqlWriter,
+    .open_change_log = mysql::OpenChangeLog,
 };
 
 }  // namespace reckon

@@ -12,6 +12,9 @@ namespace {
 
 // Well within the least max_allowed_packet that servers have by default.
 constexpr size_t kMaxLookupBytes = 256 << 10;
+// With 30,000 keys in a list, both servers' planners give up on the index and scan the table. Lists
+// of 900 and of 5,000 take the same time for each key.
+constexpr size_t kMaxIndexedKeys = 2000;
 
 std::vector<std::string> ColumnsOf(const Layout& layout, std::span<const size_t> columns) {
   std::vector<std::string> names;
@@ -58,6 +61,22 @@ std::optional<std::string> KeyLiteral(std::string_view key,
       parts.back() = "CONVERT(" + parts.back() + conversions[place];
   }
   return fmt::format("({})", fmt::join(parts, ", "));
+}
+
+// Keys that are spelled alike lie close together in the index, and reading them together saves the
+// server a third of its time.
+std::vector<std::string> JoinInLists(std::vector<std::string> literals, size_t most_in_a_list) {
+  std::ranges::sort(literals);
+  std::vector<std::string> lists;
+  size_t listed = 0;
+  for (const std::string& literal : literals) {
+    if (lists.empty() || listed == most_in_a_list || lists.back().size() > kMaxLookupBytes) {
+      lists.emplace_back();
+      listed = 0;
+    }
+    lists.back().append(listed++ == 0 ? "" : ",").append(literal);
+  }
+  return lists;
 }
 
 // That the text's conversion to Unicode says all there is to say about it. Within one character set
@@ -167,15 +186,18 @@ absl::StatusOr<bool> LookUpRows(Connection& connection, const RowRequest& reques
   const Layout& layout = request.layout;
   RETURN_IF_ERROR(CheckLayout(connection, request));
   ASSIGN_OR_RETURN(const auto conversions, TextConversions(connection, request));
-  std::vector<std::string> lists(1);
+  std::vector<std::string> literals;
+  literals.reserve(keys.size());
   for (const std::string_view key : keys) {
-    const std::optional<std::string> literal = KeyLiteral(key, conversions);
+    std::optional<std::string> literal = KeyLiteral(key, conversions);
     if (!literal) return false;
-    if (lists.back().size() > kMaxLookupBytes) lists.emplace_back();
-    lists.back() += (lists.back().empty() ? "" : ",") + *literal;
+    literals.push_back(*std::move(literal));
   }
+  const bool has_index = layout.schema().key.size() == layout.table().key.size();
+  const std::vector<std::string> lists =
+      JoinInLists(std::move(literals), has_index ? kMaxIndexedKeys : SIZE_MAX);
   // Without an index, each list would take a scan.
-  if (lists.size() > 1 && layout.schema().key.size() != layout.table().key.size()) return false;
+  if (lists.size() > 1 && !has_index) return false;
   const std::vector<std::string> key =
       ColumnsOf(layout, std::span(layout.read_order()).first(layout.key_width()));
   for (const std::string& list : lists) {
