@@ -37,6 +37,9 @@ struct DatasetConfig : DatasetTables {
   std::string source;
   // The time between the starts of periodic jobs.
   absl::Duration interval = absl::InfiniteDuration();
+  // The dataset's part of the file in one spelling, less the keys that each job reads afresh. A
+  // reload leaves a dataset open if this has not changed. It may hold a password.
+  std::string definition;
 };
 
 struct FilterConfig {

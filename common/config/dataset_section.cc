@@ -92,6 +92,8 @@ DatasetConfig ReadDataset(const std::string& name, Section section,
   dataset.source = section.Text("source");
   section.Parse("hash", dataset.hash, Expecting(HashAlgorithmNamed, "sha256 or xxh3"));
   section.Parse("interval", dataset.interval, AtLeast(absl::Seconds(1)));
+  dataset.definition =
+      section.Canonical({"source", "interval", "max_age", "timeout", "settle", "min_rows"});
   dataset.url == kPushUrl ? ReadPushed(name, section, dataset)
                           : ReadScanned(name, section, folder, dataset);
   return dataset;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <sstream>
 
 #include "common/base/text.h"
 
@@ -74,6 +75,14 @@ Section Section::Table(std::string_view key) {
   const toml::table* table = table_[key].as_table();
   if (Has(key) && table == nullptr) Reject(key, "it must be a table");
   return {table != nullptr ? *table : empty, fmt::format("{}{}.", path_, key), fault_};
+}
+
+std::string Section::Canonical(const std::set<std::string>& without) const {
+  toml::table rest = table_;
+  for (const std::string& key : without) rest.erase(key);
+  std::ostringstream text;
+  text << toml::json_formatter(rest);
+  return text.str();
 }
 
 void Section::Require(std::string_view key) {

@@ -43,6 +43,9 @@ class Section {
     if (Check(key, parsed.status())) out = *std::move(parsed);
   }
 
+  // The same text for the same keys and values, however the file orders and spells them.
+  std::string Canonical(const std::set<std::string>& without) const;
+
   void Require(std::string_view key);
   // Blames the key for a failure. Returns status.ok().
   bool Check(std::string_view key, const absl::Status& status);
