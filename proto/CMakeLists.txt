@@ -19,7 +19,7 @@ function(reckon_generate target generator)
   target_include_directories(${target} SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 endfunction()
 
-reckon_generate(reckon_messages cpp position report peer admin ingest stored undo)
+reckon_generate(reckon_messages cpp catalog position report peer admin ingest stored undo)
 target_link_libraries(reckon_messages PUBLIC protobuf::libprotobuf)
 
 reckon_generate(reckon_services grpc peer admin ingest)

@@ -23,8 +23,9 @@ struct DiffOptions {
   TableSpec settings;
   std::string job_file;
   std::string earlier_report;
-  // Whether a sequence that would give a used key makes its table different.
+  // Whether a sequence that lags is a difference, and whether a repair moves all that do.
   bool sequences = false;
+  bool definitions = false;
 
   v1::Strategy strategy = v1::STRATEGY_UNSPECIFIED;
   bool strong = false;

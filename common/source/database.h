@@ -19,6 +19,7 @@
 namespace reckon {
 
 class ApplierLog;
+class CatalogReader;
 
 struct TableInfo {
   // With the primary key, or else the narrowest unique index whose columns cannot be NULL.
@@ -116,6 +117,9 @@ class Database {
 
   // Null for an engine that does not replicate. It lasts as long as this database.
   virtual ApplierLog* applier_log() { return nullptr; }
+
+  // Null for a file. It lasts as long as this database.
+  virtual CatalogReader* catalog_reader() { return nullptr; }
 
   // An engine whose counters follow explicit keys has none.
   virtual absl::StatusOr<std::vector<LaggingSequence>> FindLaggingSequences(

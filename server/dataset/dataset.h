@@ -14,6 +14,9 @@
 #include "server/store/volume.h"
 
 namespace reckon {
+namespace v1 {
+class Catalog;
+}  // namespace v1
 
 // What all datasets of a daemon share. It outlives them.
 struct Resources {
@@ -45,6 +48,12 @@ class Dataset {
 
   virtual absl::StatusOr<v1::Heartbeat> ReadHeartbeat(const std::stop_token& /*stop*/) {
     return Fail(Reason::kBadInput, "a pushed dataset has no heartbeat");
+  }
+
+  // A pushed dataset has no database, and so an empty catalog.
+  virtual absl::Status ReadCatalog(const v1::ReadCatalogRequest& /*request*/,
+                                   v1::Catalog& /*catalog*/, const std::stop_token& /*stop*/) {
+    return absl::OkStatus();
   }
 
   // Scans each table now, and tells `sink` how that went.
