@@ -19,8 +19,9 @@ function(reckon_generate target generator)
   target_include_directories(${target} SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 endfunction()
 
-reckon_generate(reckon_messages cpp catalog position report peer admin ingest stored undo)
+reckon_generate(reckon_messages cpp
+  catalog position report peer admin ingest stored undo repair_job repair)
 target_link_libraries(reckon_messages PUBLIC protobuf::libprotobuf)
 
-reckon_generate(reckon_services grpc peer admin ingest)
+reckon_generate(reckon_services grpc peer admin ingest repair)
 target_link_libraries(reckon_services PUBLIC reckon_messages gRPC::grpc++)

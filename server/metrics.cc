@@ -33,6 +33,8 @@ struct Metrics::Counters {
                                                          .Help("How long calls took.")
                                                          .Register(*registry);
   Family& disagreements = Make("follow_disagreements", "Rescans that found followed state wrong.");
+  Family& repair_jobs = Make("repair_jobs", "Plans, repairs and undos that have ended.");
+  Family& written_rows = Make("written_rows", "Rows that repairs and undos have written.");
   Family& scanned_rows = Make("scanned_rows", "Rows read by finished scans.");
 };
 
@@ -67,6 +69,25 @@ void Metrics::CountScan(const std::string& dataset, uint64_t rows) {
 
 void Metrics::CountDisagreements(const std::string& dataset, const std::string& table, int count) {
   counters_->disagreements.Add({{"dataset", dataset}, {"table", table}}).Increment(count);
+}
+
+void Metrics::CountRepairJob(const std::string& dataset, const char* kind,
+                             const std::string& outcome) {
+  counters_->repair_jobs.Add({{"dataset", dataset}, {"kind", kind}, {"outcome", outcome}})
+      .Increment();
+}
+
+void Metrics::CountWrites(const std::string& dataset, const char* kind,
+                          const v1::Summary& summary) {
+  const v1::Repair& written = summary.repair();
+  for (const auto& [write, rows] : {std::pair("insert", written.inserts()),
+                                    {"update", written.updates()},
+                                    {"delete", written.deletes()}}) {
+    if (rows == 0) continue;
+    counters_->written_rows
+        .Add({{"dataset", dataset}, {"table", summary.table()}, {"kind", kind}, {"write", write}})
+        .Increment(static_cast<double>(rows));
+  }
 }
 
 void Metrics::RecordCall(const char* method, absl::Duration duration) {

@@ -29,6 +29,9 @@ class Metrics {
   void CountDisagreements(const std::string& dataset, const std::string& table, int count);
   void RecordCall(const char* method, absl::Duration duration);
   void RecordComparison(const std::string& dataset, const v1::Summary& summary);
+  // `kind` is "plan", "apply" or "undo".
+  void CountRepairJob(const std::string& dataset, const char* kind, const std::string& outcome);
+  void CountWrites(const std::string& dataset, const char* kind, const v1::Summary& summary);
 
  private:
   struct Counters;

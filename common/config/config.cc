@@ -66,16 +66,17 @@ class ConfigReader {
   }
 
   void ReadAccess(Section section) {
-    section.AllowOnly({"peer", "reader", "ingest", "admin"});
+    section.AllowOnly({"peer", "reader", "ingest", "admin", "repair"});
     config_.access = {section.List("peer"), section.List("reader"), section.List("ingest"),
-                      section.List("admin")};
+                      section.List("admin"), section.List("repair")};
   }
 
   void ReadJobs(Section section) {
-    section.AllowOnly({"max_running", "max_kept", "max_kept_size"});
+    section.AllowOnly({"max_running", "max_kept", "max_kept_size", "keep_undo_logs"});
     section.Count("max_running", config_.jobs.max_running);
     section.Count("max_kept", config_.jobs.max_kept);
     section.Parse("max_kept_size", config_.jobs.max_kept_bytes, ParseSize);
+    section.Parse("keep_undo_logs", config_.jobs.keep_undo_logs, AtLeast(absl::Seconds(1)));
   }
 
   void ReadFilters(Section section) {

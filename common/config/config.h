@@ -30,6 +30,8 @@ struct DatasetConfig : DatasetTables {
   HashAlgorithm hash = HashAlgorithm::kSha256;
   bool share_values = false;
   bool follow = false;
+  // The database of `url`, for a user who may write to it. Empty if it may not be repaired.
+  std::string repair_url;
   // State that is this old is scanned again. A followed table is then checked against the scan.
   absl::Duration refresh = absl::InfiniteDuration();
   // The next two are for jobs whose request does not say. An empty source means this node.
@@ -50,12 +52,14 @@ struct FilterConfig {
   uint64_t max_bytes = 4'000'000;
 };
 
-// For each role, patterns of certificate names. An admin also reads and ingests.
+// For each role, patterns of certificate names. An admin also reads and ingests, and whoever
+// repairs also reads.
 struct AccessConfig {
   std::vector<std::string> peer;
   std::vector<std::string> reader;
   std::vector<std::string> ingest;
   std::vector<std::string> admin;
+  std::vector<std::string> repair;
 };
 
 struct JobsConfig {
@@ -63,6 +67,8 @@ struct JobsConfig {
   // Beyond either of these, the oldest jobs that have ended are removed, periodic ones first.
   uint64_t max_kept = 200;
   uint64_t max_kept_bytes = 1'000'000'000;
+  // For this long after its last write, a job with an undo log stays and counts towards neither.
+  absl::Duration keep_undo_logs = absl::Hours(30 * 24);
 };
 
 // Every path in it is absolute.

@@ -27,16 +27,33 @@ void ReadPushed(const std::string& name, Section& section, DatasetConfig& datase
 }
 
 // Only the form of the URL is checked. Nothing connects while a config is read.
-void ReadUrl(Section& section, const std::filesystem::path& folder, DatasetConfig& dataset) {
-  section.Require("url");
-  const Engine& engine = EngineOf(dataset.url);
-  dataset.url = AnchorUrl(dataset.url, folder);
-  dataset.is_file = engine.is_file;
-  if (section.Has("password_file")) {
-    if (engine.path_start) section.Reject("password_file", "this kind of database has no password");
-    dataset.url = WithPasswordFile(dataset.url, folder / section.Text("password_file"));
+std::string ReadLogin(Section& section, const char* url_key, const char* password_key,
+                      const std::filesystem::path& folder) {
+  section.Require(url_key);
+  std::string url = AnchorUrl(section.Text(url_key), folder);
+  if (section.Has(password_key)) {
+    if (EngineOf(url).path_start)
+      section.Reject(password_key, "this kind of database has no password");
+    url = WithPasswordFile(url, folder / section.Text(password_key));
   }
-  section.Check("url", OpenDatabase(dataset.url).status());
+  section.Check(url_key, OpenDatabase(url).status());
+  return url;
+}
+
+void ReadRepairUrl(Section& section, const std::filesystem::path& folder, DatasetConfig& dataset) {
+  if (!section.Has("repair_url") && !section.Has("repair_password_file")) return;
+  dataset.repair_url = ReadLogin(section, "repair_url", "repair_password_file", folder);
+  if (EngineOf(dataset.url).open_writer == nullptr)
+    section.Reject("repair_url", "a file cannot be repaired, only a database");
+  if (&EngineOf(dataset.repair_url) != &EngineOf(dataset.url))
+    section.Reject("repair_url", "it must reach the database of `url`");
+}
+
+void ReadUrl(Section& section, const std::filesystem::path& folder, DatasetConfig& dataset) {
+  dataset.url = ReadLogin(section, "url", "password_file", folder);
+  const Engine& engine = EngineOf(dataset.url);
+  dataset.is_file = engine.is_file;
+  ReadRepairUrl(section, folder, dataset);
   dataset.follow = section.Flag("follow");
   if (dataset.follow && engine.open_change_log == nullptr)
     section.Reject("follow", "this kind of database has no log that can be followed");
@@ -70,10 +87,10 @@ void ReadTables(const std::string& name, Section& section, DatasetConfig& datase
 
 void ReadScanned(const std::string& name, Section& section, const std::filesystem::path& folder,
                  DatasetConfig& dataset) {
-  dataset.spec =
-      ReadTableSpec(section, SpecPlace::kDataset,
-                    WithCommonKeys({"tables", "exclude_tables", "per_table", "share_values",
-                                    "follow", "refresh", "max_age", "password_file"}));
+  dataset.spec = ReadTableSpec(
+      section, SpecPlace::kDataset,
+      WithCommonKeys({"tables", "exclude_tables", "per_table", "share_values", "follow", "refresh",
+                      "max_age", "password_file", "repair_url", "repair_password_file"}));
   ReadUrl(section, folder, dataset);
   dataset.share_values = section.Flag("share_values");
   if (dataset.follow) dataset.refresh = absl::Hours(24);

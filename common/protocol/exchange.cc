@@ -93,6 +93,7 @@ absl::Status Exchange::ExchangeHeaders() {
   if (freshness.at) open.set_at(*freshness.at);
   open.set_timeout_micros(absl::ToInt64Microseconds(freshness.timeout));
   open.set_call(freshness.call);
+  open.set_by_key(freshness.by_key);
   if (options_.terms != Terms()) {
     open.mutable_terms()->set_between_files(options_.terms.between_files);
     open.mutable_terms()->set_ignore_newer(options_.terms.ignore_newer);

@@ -22,6 +22,8 @@ namespace reckon {
 namespace v1 {
 class Diagnose;
 class Diagnosis;
+class Header;
+class Open;
 }  // namespace v1
 
 // What a side states about itself before any summary.
@@ -91,6 +93,8 @@ struct Freshness {
   absl::Duration timeout;
   // Shared by the comparisons of one call, for all of which the same state is then fresh enough.
   uint64_t call = 0;
+  // The comparison only reads rows by key, and wants an empty snapshot.
+  bool by_key = false;
 };
 
 // One copy of one table, for the length of one exchange. Not thread-safe.
@@ -106,6 +110,8 @@ class Replica {
   }
 
   virtual const Identity& identity() const = 0;
+  // Adds what its identity does not say.
+  virtual void CompleteHeader(v1::Header& /*header*/) const {}
 
   virtual absl::StatusOr<std::shared_ptr<const Snapshot>> Pin(const Freshness& freshness,
                                                               const ScanObserver& observer) = 0;
@@ -142,6 +148,9 @@ struct Host {
   Call<v1::Position> locate;
   // Reads the dataset's heartbeat. The table plays no part.
   Call<v1::Heartbeat> read_heartbeat;
+  // Takes the place of `open` for a request that has `for_repair`.
+  std::function<absl::StatusOr<std::unique_ptr<Replica>>(const v1::Open&, std::stop_token)>
+      open_for_repair;
 };
 
 }  // namespace reckon

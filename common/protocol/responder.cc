@@ -94,12 +94,15 @@ absl::Status Responder::Open(const v1::Open& open) {
   }
   const Freshness freshness{FromMicros(open.max_age_micros()),
                             open.has_at() ? std::optional(open.at()) : std::nullopt,
-                            FromMicros(open.timeout_micros()), open.call()};
-  ASSIGN_OR_RETURN(replica_, host_.open(open.dataset(), open.table(), stop_));
+                            FromMicros(open.timeout_micros()), open.call(), open.by_key()};
+  ASSIGN_OR_RETURN(replica_, open.has_for_repair() && host_.open_for_repair
+                                 ? host_.open_for_repair(open, stop_)
+                                 : host_.open(open.dataset(), open.table(), stop_));
   RETURN_IF_ERROR(replica_->Accept({open.terms().between_files(), open.terms().ignore_newer()}));
   v1::ExchangeResponse frame;
   *frame.mutable_header() = MakeHeader(replica_->identity());
   frame.mutable_header()->set_protocol_version(version);
+  replica_->CompleteHeader(*frame.mutable_header());
   RETURN_IF_ERROR(emit_(frame));
   if (open.has_source()) RETURN_IF_ERROR(CheckHeaders(open.source(), frame.header()));
 

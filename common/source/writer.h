@@ -15,6 +15,8 @@ struct TransactionNeeds {
 struct Dialect {
   // Names the server and the database, and holds no password.
   std::string identity;
+  // Tells this server, as it runs now, from a copy of it that has the same identity.
+  std::string instance;
   // Why nothing can be written. Empty if something can.
   std::string read_only;
   // Begins a script.

@@ -5,6 +5,7 @@
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/compare/wait_policy.h"
+#include "common/index/scan_index.h"
 #include "common/source/csv/options.h"
 #include "server/store/scan_time.h"
 
@@ -77,6 +78,8 @@ class DatabaseTable::TableReplica final : public Replica {
   absl::StatusOr<std::shared_ptr<const Snapshot>> Pin(const Freshness& freshness,
                                                       const ScanObserver& observer) override {
     if (freshness.at) return Fail(Reason::kBoundaryGone, "only a pushed dataset has watermarks");
+    if (freshness.by_key)
+      return std::make_shared<ScanIndex>(table_->resources_.pool, Boundary{absl::Now()});
     timeout_ = freshness.timeout;
     not_before_ = table_->EarliestFor(freshness.call, opened_ - freshness.max_age);
     ASSIGN_OR_RETURN(std::shared_ptr<const Snapshot> snapshot,

@@ -143,13 +143,14 @@ absl::StatusOr<std::string> DescribeReadOnly(Connection& connection) {
 absl::StatusOr<Dialect> SetUp(Connection& connection, const WriterOptions& options) {
   ASSIGN_OR_RETURN(const auto rows,
                    connection.Query("SELECT CONCAT(@@hostname, ':', @@datadir, DATABASE()), "
-                                    "@@log_bin"));
+                                    "@@log_bin, CONCAT(@@server_id, ':', @@port)"));
   ASSIGN_OR_RETURN(const v1::Position position, ReadPosition(connection));
   const std::string mode = options.restores ? kLenientMode : kStrictMode;
   const std::string settings = kSettings + mode;
   RETURN_IF_ERROR(connection.Query(settings).status());
   Dialect dialect{
       .identity = "MySQL " + rows[0][0],
+      .instance = rows[0][2],
       .preamble = fmt::format(
           "-- Run it as mysql < FILE, which stops at an error.\nSET NAMES utf8mb4;\n{};\n",
           settings),

@@ -30,7 +30,8 @@ constexpr const char* kServerQuery = R"(
          least(100, setting::int / 10 + 1),
          (pg_catalog.pg_control_system()).system_identifier || '/' || pg_catalog.current_database(),
          (SELECT pg_catalog.string_agg(pg_catalog.quote_ident(name), ', ')
-          FROM pg_catalog.unnest(pg_catalog.current_schemas(true)) name)
+          FROM pg_catalog.unnest(pg_catalog.current_schemas(true)) name),
+         extract(epoch FROM pg_catalog.pg_postmaster_start_time())::text
   FROM pg_catalog.pg_settings WHERE name = 'deadlock_timeout')";
 
 // How far the subscription with the name in braces has applied its source's log.
@@ -56,6 +57,7 @@ class PostgresWriter final : public Writer {
         only_plans_(options.only_plans),
         lock_millis_(server.Number(0, 2)) {
     dialect_ = {.identity = "PostgreSQL " + server.Text(0, 3),
+                .instance = server.Text(0, 5),
                 .read_only = server.Flag(0, 1) ? "has default_transaction_read_only on" : "",
                 .preamble =
                     "SET client_encoding = 'UTF8';\nSET standard_conforming_strings = on;\n"
