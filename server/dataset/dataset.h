@@ -16,6 +16,7 @@
 namespace reckon {
 namespace v1 {
 class Catalog;
+class ReadCatalogRequest;
 }  // namespace v1
 
 // What all datasets of a daemon share. It outlives them.
