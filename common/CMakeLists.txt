@@ -31,10 +31,6 @@ reckon_library(index
   SOURCES index/*.cc
   USES reckon_protocol)
 
-reckon_library(table
-  SOURCES table/*.cc
-  USES reckon_index reckon_source absl::flat_hash_map)
-
 reckon_library(report
   SOURCES report/*.cc
   USES reckon_index reckon_source)
@@ -43,9 +39,13 @@ reckon_library(compare
   SOURCES compare/*.cc
   USES reckon_report)
 
+reckon_library(table
+  SOURCES table/*.cc
+  USES reckon_compare absl::flat_hash_map)
+
 reckon_library(repair
   SOURCES repair/*.cc
-  USES reckon_compare reckon_table)
+  USES reckon_table)
 
 reckon_library(net
   SOURCES net/*.cc

@@ -79,8 +79,7 @@ void AddSelectionOptions(CLI::App& command, bool urls_required, DiffOptions& opt
               "Or a pattern. Default: every table on either side");
   AddRepeated(command, "--exclude-table", options.excluded_tables, "PATTERN",
               "Tables to leave out");
-  AddRepeated(command, "--schema", options.schemas, "SRC[=DST]",
-              "Only the tables of this PostgreSQL schema");
+  AddRepeated(command, "--schema", options.schemas, "SRC[=DST]", "Only the tables of this schema");
   AddTableOptions(command, TableOption::Group::kReading, options.settings);
 }
 

@@ -3,7 +3,7 @@
 #include "common/base/sha256.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
-#include "common/source/csv/options.h"
+#include "common/source/file_options.h"
 
 namespace reckon {
 

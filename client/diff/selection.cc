@@ -17,12 +17,11 @@ using Tables = std::vector<TableName>;
 // Keeps the tables of the named schemas, and labels them so that they pair.
 absl::Status KeepSchemas(const DiffOptions& options, Role role, Tables& tables,
                          std::set<std::string>& others) {
-  // The other engines have one schema, which their URL names.
   if (!options.schemas.empty() && std::ranges::none_of(options.urls, [](const std::string& url) {
         return EngineOf(url).has_schemas;
       }))
     return Fail(Reason::kBadInput,
-                "--schema is for PostgreSQL; elsewhere the URL names the database");
+                "--schema needs a database with schemas; here the URL names the only one");
   if (options.schemas.empty() || !EngineOf(options.urls[role]).has_schemas) return absl::OkStatus();
   Tables kept;
   for (const std::string& pair : options.schemas) {

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "common/base/units.h"
-#include "common/source/csv/options.h"
+#include "common/source/file_options.h"
 #include "common/table/heartbeat.h"
 
 namespace reckon {

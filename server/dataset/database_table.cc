@@ -5,7 +5,7 @@
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/compare/wait_policy.h"
-#include "common/source/csv/options.h"
+#include "common/source/file_options.h"
 #include "server/store/scan_time.h"
 
 namespace reckon {

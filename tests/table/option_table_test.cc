@@ -10,7 +10,7 @@
 #include "client/diff/command_line.h"
 #include "client/diff/job_file.h"
 #include "common/config/config.h"
-#include "common/source/csv/options.h"
+#include "common/source/file_options.h"
 #include "tests/support/testing.h"
 
 namespace reckon {

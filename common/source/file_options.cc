@@ -1,4 +1,4 @@
-#include "common/source/csv/options.h"
+#include "common/source/file_options.h"
 
 #include <absl/strings/ascii.h>
 
