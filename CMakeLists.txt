@@ -28,7 +28,8 @@ pkg_check_modules(mariadb REQUIRED IMPORTED_TARGET libmariadb)
 pkg_check_modules(simdjson REQUIRED IMPORTED_TARGET simdjson)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
-pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+# The prefix is not `zstd`, whose variables RocksDB reads when CMake runs a second time.
+pkg_check_modules(libzstd REQUIRED IMPORTED_TARGET libzstd)
 
 add_subdirectory(proto)
 
