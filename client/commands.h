@@ -1,4 +1,4 @@
-// The client's commands, each in a file of its own. main.cc fills in their options.
+// The commands that are one file each in this folder. main.cc fills in their options.
 #pragma once
 
 #include <filesystem>
@@ -9,7 +9,6 @@
 #include "client/diff/options.h"
 #include "client/endpoint.h"
 #include "client/output/format.h"
-#include "client/repair/options.h"
 #include "common/index/page_pool.h"
 #include "common/report/report.h"
 #include "common/row/hasher.h"
@@ -18,11 +17,7 @@
 
 namespace reckon {
 
-// These give `sink` a summary for each table. A failure means that some have none.
-absl::Status RunRepair(const DiffOptions& comparison, const RepairOptions& options,
-                       const EventSink& sink, RunNotes& notes, const std::stop_token& stop);
-absl::Status RunUndo(const UndoOptions& options, const EventSink& sink, RunNotes& notes,
-                     const std::stop_token& stop);
+// Gives `sink` a summary for each table and target. A failure means that some have none.
 absl::Status RunReconcile(const Endpoint& endpoint, const v1::ReconcileRequest& request,
                           const EventSink& sink, const std::stop_token& stop);
 

@@ -10,6 +10,7 @@
 #include "client/diff/diff.h"
 #include "client/output/run_report.h"
 #include "client/repair/command_line.h"
+#include "client/repair/commands.h"
 #include "common/base/signals.h"
 #include "common/base/units.h"
 #include "common/base/version.h"

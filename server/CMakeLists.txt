@@ -8,7 +8,7 @@ reckon_library(follow
   USES reckon_table reckon_store spdlog::spdlog)
 
 reckon_library(server
-  SOURCES *.cc dataset/*.cc ingest/*.cc jobs/*.cc rpc/*.cc
+  SOURCES *.cc dataset/*.cc ingest/*.cc jobs/*.cc metrics/*.cc node/*.cc rpc/*.cc
   EXCEPT main.cc
   USES reckon_compare reckon_follow gRPC::grpc++_reflection prometheus-cpp::pull)
 

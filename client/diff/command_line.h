@@ -1,7 +1,7 @@
 #pragma once
 
 #include "client/diff/options.h"
-#include "client/option_kinds.h"
+#include "client/options/kinds.h"
 #include "common/table/option_table.h"
 
 namespace reckon {

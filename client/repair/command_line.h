@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/option_kinds.h"
+#include "client/options/kinds.h"
 #include "client/repair/options.h"
 
 namespace reckon {

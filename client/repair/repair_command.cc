@@ -3,8 +3,8 @@
 #include <absl/time/clock.h>
 #include <unistd.h>
 
-#include "client/commands.h"
 #include "client/diff/table_diff.h"
+#include "client/repair/commands.h"
 #include "common/base/file.h"
 #include "common/base/text.h"
 #include "common/base/workers.h"

@@ -1,4 +1,4 @@
-#include "client/commands.h"
+#include "client/repair/commands.h"
 #include "common/repair/undo.h"
 #include "common/source/engine.h"
 

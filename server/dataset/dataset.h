@@ -9,7 +9,7 @@
 #include "common/config/config.h"
 #include "common/protocol/replica.h"
 #include "reckon/v1/admin.pb.h"
-#include "server/metrics.h"
+#include "server/metrics/metrics.h"
 #include "server/store/lease.h"
 #include "server/store/volume.h"
 

@@ -7,7 +7,7 @@
 
 #include "reckon/v1/admin.pb.h"
 #include "server/jobs/peers.h"
-#include "server/node.h"
+#include "server/node/node.h"
 
 namespace reckon {
 

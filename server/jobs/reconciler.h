@@ -4,7 +4,7 @@
 #include "server/jobs/drift_history.h"
 #include "server/jobs/peers.h"
 #include "server/jobs/results.h"
-#include "server/node.h"
+#include "server/node/node.h"
 
 namespace reckon {
 

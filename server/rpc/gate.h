@@ -9,7 +9,7 @@
 #include <thread>
 
 #include "common/config/config.h"
-#include "server/metrics.h"
+#include "server/metrics/metrics.h"
 
 namespace grpc {
 class ServerContext;

@@ -3,7 +3,7 @@
 #include "common/protocol/messages.h"
 #include "reckon/v1/ingest.grpc.pb.h"
 #include "server/ingest/incoming_batch.h"
-#include "server/node.h"
+#include "server/node/node.h"
 #include "server/rpc/gate.h"
 #include "server/rpc/services.h"
 

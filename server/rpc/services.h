@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "server/jobs/jobs.h"
-#include "server/node.h"
+#include "server/node/node.h"
 
 namespace grpc {
 class Service;

@@ -1,4 +1,4 @@
-#include "server/status_metrics.h"
+#include "server/metrics/status_metrics.h"
 
 #include <prometheus/metric_family.h>
 

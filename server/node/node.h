@@ -13,7 +13,7 @@
 #include "common/source/database_pool.h"
 #include "reckon/v1/admin.pb.h"
 #include "server/dataset/dataset.h"
-#include "server/metrics.h"
+#include "server/metrics/metrics.h"
 
 namespace reckon {
 

@@ -1,4 +1,4 @@
-#include "server/metrics.h"
+#include "server/metrics/metrics.h"
 
 #include <prometheus/counter.h>
 #include <prometheus/exposer.h>
@@ -7,7 +7,7 @@
 
 #include "common/base/status.h"
 #include "common/report/report.h"
-#include "server/status_metrics.h"
+#include "server/metrics/status_metrics.h"
 
 namespace reckon {
 
