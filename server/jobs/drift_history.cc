@@ -116,6 +116,19 @@ DriftHistory::DriftHistory(const Config& config)
   }
 }
 
+void DriftHistory::NoteAgreement(const Subject& subject, absl::Time moment) {
+  absl::MutexLock lock(&mutex_);
+  Record& record = records_[subject];
+  if (moment <= record.last_same) return;
+  record.last_same = moment;
+  has_unsaved_times_ = true;
+  DatedRows since = *record.rows;
+  std::erase_if(since.rows, [micros = absl::ToUnixMicros(moment)](const DatedRows::Row& row) {
+    return row.first_seen_unix_micros != 0 && row.first_seen_unix_micros <= micros;
+  });
+  SetRows(subject, std::move(since), record);
+}
+
 void DriftHistory::KeepOnly(Subject nodes, std::span<const std::string> tables) {
   const std::set<std::string_view> kept(tables.begin(), tables.end());
   absl::MutexLock lock(&mutex_);

@@ -24,8 +24,8 @@ inline constexpr size_t kMaxDatedRows = 1'000'000;
 // Thread-safe.
 class DriftHistory {
  public:
-  // One table on two nodes. It does not matter which of them was the source, so that the history
-  // outlasts a failover.
+  // One table on two nodes. It does not matter which of them was the source, since a failover
+  // swaps them.
   struct Subject {
     static Subject Of(std::string dataset, std::string one_node, std::string other_node,
                       std::string table);
@@ -60,6 +60,10 @@ class DriftHistory {
 
   // Loads what it has about the datasets, nodes and tables that the config still names.
   explicit DriftHistory(const Config& config);
+
+  // Takes note that another node's job found the table the same at this moment, which ends the run
+  // of every row that was first reported before it.
+  void NoteAgreement(const Subject& subject, absl::Time moment);
 
   // Forgets the tables of these two nodes other than `tables`. The subject's own table is ignored.
   void KeepOnly(Subject nodes, std::span<const std::string> tables);

@@ -45,6 +45,21 @@ bool AreEquivalent(const DatasetConfig& dataset, v1::ReconcileRequest one,
   return one.SerializeAsString() == other.SerializeAsString();
 }
 
+// After a failover this node runs the jobs, and must know when it last agreed with the old source.
+void NoteAgreements(const Config& config, const v1::DeliverResultsRequest& delivery,
+                    DriftHistory& history) {
+  // The name of a dataset's only table may differ between peers.
+  const std::string only_table = ValidUtf8(config.datasets.at(delivery.dataset()).table);
+  for (const v1::Comparison& comparison : delivery.results().comparisons()) {
+    const v1::Summary& summary = comparison.summary();
+    if (!summary.has_last_same() || !config.peers.contains(summary.source_node())) continue;
+    history.NoteAgreement(
+        DriftHistory::Subject::Of(delivery.dataset(), summary.source_node(), config.node,
+                                  only_table.empty() ? summary.table() : only_table),
+        ToTime(summary.last_same()));
+  }
+}
+
 }  // namespace
 
 Jobs::Jobs(Node& node)
@@ -217,7 +232,9 @@ absl::Status Jobs::Receive(const v1::DeliverResultsRequest& request) {
   RETURN_IF_ERROR(node_.FindDataset(request.dataset()).status());
   RETURN_IF_ERROR(CheckName(request.results().node()));
   results_.Receive(request.dataset(), request.results());
-  return results_.Save();
+  NoteAgreements(node_.config(), request, history_);
+  RETURN_IF_ERROR(results_.Save());
+  return history_.Save();
 }
 
 v1::GetStatusResponse Jobs::Status() const {

@@ -25,7 +25,7 @@ class Jobs {
   absl::StatusOr<std::shared_ptr<Job>> Find(const std::string& id) const;
   absl::StatusOr<v1::ListJobsResponse> List(const v1::ListJobsRequest& request) const;
 
-  // Keeps what another node's job found on this one, for Status().
+  // Keeps what another node's job found on this one, for Status() and for later reports.
   absl::Status Receive(const v1::DeliverResultsRequest& request);
 
   // The node's status, with the latest results.

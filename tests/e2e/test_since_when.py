@@ -6,6 +6,8 @@ from datetime import datetime, timezone
 
 import pytest
 from e2e.live import DRIFT, DRIFTED, ROWS, SCHEMA
+from harness.mysql import FOLLOWABLE
+from harness.mysql_topology import chain
 from harness.programs import wait_for
 
 TABLE = (
@@ -45,6 +47,8 @@ def test_dates_last_until_a_row_agrees_through_restarts_and_incomplete_runs(pair
     first = first_seen(report)["secret-1"]
     assert before < agreed < drifted < first < now()
     assert report.summary["last_same"] == agreed
+    text = primary.call("reconcile", "main").stdout
+    assert f"first seen: {first}" in text and f"last same: {agreed}" in text
 
     replica.stop()
     report = primary.restart(signal.SIGKILL).reconcile()
@@ -104,6 +108,18 @@ def test_the_drifted_node_shows_what_another_node_found(sqlite, daemons):
     assert replica.series("reckon_differing_rows", "peer") == {}
 
 
+def test_a_node_that_takes_over_the_jobs_knows_when_the_table_last_agreed(pair):
+    target, primary, replica = pair
+    target.run("update t set v = 1")
+    earlier_drift = first_seen(replica.reconcile())["secret-1"]
+    target.run("update t set v = 0")
+    agreed = primary.reconcile().summary["last_same"]
+    target.run("update t set v = 1")
+    report = replica.restart(signal.SIGKILL).reconcile()
+    assert report.summary["last_same"] == agreed
+    assert earlier_drift < agreed < first_seen(report)["secret-1"]
+
+
 def test_frequent_jobs_push_out_no_other_job_and_log_only_news(sqlite, daemons):
     source = sqlite(TABLE)
     primary, _ = daemons(source, sqlite(TABLE))
@@ -133,3 +149,37 @@ def test_a_followed_comparison_reports_what_a_scanned_one_does(logical, daemons,
         assert followed.summary["columns"] == scanned.summary["columns"]
         text = nodes[0].call("reconcile", "main").stdout
         assert '"steady-2001" in the source, "x" in the target' in text
+
+
+@pytest.fixture(params=["postgres", "mysql"])
+def followable(request):
+    """A source and its replica, which takes writes."""
+    rows = "insert into t values (1, 'a'), (2, 'b')"
+    if request.param == "postgres":
+        return request.getfixturevalue("logical")(SCHEMA, rows)[:2]
+    start = request.getfixturevalue("own_mysql")
+    servers = [start(*FOLLOWABLE, on_loopback=True) for _ in range(2)]
+    return chain(servers, f"{SCHEMA}; {rows}", gtids=False)
+
+
+def test_a_write_on_a_followed_replica_shows_by_itself_with_its_values(followable, fleet):
+    source, target = followable
+    settings = 'table = "t"\nfollow = true\nshare_values = true\n'
+    primary, replica = fleet("primary", "replica")
+    replica.configure(target, settings).start()
+    primary.configure(source, settings + 'interval = "1s"').start()
+    wait_for(lambda: all(node.table().get("following") for node in (primary, replica)))
+    before = now()
+    assert primary.reconcile().summary["last_same"] > before
+
+    target.run("update t set v = 'x' where id = 2")
+    wait_for(lambda: primary.metric("reckon_differing_rows") == 1, pause=0.1)
+    wait_for(lambda: grid(replica)["replica"].startswith("1 differ"), pause=0.1)
+    scanned = [node.metric("reckon_scanned_rows_total") for node in (primary, replica)]
+    asked = now()
+    report = primary.reconcile()
+    (row,) = report.lines("row")
+    assert before < report.summary["last_same"] < row["first_seen"] < asked
+    assert row["columns"] == ["v"]
+    assert '"b" in the source, "x" in the target' in primary.call("reconcile", "main").stdout
+    assert [node.metric("reckon_scanned_rows_total") for node in (primary, replica)] == scanned

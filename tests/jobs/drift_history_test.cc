@@ -96,6 +96,20 @@ TEST_F(DriftHistoryTest, OfTwoOverlappingComparisonsTheOneThatBeganLaterCounts) 
   EXPECT_EQ(ReportDrift(), second);
 }
 
+TEST_F(DriftHistoryTest, AnAgreementThatAnotherNodeFoundEndsTheRunsBeforeIt) {
+  const absl::Time first = ReportDrift();
+  history_->NoteAgreement(Table(), first - absl::Seconds(1));
+  EXPECT_EQ(ReportDrift(), first);
+
+  history_->NoteAgreement(Table(), first);
+  history_->NoteAgreement(Table(), first - absl::Hours(1));
+  Must(history_->Save());
+  Restart();
+  Entry entry(*history_, Table());
+  EXPECT_GT(DateRow(entry), first);
+  EXPECT_EQ(ToTime(Finish(entry, v1::VERDICT_DIFFERENT).last_same()), first);
+}
+
 TEST_F(DriftHistoryTest, LeavesNoFileForWhatIsGoneOrDamaged) {
   const std::filesystem::path files = folder_.path() / "history";
   const absl::Time kept = ReportDrift(Table("kept"));
