@@ -1,5 +1,6 @@
-"""A followed publisher and subscriber: a verdict under writes, and catching up."""
+"""A followed publisher and subscriber: a verdict under writes, noticing drift, and catching up."""
 
+import random
 import subprocess
 import time
 from statistics import median
@@ -15,6 +16,7 @@ from harness.replication import subscribe
 SETTINGS = "max_slot_wal_keep_size = 20GB"
 WRITES_PER_SECOND = 2000
 REPEATS = 20
+STRAY_ROWS = 10
 
 
 def start_writes(source: Postgres, rows: int, seconds: int) -> subprocess.Popen[str]:
@@ -70,6 +72,26 @@ def under_writes(
     card.note("The slowest verdict", max(times) * 1e3, "ms")
 
 
+def until_the_metric(card: Scorecard, nodes: list[Daemon], target: Postgres | Mysql) -> None:
+    """With a job every second, the time from a write on the replica to its showing in the metric."""
+    settings = nodes[0].config.read_text()
+    nodes[0].config.write_text(settings + 'interval = "1s"\n')
+    nodes[0].restart()
+    wait_for(lambda: nodes[0].metric("reckon_comparisons_total") >= 2, seconds=600, pause=0.2)
+    before = nodes[0].metric("reckon_differing_rows")
+    draw, times = random.Random(1), []
+    for stray in range(1, STRAY_ROWS + 1):
+        # The write may come at any point of the interval.
+        time.sleep(draw.random())
+        start = time.monotonic()
+        target.run(f"insert into orders(id) values ({-stray})")
+        wait_for(lambda: nodes[0].metric("reckon_differing_rows") == before + stray, pause=0.05)
+        times.append(time.monotonic() - start)
+    card.note("From a write on the replica to the metric", median(times), "s")
+    card.at_most("The slowest of those", max(times), "s", 3)
+    nodes[0].config.write_text(settings)
+
+
 def catching_up(card: Scorecard, node: Daemon, source: Postgres, rows: int) -> None:
     node.stop()
     changes = 0
@@ -106,5 +128,6 @@ def measure(card: Scorecard, rows: int) -> None:
         for node in nodes:
             wait_for(lambda: node.table().get("following"), seconds=600)
         under_writes(card, nodes, source, target, steady, drift)
+        until_the_metric(card, nodes, target)
         target.run("alter subscription feed disable")
         catching_up(card, nodes[0], source, rows)

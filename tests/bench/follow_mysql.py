@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from statistics import median
 
-from bench.follow import replica_lag
+from bench.follow import replica_lag, until_the_metric
 from bench.measure import Scorecard
 from bench.orders import Drift, fill_mariadb
 from harness.daemons import Daemon, Fleet
@@ -129,6 +129,7 @@ def measure(card: Scorecard, rows: int) -> None:
         with writes(card, source, busy, rollback_share=0.01):
             share = verdicts(card, nodes, databases, drift, "--max-age=1h")
             card.at_least("The same with 1% rollbacks, under --max-age", share, "%", 100)
+        until_the_metric(card, nodes, target)
         second.admin.run("stop replica")
         nodes[1].stop()
         catching_up(card, nodes[0], source, rows)
