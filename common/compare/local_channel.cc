@@ -1,12 +1,11 @@
 #include "common/compare/local_channel.h"
 
-#include <condition_variable>
 #include <deque>
 #include <functional>
-#include <mutex>
 #include <thread>
 #include <utility>
 
+#include "common/base/condition.h"
 #include "common/protocol/responder.h"
 
 namespace reckon {
@@ -17,26 +16,30 @@ template <typename Message>
 class Mailbox {
  public:
   absl::Status Put(Message message, const std::stop_token& stop) {
-    std::unique_lock lock(mutex_);
-    if (!changed_.wait(lock, stop, [this] { return messages_.size() < kCapacity; })) {
-      return Cancelled();
-    }
+    const absl::MutexLock lock(&mutex_);
+    const auto has_room = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+      return messages_.size() < kCapacity;
+    };
+    if (!changed_.Await(mutex_, has_room, stop)) return Cancelled();
     messages_.push_back(std::move(message));
-    changed_.notify_all();
+    changed_.NotifyAll();
     return absl::OkStatus();
   }
 
   absl::StatusOr<Message> Take(const std::stop_token& stop) {
-    std::unique_lock lock(mutex_);
-    if (!changed_.wait(lock, stop, [this] { return !messages_.empty(); })) return Cancelled();
+    const absl::MutexLock lock(&mutex_);
+    const auto has_message = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+      return !messages_.empty();
+    };
+    if (!changed_.Await(mutex_, has_message, stop)) return Cancelled();
     Message message = std::move(messages_.front());
     messages_.pop_front();
-    changed_.notify_all();
+    changed_.NotifyAll();
     return message;
   }
 
   bool empty() {
-    const std::lock_guard lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     return messages_.empty();
   }
 
@@ -44,9 +47,9 @@ class Mailbox {
   // 16 MiB of answers, or all the requests of one read of rows.
   static constexpr size_t kCapacity = 64;
 
-  std::mutex mutex_;
-  std::condition_variable_any changed_;
-  std::deque<Message> messages_;
+  absl::Mutex mutex_;
+  Condition changed_;
+  std::deque<Message> messages_ ABSL_GUARDED_BY(mutex_);
 };
 
 class LocalChannel final : public Channel {

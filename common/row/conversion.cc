@@ -64,12 +64,13 @@ constexpr Classes kArrays = kNumbers | kTexts | Classes::ArraysOf(Kind::kTimesta
                             Classes::ArraysOf(Kind::kBytes) | Classes::ArraysOf(Kind::kJson);
 
 constexpr Classes kUndeclared = Classes(Form::kUntyped) | Classes(Form::kUntypedNumber);
-constexpr Classes kSqlite = kUndeclared | Classes(Form::kUntypedText);
+// The columns whose values each have a storage class of their own.
+constexpr Classes kAnyUntyped = kUndeclared | Classes(Form::kUntypedText);
 // The text columns of a server.
 constexpr Classes kText = Classes(Form::kDeclared) | kPadded | Classes(Form::kEnum);
 constexpr Classes kDeclared = kText | Classes(Form::kUntypedText);
 // All whose text may spell a value of another type.
-constexpr Classes kTextual = kCell | kSqlite | kText;
+constexpr Classes kTextual = kCell | kAnyUntyped | kText;
 // The types whose text is read in the same way wherever it is found.
 constexpr Classes kSpelled = kTimestamp | kDate | kTime | kInterval | kUuid | kJson | kArrays;
 constexpr Classes kBinary = kBytes | kGeometry | kVector;
@@ -94,10 +95,10 @@ constexpr auto kTable = std::to_array<Entry>({
     {kTextual, kSpelled, kUnasked, {SpelledToTyped, TypedToSpelled}},
     {kCell, kBinary, kUnasked, {SpelledToTyped, TypedToSpelled}},
     {kCell, kPadded, kUnasked, {WithoutPadding, Unchanged}},
-    {kSqlite | kText, kBytes, kUnasked, {Reads<Utf8ToBytes>, BytesToSpelled}},
-    {kSqlite, kBinary, kUnasked, {Reads<Utf8ToBytes>, BytesToSpelled}},
-    {kSqlite, kText | kSet | kPrinted, kUnasked, {TypedToText, TextToUntyped}},
-    {kSqlite, kCell, kIfStated, {TypedToCell, TextToUntyped}},
+    {kAnyUntyped | kText, kBytes, kUnasked, {Reads<Utf8ToBytes>, BytesToSpelled}},
+    {kAnyUntyped, kBinary, kUnasked, {Reads<Utf8ToBytes>, BytesToSpelled}},
+    {kAnyUntyped, kText | kSet | kPrinted, kUnasked, {TypedToText, TextToUntyped}},
+    {kAnyUntyped, kCell, kIfStated, {TypedToCell, TextToUntyped}},
 
     // Types that engines hold in different ways.
     {kBitString, kNumber | kBits, kUnasked, {Reads<TextToBits>, NumberToBitString, true}},

@@ -6,9 +6,11 @@
 namespace reckon {
 
 absl::StatusOr<DatabasePool::Loan> DatabasePool::Borrow(const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
-  if (!returned_.wait(lock, stop, [this] { return !idle_.empty() || unopened_ > 0; }))
-    return Cancelled();
+  const absl::MutexLock lock(&mutex_);
+  const auto has_one = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return !idle_.empty() || unopened_ > 0;
+  };
+  if (!returned_.Await(mutex_, has_one, stop)) return Cancelled();
   if (idle_.empty()) {
     ASSIGN_OR_RETURN(std::unique_ptr<Database> opened, OpenDatabase(url_));
     idle_.push_back(std::move(opened));
@@ -17,18 +19,20 @@ absl::StatusOr<DatabasePool::Loan> DatabasePool::Borrow(const std::stop_token& s
   Database* const database = idle_.back().release();
   idle_.pop_back();
   return Loan(database, [this](Database* returned) {
-    const std::lock_guard relock(mutex_);
+    const absl::MutexLock relock(&mutex_);
     idle_.emplace_back(returned);
     last_return_ = SteadyNow();
-    returned_.notify_one();
+    returned_.NotifyAll();
   });
 }
 
 void DatabasePool::CloseIfUnusedFor(absl::Duration time) {
-  const std::lock_guard lock(mutex_);
+  // Declared before the lock, so that they say goodbye to the server after it is released.
+  std::vector<std::unique_ptr<Database>> closing;
+  const absl::MutexLock lock(&mutex_);
   if (SteadyNow() - last_return_ < time) return;
   unopened_ += idle_.size();
-  idle_.clear();
+  closing.swap(idle_);
 }
 
 }  // namespace reckon

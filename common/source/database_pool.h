@@ -1,12 +1,11 @@
 #pragma once
 
-#include <condition_variable>
 #include <memory>
-#include <mutex>
 #include <stop_token>
 #include <string>
 #include <vector>
 
+#include "common/base/condition.h"
 #include "common/source/database.h"
 
 namespace reckon {
@@ -28,11 +27,11 @@ class DatabasePool {
 
  private:
   const std::string url_;
-  std::mutex mutex_;
-  std::condition_variable_any returned_;
-  size_t unopened_;
-  std::vector<std::unique_ptr<Database>> idle_;
-  absl::Time last_return_;
+  absl::Mutex mutex_;
+  Condition returned_;
+  size_t unopened_ ABSL_GUARDED_BY(mutex_);
+  std::vector<std::unique_ptr<Database>> idle_ ABSL_GUARDED_BY(mutex_);
+  absl::Time last_return_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace reckon

@@ -62,7 +62,9 @@ TEST(RowTranslator, LeavesExcludedColumnsAsTheyAreOrToTheirDefaults) {
       TableOf("t", {kId, {"v", {Kind::kNumber}}, {"note", {Kind::kNumber}}}, {.exclude = {"note"}});
   const RowTranslator translator(table.plan.layout, table);
   const std::string source = Encode({1, 2, 1, 2});
-  EXPECT_EQ(Must(translator.Translate(source, Encode({1, 3, 1, 3, 9}))), Encode({1, 2, 9}));
+  const Value two{kNumeral, "2"};
+  EXPECT_EQ(Must(translator.Translate(source, Encode({1, 3, 1, 3, 9}))),
+            Encode({1}) + JoinValues({&two, 1}) + Encode({9}));
   EXPECT_EQ(SplitValues(Must(translator.Translate(source, "")))[2].tag, kUnset);
 }
 
