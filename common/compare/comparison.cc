@@ -4,6 +4,7 @@
 #include <set>
 
 #include "common/base/text.h"
+#include "common/compare/causes.h"
 #include "common/compare/confirm.h"
 #include "common/compare/sorted_suspects.h"
 #include "common/compare/stop_inquiry.h"
@@ -57,6 +58,7 @@ class Comparison {
     summary_.set_round_trips(exchange_.round_trips());
     summary_.mutable_costs()->Add(exchange_.costs().begin(), exchange_.costs().end());
     *summary_.mutable_effort() = exchange_.effort();
+    if (status.ok()) status = FetchCauses();
     if (status.ok()) status = stop_ ? ConfirmByLog() : Confirm();
     if (status.ok()) {
       summary_.set_verdict(DifferingRows(summary_) == 0 ? v1::VERDICT_SAME : v1::VERDICT_DIFFERENT);
@@ -140,6 +142,13 @@ class Comparison {
     return absl::OkStatus();
   }
 
+  absl::Status FetchCauses() {
+    if (suspects_.size() == 0) return absl::OkStatus();
+    ASSIGN_OR_RETURN(LocalWriteTimes local_writes, sides_.target.FetchLocalWrites());
+    causes_.SetLocalWrites(std::move(local_writes));
+    return absl::OkStatus();
+  }
+
   bool IsProven(const Suspect& suspect) const {
     const auto is_inexact = [&](const Root& root) {
       return root.exactness &&
@@ -152,7 +161,7 @@ class Comparison {
 
   absl::Status Confirm() {
     const RowDescriber describer(exchange_.schema());
-    RowReport report(describer, pool_, sink_, summary_);
+    RowReport report(describer, pool_, row_sink_, summary_);
     Confirmer confirmer(sides_.source, sides_.target, watcher_, options_, pool_, report);
     const Basis unread =
         suspects_.size() == 0 ? Basis::kSnapshot : common_moment_.value_or(Basis::kSnapshot);
@@ -175,7 +184,7 @@ class Comparison {
   // Replication has stopped, so no wait would end. It always fails, and says why.
   absl::Status ConfirmByLog() {
     const RowDescriber describer(exchange_.schema());
-    RowReport report(describer, pool_, sink_, summary_);
+    RowReport report(describer, pool_, row_sink_, summary_);
     StoppedConfirmer confirmer(sides_, *stop_, options_, pool_, report);
     RETURN_IF_ERROR(VisitSuspects([&](const Suspect& suspect) { return confirmer.Add(suspect); }));
     RETURN_IF_ERROR(confirmer.Finish());
@@ -192,6 +201,7 @@ class Comparison {
     return suspects_.Drain([&](const Suspect& suspect) {
       if (taken++ % kSuspectsPerProgress == 0)
         ReportProgress(v1::Progress::PHASE_CONFIRM, taken - 1, suspects_.size());
+      causes_.Note(suspect);
       return visit(suspect);
     });
   }
@@ -205,6 +215,8 @@ class Comparison {
   ComparisonOptions options_;
   PagePool& pool_;
   const EventSink& sink_;
+  Causes causes_{sink_};
+  const EventSink row_sink_ = [this](const auto& event) { return causes_.Forward(event); };
   Exchange exchange_;
   LagWatcher watcher_;
   SortedSuspects suspects_;

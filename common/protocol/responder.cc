@@ -15,6 +15,14 @@ absl::Duration FromMicros(uint64_t micros) {
   return absl::Microseconds(std::min<uint64_t>(micros, INT64_MAX));
 }
 
+void WriteLocalWrites(const Boundary& boundary, ByteWriter& out) {
+  if (boundary.local_writes == nullptr) return;
+  for (const auto& [token, micros] : *boundary.local_writes) {
+    out.Fixed(token);
+    out.Fixed(micros);
+  }
+}
+
 }  // namespace
 
 absl::Status Responder::Answer(const v1::ExchangeRequest& request) {
@@ -79,6 +87,8 @@ absl::Status Responder::Dispatch(const v1::ExchangeRequest& request) {
       RETURN_IF_ERROR(WriteDiagnosis(request.diagnose()));
       break;
     case v1::ExchangeRequest::kLocalWrites:
+      WriteLocalWrites(snapshot_->boundary(), data_);
+      break;
     case v1::ExchangeRequest::REQUEST_NOT_SET:
       return Fail(Reason::kProtocolError, "a request is of no kind that this version knows");
   }
@@ -149,6 +159,8 @@ absl::Status Responder::EmitRoot() {
     root.mutable_exactness()->mutable_inexact_tokens()->Add(exact->inexact_tokens.begin(),
                                                             exact->inexact_tokens.end());
   }
+  if (const auto& local_writes = snapshot_->boundary().local_writes)
+    root.set_local_writes(static_cast<uint32_t>(local_writes->size()));
   if (const KeptCells cells = snapshot_->kept_cells()) {
     root.set_kept_cells(static_cast<uint32_t>(cells->size()));
     root.set_counts(std::string(BytesOf(CellCounts::Of(tree.digest().count, *cells))));

@@ -17,7 +17,8 @@ constexpr size_t kMaxEntryBytes = 2 * kMaxKeyBytes + 64;
 bool IsWellFormed(const v1::Root& root) {
   return root.hash().size() == sizeof(Hash256) && root.digest().size() == sizeof(Digest) &&
          root.tree_depth() >= MerkleTree::kMinDepth && root.tree_depth() <= MerkleTree::kMaxDepth &&
-         root.counts().size() == (root.kept_cells() > 0 ? sizeof(CellCounts) : 0);
+         root.counts().size() == (root.kept_cells() > 0 ? sizeof(CellCounts) : 0) &&
+         root.local_writes() <= kMaxLocalWrites;
 }
 
 void AddShard(const v1::Root& shard, Root& sum) {
@@ -95,6 +96,7 @@ absl::StatusOr<Root> Side::ReadRoot(ProgressVisitor on_progress) {
   Root sum;
   // By digest. Copies that are listed as shards would agree with any others that are.
   std::map<std::string, const Shard*> holders;
+  local_write_counts_.clear();
   for (Shard& shard : shards_) {
     ASSIGN_OR_RETURN(v1::ExchangeResponse frame, shard.Receive());
     while (frame.has_progress()) {
@@ -110,6 +112,7 @@ absl::StatusOr<Root> Side::ReadRoot(ProgressVisitor on_progress) {
           holder->second->name(), shard.name());
     }
     AddShard(frame.root(), sum);
+    local_write_counts_.push_back(frame.root().local_writes());
     if (shards_.size() > 1) continue;
     sum.hash = Load<Hash256>(frame.root().hash().data());
     if (!frame.root().has_exactness()) continue;
@@ -209,6 +212,23 @@ absl::StatusOr<v1::Diagnosis> Side::Diagnose(v1::Diagnose question) {
     return shard.Blame("sent a malformed diagnosis");
   RETURN_IF_ERROR(shard.EndAnswer());
   return answer;
+}
+
+absl::StatusOr<LocalWriteTimes> Side::FetchLocalWrites() {
+  v1::ExchangeRequest request;
+  request.mutable_local_writes();
+  LocalWriteTimes times;
+  for (size_t i = 0; i < local_write_counts_.size(); ++i) {
+    if (local_write_counts_[i] == 0) continue;
+    Shard& shard = shards_[i];
+    RETURN_IF_ERROR(shard.Send(request));
+    for (uint32_t left = local_write_counts_[i]; left > 0; --left) {
+      ASSIGN_OR_RETURN(const Token token, shard.Read<Token>());
+      ASSIGN_OR_RETURN(times[token], shard.Read<int64_t>());
+    }
+    RETURN_IF_ERROR(shard.EndAnswer());
+  }
+  return times;
 }
 
 absl::Status Side::CheckRevision(std::string_view feature) const {

@@ -90,6 +90,9 @@ class Side {
   // is not asked, and the answer says so as its obstacle.
   absl::StatusOr<v1::Diagnosis> Diagnose(v1::Diagnose question);
 
+  // Asks the shards whose last root announced any, and reads the whole answer.
+  absl::StatusOr<LocalWriteTimes> FetchLocalWrites();
+
   // These two go by the headers. The first fails if a shard is too old to know of `feature`.
   absl::Status CheckRevision(std::string_view feature) const;
   bool shares_values() const;
@@ -103,6 +106,8 @@ class Side {
  private:
   std::vector<Shard> shards_;
   std::vector<v1::Header> headers_;
+  // For each shard, from its last root.
+  std::vector<uint32_t> local_write_counts_;
 };
 
 }  // namespace reckon
