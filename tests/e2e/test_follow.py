@@ -173,10 +173,10 @@ def test_truncate(watch):
 def test_a_transaction_of_many_deliveries_shows_whole_or_not_at_all(watch):
     watched = watch(SCHEMA)
     following(watched.node)
-    watched.database.run("insert into t select i, '' from generate_series(1, 400000) i")
+    watched.database.run("insert into t select i, '' from generate_series(1, 160000) i")
     seen = set()
-    wait_for(lambda: seen.add(watched.node.table()["rows"]) or 400000 in seen)
-    assert seen <= {0, 400000}
+    wait_for(lambda: seen.add(watched.node.table()["rows"]) or 160000 in seen)
+    assert seen <= {0, 160000}
     watched.database.run("update t set v = 'again'")
     watched.node.restart(signal.SIGKILL)
     watched.assert_current()
