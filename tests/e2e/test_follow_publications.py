@@ -109,6 +109,27 @@ def test_a_publication_that_lets_go_for_a_moment_loses_no_write(as_reader, scope
     watched.assert_followed("delete from t where id = 3")
 
 
+@pytest.mark.parametrize("scope", ["all tables", "tables in schema public", "table t"])
+def test_a_truncation_does_not_hide_an_unlogged_load(as_reader, scope):
+    watched = as_reader(f"{PARTITIONED}; create publication p for {scope}")
+    watched.assert_rebuilt(
+        """truncate t; alter table low set unlogged; insert into low values (1, ''), (2, '');
+        alter table low set logged"""
+    )
+
+
+def test_a_partition_whose_parent_is_detached_for_a_moment_loses_no_write(as_reader):
+    watched = as_reader(
+        f"""{SCHEMA}; {ROWS}; create table top(like t including all) partition by range (id);
+        create table middle partition of top default partition by range (id);
+        alter table middle attach partition t default; create publication p for table top"""
+    )
+    watched.assert_rebuilt(
+        """alter table top detach partition middle; delete from t where id = 2;
+        alter table top attach partition middle default"""
+    )
+
+
 def test_each_table_gets_the_publication_that_it_needs(database, fleet):
     database.run(f"{SCHEMA}; {ROWS}; create publication p for table t")
     settings = 'tables = ["*"]\nfollow = true'
@@ -179,3 +200,24 @@ def test_following_begins_by_itself_on_a_promoted_standby(physical, daemons):
     wait_for(lambda: replica.table()["rows"] == 2999)
     # The old primary's publication has come along, and its slot has not.
     wait_for(lambda: target.value(f"{OWN} and pubname ~ 'primary'") == 0)
+
+
+def test_a_promoted_standby_uses_what_an_owner_set_up_for_the_primary(physical, fleet):
+    source, target = physical(
+        f"{SCHEMA}; {ROWS}; create role reader login; grant select on t to reader"
+    )
+    primary, replica = fleet("primary", "replica")
+    primary.configure(source.url("reader"), FOLLOW)
+    replica.configure(target.url("reader"), FOLLOW)
+    early = reckon("check", "--config", replica.config)
+    assert early.status == 0 and "even then: the role may not replicate" in early.stdout, early
+    obstacles = reckon("check", "--config", primary.config, "--format=jsonl").lines("obstacle")
+    source.run("".join(line["fix"] for line in obstacles))
+    wait_for(lambda: target.value(OWN) == 1)
+    replica.start()
+    target.server.call("pg_ctl", "-w", "promote")
+    following(replica)
+    target.run("delete from t where id = 1")
+    wait_for(lambda: replica.table()["rows"] == 2999)
+    target.run("alter table t drop constraint t_pkey")
+    wait_for(lambda: replica.metric(BLOCKED) == 1)

@@ -1,6 +1,7 @@
 #include "common/source/postgres/stream/carrier.h"
 
 #include "common/source/postgres/position.h"
+#include "common/source/postgres/stream/own_publications.h"
 
 namespace reckon::postgres {
 namespace {
@@ -29,17 +30,28 @@ constexpr const char* kSchemaMembershipsSql = R"(
            d.classid = 'pg_catalog.pg_class'::pg_catalog.regclass AND
            d.refclassid = 'pg_catalog.pg_namespace'::pg_catalog.regclass)";
 
-// A stream fails if two of its publications differ in a table's column list, or in whether they
-// send generated columns, so one that could clash is passed over. One that hides partitions does so
-// for the whole stream, and is therefore preferred. Then comes one that brings fewer other tables.
+// `unnamed` says that some leaf is not published under its own name. Nothing then keeps it from
+// being made unlogged, filled, and made logged again.
+//
+// The stamp covers the columns of the tables above this one, since their rows show that such a
+// table was detached from its own parent for a while.
 constexpr const char* kCarrierSql = R"(
   )
   SELECT p.pubname, p.pubviaroot AND t.relkind = 'p' AS hides,
+         EXISTS (SELECT oid FROM family JOIN pg_catalog.pg_class USING (oid) WHERE relkind <> 'p'
+                 EXCEPT SELECT prrelid FROM pg_catalog.pg_publication_rel WHERE prpubid = p.oid) AS unnamed,
          pg_catalog.concat_ws(' ', p.oid, p.xmin, (
            SELECT pg_catalog.string_agg(DISTINCT stamp, ',' ORDER BY stamp)
-           FROM memberships WHERE publication = p.oid))
-  FROM pg_catalog.pg_publication p, pg_catalog.pg_class t
-  WHERE t.oid = pg_catalog.to_regclass($1) AND $2::text IN ('', p.pubname::text) AND p.pubname !~ $3
+           FROM memberships WHERE publication = p.oid), (
+           SELECT pg_catalog.string_agg(xmin::text, ',' ORDER BY attrelid, attnum)
+           FROM pg_catalog.pg_attribute WHERE attnum > 0 AND attrelid <> t.oid AND
+                attrelid = ANY (ARRAY(SELECT oid FROM lineage WHERE member = t.oid))))
+  FROM pg_catalog.pg_publication p, pg_catalog.pg_class t)";
+
+// A stream fails if two of its publications differ in a table's column list, or in whether they
+// send generated columns, so one that could clash is passed over.
+constexpr const char* kCarriesSql = R"(
+  WHERE t.oid = pg_catalog.to_regclass($1) AND $2::text IN ('', p.pubname::text) AND p.pubname <> $3
     AND p.pubinsert AND p.pubupdate AND p.pubdelete AND p.pubtruncate
     AND COALESCE(pg_catalog.to_jsonb(p) ->> 'pubgencols', 'n') = 'n'
     AND (SELECT pg_catalog.bool_and(is_whole) FROM memberships WHERE publication = p.oid)
@@ -52,19 +64,28 @@ constexpr const char* kCarrierSql = R"(
                   JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
       WHERE r.prpubid = p.oid AND CASE WHEN pg_catalog.to_jsonb(r) ->> 'prattrs' IS NOT NULL THEN EXISTS (
         SELECT FROM pg_catalog.pg_publication_tables
-        WHERE pubname <> p.pubname AND schemaname = n.nspname AND tablename = c.relname) END)
-  ORDER BY hides DESC, p.puballtables, p.oid LIMIT 1)";
+        WHERE pubname <> p.pubname AND schemaname = n.nspname AND tablename = c.relname) END))";
+
+// One that hides partitions does so for the whole stream, and is therefore preferred. Then comes
+// one under which a truncation needs no scan, and one that brings fewer other tables.
+constexpr const char* kPreferenceSql =
+    "ORDER BY hides DESC, unnamed, p.puballtables, p.oid LIMIT 1";
 
 }  // namespace
 
 absl::StatusOr<std::optional<Carrier>> FindCarrier(Connection& connection, const TableName& table,
+                                                   const std::string& own_name,
                                                    const std::string& name) {
-  const std::string sql = std::string(kFamilySql) + kMembershipsSql +
-                          (connection.server_version() >= 150000 ? kSchemaMembershipsSql : "") +
-                          kCarrierSql;
-  ASSIGN_OR_RETURN(const Result found, connection.Query(sql, {table.sql(), name, kOwnNamePattern}));
+  const std::string sql =
+      fmt::format("{}{}{}{}{} AND NOT ({} AND {}) {}", kFamilySql, kMembershipsSql,
+                  connection.server_version() >= 150000 ? kSchemaMembershipsSql : "", kCarrierSql,
+                  kCarriesSql, MadeByReckonSql(), kCanBeRemadeSql, kPreferenceSql);
+  ASSIGN_OR_RETURN(const Result found, connection.Query(sql, {table.sql(), name, own_name}));
   if (found.rows() == 0) return std::nullopt;
-  return Carrier{found.Text(0, 0), found.Flag(0, 1), found.Text(0, 2)};
+  return Carrier{.name = found.Text(0, 0),
+                 .hides_partitions = found.Flag(0, 1),
+                 .may_miss_new_files = found.Flag(0, 1) || found.Flag(0, 2),
+                 .stamp = found.Text(0, 3)};
 }
 
 }  // namespace reckon::postgres

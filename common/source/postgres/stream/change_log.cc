@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <set>
+#include <span>
 #include <utility>
 
 #include "common/source/detached.h"
@@ -16,6 +17,16 @@ namespace reckon::postgres {
 namespace {
 
 using CapturePtr = std::shared_ptr<const PostgresCapture>;
+
+// What would keep it from being followed after a promotion is best known before.
+ServerFindings FindingsOnStandby(const ServerInspection& server) {
+  ServerFindings findings{
+      .notes = {{"the database is a standby, so it is scanned until it is promoted"}},
+      .has_stream = false};
+  for (const Obstacle& obstacle : std::span(server.obstacles).subspan(1))
+    findings.notes.push_back({"it would be scanned even then: " + obstacle.problem, obstacle.fix});
+  return findings;
+}
 
 class PostgresLog final : public ChangeLog {
  public:
@@ -45,8 +56,7 @@ class PostgresLog final : public ChangeLog {
     ASSIGN_OR_RETURN(const std::string name, Name(stop));
     ASSIGN_OR_RETURN(const ServerInspection server, Inspect(stop));
     if (!server.obstacles.empty()) {
-      // Nothing will move the slot on. On a demoted primary it would also stop VACUUM on the new
-      // one.
+      // Nothing would advance the slot, and on a demoted primary it stops VACUUM on the new one.
       if (server.is_standby || !server.caps_slots) RETURN_IF_ERROR(DropIdleSlot(name, stop));
       return server.obstacles.front();
     }
@@ -125,11 +135,7 @@ class PostgresLog final : public ChangeLog {
 
   absl::StatusOr<ServerFindings> Check(const std::stop_token& stop) override {
     ASSIGN_OR_RETURN(const ServerInspection server, Inspect(stop));
-    if (server.is_standby) {
-      return ServerFindings{
-          .notes = {{"the database is a standby, so it is scanned until it is promoted"}},
-          .has_stream = false};
-    }
+    if (server.is_standby) return FindingsOnStandby(server);
     ServerFindings findings{.obstacles = server.obstacles};
     ASSIGN_OR_RETURN(findings.claim, Name(stop));
     if (!server.caps_slots) {

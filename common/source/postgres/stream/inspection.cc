@@ -29,7 +29,7 @@ constexpr const char* kServerQuery = R"sql(
              pg_catalog.lower(pg_catalog.current_setting('synchronous_standby_names')), '[\s,()"]+'),
          pg_catalog.current_setting('max_slot_wal_keep_size', true) <> '-1',
          EXISTS (SELECT FROM pg_catalog.pg_publication WHERE pubname = $1),
-         EXISTS (SELECT FROM pg_catalog.pg_publication WHERE pubname !~ $2))sql";
+         EXISTS (SELECT FROM pg_catalog.pg_publication))sql";
 
 // One row for the table, and one for each below it. $2 is Reckon's own publication, and $3 the key.
 constexpr const char* kFamilyQuery = R"(
@@ -198,8 +198,8 @@ absl::StatusOr<TableInspection> InspectFamily(Connection& connection, const std:
   for (int row = 0; row < family.rows(); ++row) {
     catalog.Add(fmt::format("{} {} {}\n", family.At(row, kId), family.At(row, kStamp),
                             family.At(row, kSubscriptions)));
-    // The stream cannot explain new files if it leaves out some truncations.
-    (hides_partitions ? catalog : files).Add(family.At(row, kFile)).Add(" ");
+    // Where a truncation in the stream need not be what made new files, they mean a rebuild.
+    (carrier && carrier->may_miss_new_files ? catalog : files).Add(family.At(row, kFile)).Add(" ");
     const bool is_leaf = family.At(row, kKind) != "p";
     if (hides_partitions ? family.Flag(row, kIsRoot) : is_leaf)
       inspection.relations.push_back(static_cast<uint32_t>(family.Number(row, kId)));
@@ -238,21 +238,20 @@ absl::StatusOr<ServerInspection> InspectServer(Connection& connection, const std
   if (!DecodesReliably(connection.server_version())) {
     return ServerInspection{{{"following needs at least PostgreSQL 14.18, 15.13, 16.9 or 17.5"}}};
   }
-  ASSIGN_OR_RETURN(const Result server, connection.Query(kServerQuery, {name, kOwnNamePattern}));
-  if (server.Flag(0, 2))
-    return ServerInspection{
-        {{"it is a standby, whose damage only a real read finds"}}, false, /*is_standby=*/true};
+  ASSIGN_OR_RETURN(const Result server, connection.Query(kServerQuery, {name}));
   ServerInspection inspection{.caps_slots = server.Flag(0, 8),
+                              .is_standby = server.Flag(0, 2),
                               .has_publication = server.Flag(0, 9),
                               .may_publish = server.Flag(0, 5)};
   const auto require = [&](bool met, std::string problem, std::string fix) {
     if (!met) inspection.obstacles.push_back({std::move(problem), std::move(fix)});
   };
+  require(!inspection.is_standby, "it is a standby, whose damage only a real read finds", "");
   require(server.Flag(0, 3), "wal_level is not logical",
           "ALTER SYSTEM SET wal_level = logical; -- and restart");
   require(server.Flag(0, 4), "the role may not replicate",
           fmt::format("ALTER ROLE {} REPLICATION;", server.At(0, 0)));
-  if (!inspection.has_publication && !inspection.may_publish && !server.Flag(0, 10))
+  if (!inspection.may_publish && !server.Flag(0, 10))
     inspection.obstacles.push_back(CannotPublish(name));
   require(server.Flag(0, 6), "every replication slot is taken; raise max_replication_slots", "");
   require(!server.Flag(0, 7),
@@ -266,7 +265,7 @@ absl::StatusOr<TableInspection> InspectTable(Connection& connection, const std::
                                              const std::string& publication) {
   std::optional<Carrier> carrier;
   if (publication != name) {
-    ASSIGN_OR_RETURN(carrier, FindCarrier(connection, table, publication));
+    ASSIGN_OR_RETURN(carrier, FindCarrier(connection, table, name, publication));
   }
   if (carrier && (!publication.empty() || carrier->hides_partitions))
     return InspectFamily(connection, name, table, layout, carrier);

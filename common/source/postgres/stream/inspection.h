@@ -10,6 +10,7 @@
 namespace reckon::postgres {
 
 struct ServerInspection {
+  // On a standby, the first is that it is one.
   std::vector<Obstacle> obstacles;
   // Whether the server limits the log that a slot can hold back.
   bool caps_slots = false;

@@ -1,5 +1,6 @@
 #include "common/source/postgres/stream/patrol.h"
 
+#include <set>
 #include <utility>
 
 #include "common/source/postgres/stream/publication.h"
@@ -25,23 +26,21 @@ Footprint SlotPatrol::MakeRound(const std::string& name, const std::stop_token& 
       .retained_bytes = found.retained_bytes,
       .must_end_stream = found.temporary && found.retained_bytes > max_retained_bytes_};
   if (is_standby) return footprint;
-  footprint.blocked_tables = UnblockTables(name, stop);
+  footprint.blocked_tables = UnblockTables(stop);
   DropOrphans(name, stop);
   return footprint;
 }
 
-std::vector<std::string> SlotPatrol::UnblockTables(const std::string& name,
-                                                   const std::stop_token& stop) {
-  const auto blocked = sessions_.Ask(
-      stop, [&](Connection& connection) { return ListBlockedTables(connection, name); });
-  std::vector<std::string> remaining;
-  for (const Leaf& leaf : blocked.value_or(std::vector<Leaf>())) {
+std::vector<std::string> SlotPatrol::UnblockTables(const std::stop_token& stop) {
+  const auto blocked = sessions_.Ask(stop, ListBlockedTables);
+  std::set<std::string> remaining;
+  for (const PublishedTable& table : blocked.value_or(std::vector<PublishedTable>())) {
     const absl::Status removed = sessions_.Ask(stop, [&](Connection& connection) {
-      return Unpublish(connection, name, {&leaf, 1});
+      return Unpublish(connection, table.publication, {&table.leaf, 1});
     });
-    if (!removed.ok()) remaining.push_back(leaf.sql);
+    if (!removed.ok()) remaining.insert(table.leaf.sql);
   }
-  return remaining;
+  return {remaining.begin(), remaining.end()};
 }
 
 void SlotPatrol::DropOrphans(const std::string& name, const std::stop_token& stop) {

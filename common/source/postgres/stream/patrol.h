@@ -15,14 +15,14 @@ class SlotPatrol {
   SlotPatrol(SharedSessions& sessions, uint64_t max_retained_bytes)
       : sessions_(sessions), max_retained_bytes_(max_retained_bytes) {}
 
-  // Measures the slot called `name`, takes tables out of the publication if it blocks their
+  // Measures the slot called `name`, takes tables out of Reckon's publications if those block their
   // updates, and drops publications whose slots are gone. What cannot be read or done waits for the
   // next round.
   Footprint MakeRound(const std::string& name, const std::stop_token& stop);
 
  private:
   // Returns the tables that stay blocked.
-  std::vector<std::string> UnblockTables(const std::string& name, const std::stop_token& stop);
+  std::vector<std::string> UnblockTables(const std::stop_token& stop);
   void DropOrphans(const std::string& name, const std::stop_token& stop);
 
   SharedSessions& sessions_;

@@ -5,7 +5,7 @@
 
 #include "common/base/text.h"
 #include "common/source/postgres/position.h"
-#include "common/source/postgres/stream/carrier.h"
+#include "common/source/postgres/stream/own_publications.h"
 
 namespace reckon::postgres {
 namespace {
@@ -22,11 +22,11 @@ constexpr const char* kSlotQuery = R"(
   FROM pg_catalog.pg_replication_slots WHERE slot_name = $1)";
 
 constexpr const char* kMembersQuery = R"(
-  SELECT c.oid, pg_catalog.format('%I.%I', n.nspname, c.relname)
+  SELECT c.oid, pg_catalog.format('%I.%I', n.nspname, c.relname), p.pubname
   FROM pg_catalog.pg_publication p JOIN pg_catalog.pg_publication_rel r ON r.prpubid = p.oid
        JOIN pg_catalog.pg_class c ON c.oid = r.prrelid
        JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
-  WHERE p.pubname = $1)";
+  WHERE p.pubname ~ $1)";
 
 // Narrows kMembersQuery to the tables with no replica identity and, from version 18 on, to those
 // with a generated column in it.
@@ -40,19 +40,11 @@ constexpr const char* kBlockedCondition = R"(
                      CASE c.relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident END
                LIMIT 1) END) columns(identity)))";
 
-// Tells a publication that Reckon made from one that an owner made for it.
-constexpr const char* kComment =
-    "Made by Reckon, and dropped by it once the slot of this name is gone";
-
 constexpr const char* kOrphansQuery = R"(
   SELECT pubname FROM pg_catalog.pg_publication p
-  WHERE (pubname = $1 OR (pubname ~ $2 AND pg_catalog.obj_description(p.oid, 'pg_publication') = $3))
+  WHERE (pubname = $1 OR {}) AND {} AND pg_catalog.pg_has_role(pubowner, 'USAGE')
     AND NOT EXISTS (SELECT FROM pg_catalog.pg_replication_slots
-                    WHERE slot_name = pubname AND NOT ($4 AND temporary AND slot_name = $1))
-    AND pg_catalog.pg_has_role(pubowner, 'USAGE')
-    AND pg_catalog.has_database_privilege(pubowner, pg_catalog.current_database(), 'CREATE')
-    AND NOT EXISTS (SELECT FROM pg_catalog.pg_publication_rel r JOIN pg_catalog.pg_class c ON c.oid = r.prrelid
-                    WHERE r.prpubid = p.oid AND NOT pg_catalog.pg_has_role(p.pubowner, c.relowner, 'USAGE')))";
+                    WHERE slot_name = pubname AND NOT ($2 AND temporary AND slot_name = $1)))";
 
 constexpr const char* kOursQuery = R"(
   SELECT true, slot_name, active FROM pg_catalog.pg_replication_slots
@@ -63,14 +55,22 @@ absl::Status Commit(Connection& connection, const std::string& sql) {
   return connection.Query(sql + "; COMMIT AND CHAIN").status();
 }
 
-absl::StatusOr<std::vector<Leaf>> ListMembers(Connection& connection, const std::string& name,
-                                              const char* condition) {
+// Matches this name, or with none, all of Reckon's.
+std::string PatternFor(const std::string& name) {
+  return name.empty() ? kOwnNamePattern : "^" + name + "$";
+}
+
+absl::StatusOr<std::vector<PublishedTable>> ListMembers(Connection& connection,
+                                                        const std::string& name,
+                                                        const char* condition) {
   ASSIGN_OR_RETURN(const Result members,
-                   connection.Query(std::string(kMembersQuery) + condition, {name}));
-  std::vector<Leaf> leaves;
-  for (int row = 0; row < members.rows(); ++row)
-    leaves.push_back({static_cast<uint32_t>(members.Number(row, 0)), members.Text(row, 1), true});
-  return leaves;
+                   connection.Query(std::string(kMembersQuery) + condition, {PatternFor(name)}));
+  std::vector<PublishedTable> tables;
+  for (int row = 0; row < members.rows(); ++row) {
+    tables.push_back({members.Text(row, 2),
+                      {static_cast<uint32_t>(members.Number(row, 0)), members.Text(row, 1), true}});
+  }
+  return tables;
 }
 
 // Adds the leaves that are not published, or drops those that are.
@@ -114,16 +114,15 @@ absl::Status DropSlot(Connection& connection, const std::string& name) {
       .status();
 }
 
-absl::StatusOr<std::vector<Leaf>> ListBlockedTables(Connection& connection,
-                                                    const std::string& name) {
-  return ListMembers(connection, name, kBlockedCondition);
+absl::StatusOr<std::vector<PublishedTable>> ListBlockedTables(Connection& connection) {
+  return ListMembers(connection, /*name=*/"", kBlockedCondition);
 }
 
 absl::StatusOr<std::vector<std::string>> ListOrphans(Connection& connection,
                                                      const std::string& name, bool is_leaving) {
-  ASSIGN_OR_RETURN(
-      const Result found,
-      connection.Query(kOrphansQuery, {name, kOwnNamePattern, kComment, is_leaving ? "t" : "f"}));
+  ASSIGN_OR_RETURN(const Result found,
+                   connection.Query(fmt::format(kOrphansQuery, MadeByReckonSql(), kCanBeRemadeSql),
+                                    {name, is_leaving ? "t" : "f"}));
   std::vector<std::string> orphans;
   for (int row = 0; row < found.rows(); ++row) orphans.push_back(found.Text(row, 0));
   return orphans;
@@ -141,9 +140,9 @@ absl::Status EnsurePublication(Connection& connection, const std::string& name) 
       connection.Query("SELECT FROM pg_catalog.pg_publication WHERE pubname = $1", {name}));
   if (found.rows() > 0) return absl::OkStatus();
   RETURN_IF_ERROR(DropSlot(connection, name));
-  return Commit(
-      connection,
-      fmt::format("CREATE PUBLICATION {0}; COMMENT ON PUBLICATION {0} IS '{1}'", name, kComment));
+  return Commit(connection,
+                fmt::format("CREATE PUBLICATION {0}; COMMENT ON PUBLICATION {0} IS '{1}'", name,
+                            kOwnComment));
 }
 
 absl::Status Publish(Connection& connection, const std::string& name,
@@ -161,9 +160,12 @@ absl::Status Unpublish(Connection& connection, const std::string& name,
 absl::Status UnpublishAllBut(Connection& connection, const std::string& name,
                              absl::FunctionRef<std::set<uint32_t>()> list_needed) {
   RETURN_IF_ERROR(connection.Query(kAllowWrites).status());
-  ASSIGN_OR_RETURN(std::vector<Leaf> surplus, ListMembers(connection, name, ""));
+  ASSIGN_OR_RETURN(const std::vector<PublishedTable> members, ListMembers(connection, name, ""));
   const std::set<uint32_t> needed = list_needed();
-  std::erase_if(surplus, [&](const Leaf& leaf) { return needed.contains(leaf.id); });
+  std::vector<Leaf> surplus;
+  for (const PublishedTable& member : members) {
+    if (!needed.contains(member.leaf.id)) surplus.push_back(member.leaf);
+  }
   return Alter(connection, name, surplus, /*add=*/false);
 }
 
@@ -179,9 +181,7 @@ absl::StatusOr<std::vector<std::string>> RemoveFollowing(Connection& connection,
                                                          const std::string& name) {
   // A standby has slots of its own, but its publications are its primary's.
   if (!connection.is_standby()) RETURN_IF_ERROR(connection.Query(kAllowWrites).status());
-  ASSIGN_OR_RETURN(
-      const Result ours,
-      connection.Query(kOursQuery, {name.empty() ? kOwnNamePattern : "^" + name + "$"}));
+  ASSIGN_OR_RETURN(const Result ours, connection.Query(kOursQuery, {PatternFor(name)}));
   for (int row = 0; row < ours.rows(); ++row) {
     if (ours.Flag(row, 2))
       return Fail(Reason::kBusy, "a daemon is using slot {}; stop it, or turn `follow` off, first",

@@ -28,9 +28,13 @@ struct Slot {
 absl::StatusOr<std::optional<Slot>> FindSlot(Connection& connection, const std::string& name);
 absl::Status DropSlot(Connection& connection, const std::string& name);
 
-// The tables in the publication whose updates fail because they are in it.
-absl::StatusOr<std::vector<Leaf>> ListBlockedTables(Connection& connection,
-                                                    const std::string& name);
+struct PublishedTable {
+  std::string publication;
+  Leaf leaf;
+};
+
+// The tables whose updates fail because they are in the publication of this node or of another.
+absl::StatusOr<std::vector<PublishedTable>> ListBlockedTables(Connection& connection);
 
 // The publications that have no slot and are this role's to drop: the one called `name`, and those
 // that Reckon made for other nodes. One that Reckon could not make again is left out. With
@@ -46,8 +50,8 @@ absl::Status DropPublication(Connection& connection, const std::string& name);
 absl::Status Publish(Connection& connection, const std::string& name, std::span<const Leaf> leaves);
 absl::Status Unpublish(Connection& connection, const std::string& name,
                        std::span<const Leaf> leaves);
-// Calls `list_needed` after it has read the members, so a table that says what it needs before it
-// publishes that is safe.
+// Calls `list_needed` only after it has read the members. So a table that is being published
+// meanwhile stays, provided that it was listed as needed before it was published.
 absl::Status UnpublishAllBut(Connection& connection, const std::string& name,
                              absl::FunctionRef<std::set<uint32_t>()> list_needed);
 
