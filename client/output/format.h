@@ -11,7 +11,7 @@
 
 namespace reckon {
 
-// With the last, standard output is left to something else.
+// kSummaryOnly prints to standard error, and leaves standard output to a repair's script.
 enum class Format { kText, kJsonl, kCsv, kSummaryOnly };
 
 struct ReportOptions {
@@ -30,12 +30,12 @@ struct RunNotes {
   // There is nothing wrong with its having had no table to look at.
   bool may_be_empty = false;
 
-  // Of a repair.
+  // The rest are set by a repair.
   bool is_plan = false;
   std::string script;
   std::string undo_log;
   absl::Duration writing_time;
-  // For each, the key that its next value is now past.
+  // For each sequence that was moved, by name, the key that its next value is now past.
   std::map<std::string, int64_t> moved_sequences;
 };
 
@@ -68,7 +68,7 @@ class Printer {
 void WriteOutput(std::string_view text);
 // Fails if any output so far was lost.
 absl::Status FlushOutput();
-// To standard error, inert, after the program's name.
+// Prints to standard error after the program's name, with control characters escaped.
 void PrintError(std::string_view message);
 
 }  // namespace reckon

@@ -31,7 +31,7 @@ class Jobs {
   // The node's status, with the latest results.
   v1::GetStatusResponse Status() const;
 
-  // Interrupts those that run, and waits for them. No other starts afterwards.
+  // Interrupts the running jobs, and waits for them. No job starts afterwards.
   void Stop();
 
  private:

@@ -18,7 +18,7 @@ absl::Time MomentOf(const v1::Summary& summary);
 // does not vanish from status and metrics. Thread-safe.
 class Results {
  public:
-  // Loads those whose dataset, source, target and table the config still has.
+  // Loads the stored results whose dataset, source, target and table the config still has.
   explicit Results(const Config& config);
 
   // A summary with no table stands for all of its target's tables, and one with no target for all

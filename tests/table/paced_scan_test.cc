@@ -1,10 +1,14 @@
 #include "common/table/paced_scan.h"
 
 #include <absl/synchronization/mutex.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <any>
 #include <functional>
 #include <numeric>
+#include <stop_token>
+#include <string>
 #include <vector>
 
 #include "common/base/clock.h"
