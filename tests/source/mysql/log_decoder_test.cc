@@ -84,7 +84,7 @@ TEST(BinlogDecoder, ReadsAKeyOfEachType) {
   EXPECT_THAT(log.Write(RowOfManyTypes()),
               ElementsAre(kBegin,
                           ">-2|16777215|-123456789012.0000000345|2024-02-29|-838:00:01.25|"
-                          "1999-12-31 23:59:58.000001Z|2038-01-19 03:14:07.5Z|2155|2049|é|"
+                          "1999-12-31T23:59:58.000001Z|2038-01-19T03:14:07.5Z|2155|2049|é|"
                           "\\x610000|y|p,r|0.5|NULL",
                           "commit"));
   EXPECT_EQ(absl::ToUnixSeconds(log.last_begin().commit_time), 1798793116);
