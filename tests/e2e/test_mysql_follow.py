@@ -3,72 +3,23 @@
 import os
 import random
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 
 import pytest
-from e2e.mysql_following import TABLE
+from e2e.mysql_following import TABLE, Followed, FollowedTables, follower_url
+from e2e.mysql_workload import KEY_TYPES, LENIENT, Workload
 from e2e.test_follow import FOLLOW, following, scans
-from harness.mysql import FOLLOWABLE, MARIADB, MYSQLD
+from harness.mysql import FOLLOWABLE
 from harness.mysql_topology import GTIDS, catch_up, chain, commits_held
 from harness.programs import wait_for
 from harness.replication import Writer
 
 SEED = int(os.environ.get("RECKON_SEED", 1))
-MANY_LABELS = ",".join(f"'l{i}'" for i in range(300))
-MANY_MEMBERS = ",".join(f"'m{i}'" for i in range(64))
-
-# Types that can be keys, each with three values or more.
-KEY_TYPES = {
-    "tinyint": ["-128", "127", "0"],
-    "smallint unsigned": ["65535", "0", "256"],
-    "mediumint": ["-8388608", "8388607", "-1"],
-    "int unsigned zerofill": ["4294967295", "7", "0"],
-    "bigint": ["-9223372036854775808", "9223372036854775807", "10"],
-    "bigint unsigned": ["18446744073709551615", "18446744073709551614", "1"],
-    "decimal(65,30)": ["-" + "9" * 35 + "." + "9" * 30, "0." + "0" * 29 + "1", "0", "1000000000"],
-    "decimal(4,0)": ["-9999", "20", "0"],
-    "bit(64)": ["18446744073709551615", "0", "256"],
-    "bit(9)": ["511", "0", "1"],
-    "year": ["0", "1901", "2155"],
-    "date": ["'0000-00-00'", "'9999-12-31'", "'2024-00-05'", "'0001-01-01'"],
-    "time": ["'-838:59:59'", "'838:59:59'", "'00:00:00'"],
-    "time(1)": ["'-00:00:00.5'", "'-01:00:00'", "'100:00:00.1'"],
-    "time(4)": ["'-00:00:01.0001'", "'23:59:59.9999'", "'-00:00:00.0001'"],
-    "time(6)": ["'-12:00:00.000001'", "'00:00:00.999999'", "'-838:59:59'"],
-    "datetime": ["'0000-00-00 00:00:00'", "'9999-12-31 23:59:59'", "'1000-01-01 00:00:01'"],
-    "datetime(3)": ["'2024-02-29 12:00:00.12'", "'2024-02-00 01:02:03.004'", "'1969-12-31'"],
-    "timestamp(6) default 0": ["0", "'1970-01-02 00:00:00.000001'", "'2038-01-18 00:00:00'"],
-    "char(100)": ["'é  '", "''", "repeat('😀', 100)"],
-    "varchar(10)": ["'it''s '", "'\\0'", "'Ünï'"],
-    "varchar(300) charset utf8mb3": ["repeat('é', 300)", "'a'", "'\\\\'"],
-    "varchar(5) charset latin1": ["'€'", "'ÿ'", "_latin1 x'81'"],
-    "char(5) charset koi8r": ["'жук'", "'a'", "'я '"],
-    "binary(4)": ["x'00'", "x'ff0001'", "'a '"],
-    "varbinary(300)": ["''", "x'0000'", "repeat(x'ff', 300)"],
-    "enum('a''b','2','1','c\\\\,d')": ["'a''b'", "'1'", "'2'", "'c\\\\,d'"],
-    f"enum({MANY_LABELS})": ["'l299'", "'l0'", "'l255'"],
-    f"set({MANY_MEMBERS})": ["''", "'m0,m63'", "'m8'"],
-}
-OTHER_TYPES = {
-    "float": ["16777216", "-0.1"],
-    "double": ["1e300", "5e-324"],
-    "tinyblob": ["x'00ff'", "''"],
-    "text charset gbk": ["'汉'", "repeat('字', 500)"],
-    "mediumblob": ["repeat('m', 70000)", "'m'"],
-    "longtext": ["'long'", "''"],
-    "json": ["""'{"a": [1, 2.5], "b": "%s"}'""" % ("x" * 300), "'{\"a\": null}'"],
-    "geometry": ["point(1, 2)", "st_geomfromtext('linestring(0 0, 1 1)')"],
-}
-if MYSQLD == MARIADB:
-    KEY_TYPES["uuid"] = [
-        "'123e4567-e89b-12d3-a456-426655440000'",
-        "'00000000-0000-0000-0000-000000000000'",
-        "'f47ac10b-58cc-4372-a567-0e02b2c3d479'",
-    ]
-    OTHER_TYPES["inet6"] = ["'::1'", "'1::'"]
-    OTHER_TYPES["varchar(300) compressed"] = ["repeat('c', 300)", "'c'"]
-    OTHER_TYPES["blob compressed"] = ["repeat('c', 3000)", "''"]
-LENIENT = "set sql_mode = ''"
+DUMPS = (
+    "select id from information_schema.processlist where command like 'Binlog Dump%' order by id"
+)
 
 
 def test_a_key_of_each_type_is_followed(followable_mysql, fleet):
@@ -81,17 +32,7 @@ def test_a_key_of_each_type_is_followed(followable_mysql, fleet):
             f"""{LENIENT}; create table {name}(v int, k {type}, n int default 0, primary key ({key}));
             insert into {name}(k) values ({values[0]})"""
         )
-    follower, scanner = fleet("follower", "scanner")
-    follower.configure(database, 'tables = ["*"]\nfollow = true').start()
-    scanner.configure(database, 'tables = ["*"]').start()
-
-    def scans_after_comparing():
-        summaries = follower.reconcile().lines("summary")
-        assert len(summaries) == len(tables)
-        assert [each for each in summaries if each.get("confirmed_by") != "snapshot"] == []
-        return scans(follower)
-
-    before = scans_after_comparing()
+    followed = FollowedTables(database, fleet("follower", "scanner"), len(tables))
     for write in (
         lambda name, values: f"update {name} set k = {values[1]}, v = 1",
         lambda name, values: f"insert into {name}(k) values ({'), ('.join(values[:1] + values[2:])})",
@@ -99,83 +40,35 @@ def test_a_key_of_each_type_is_followed(followable_mysql, fleet):
         lambda name, values: f"delete from {name}",
     ):
         scripts = (write(name, values) for name, (_, values) in tables.items())
-        database.run(f"{LENIENT}; {'; '.join(scripts)}")
-        assert scans_after_comparing() == before
+        followed.assert_followed(f"{LENIENT}; {'; '.join(scripts)}")
 
 
-class Workload:
-    """Writes to a table that has a column of every type before its key, and a parent."""
-
-    def __init__(self, draw, is_mariadb):
-        self.draw = draw
-        self.is_mariadb = is_mariadb
-        self.types = list((KEY_TYPES | OTHER_TYPES).items())
-        self.last_id = 0
-
-    def schema(self):
-        columns = ", ".join(f"c{i} {type}" for i, (type, _) in enumerate(self.types))
-        return f"""{LENIENT}; create table parent(id int primary key);
-            insert into parent values {", ".join(f"({i})" for i in range(1000))};
-            create table t({columns}, doc json, twice int as (c0 * 2), parent int, id int primary key,
-                foreign key (parent) references parent(id) on delete cascade);
-            {"; ".join(self.insert() for _ in range(20))}"""
-
-    def values(self, count):
-        chosen = self.draw.sample(range(len(self.types)), count)
-        return ", ".join(f"c{i} = {self.draw.choice([*self.types[i][1], 'null'])}" for i in chosen)
-
-    def insert(self):
-        self.last_id += 1
-        return f"""insert into t set {self.values(len(self.types) - 3)}, id = {self.last_id},
-            doc = json_object('n', 1, 'pad', repeat('p', 200)), parent = {self.last_id % 1000}"""
-
-    def write(self):
-        some = f"where id >= {self.draw.randint(1, self.last_id)} order by id limit"
-        self.last_id += 1
-        fresh = self.last_id
-        return self.draw.choice(
-            [
-                self.insert(),
-                self.insert(),
-                # An update that changes nothing may be counted and not logged.
-                f"update t set {self.values(3)}, doc = json_set(doc, '$.m', {fresh}) {some} 3",
-                f"update t set doc = json_set(doc, '$.n', {fresh}) {some} 2",
-                f"update t set id = {fresh} {some} 1",
-                f"delete from t {some} 1",
-            ]
-        )
-
-    def logged(self):
-        settings = [f"binlog_row_image = {self.draw.choice(['full', 'minimal', 'noblob'])}"]
-        if self.is_mariadb:
-            settings += [f"global log_bin_compress = {self.draw.randrange(2)}"]
-        else:
-            settings += [f"binlog_transaction_compression = {self.draw.randrange(2)}"]
-            settings += [f"binlog_row_value_options = {self.draw.randrange(2)}"]
-        writes = "; ".join(self.write() for _ in range(6))
-        xid = f"'x{self.last_id}'"
-        script = self.draw.choice(
-            [
-                writes,
-                f"begin; {writes}; commit",
-                f"flush binary logs; {writes}",
-                f"xa start {xid}; {writes}; xa end {xid}; xa prepare {xid}; xa commit {xid}",
-                f"xa start {xid}; {writes}; xa end {xid}; xa prepare {xid}; xa rollback {xid}",
-                f"xa start {xid}; {writes}; xa end {xid}; xa commit {xid} one phase",
-            ]
-        )
-        return f"{LENIENT}; set {', '.join(settings)}; {script}"
-
-    def unlogged(self):
-        hidden = self.draw.choice(
-            [
-                f"set sql_log_bin = 0; {self.insert()}; set sql_log_bin = 1",
-                f"begin; {self.insert()}; rollback",
-                f"{self.insert()}; delete from parent where id = {self.last_id % 1000}",
-                f"set binlog_format = statement; {self.insert()}; set binlog_format = row",
-            ]
-        )
-        return f"{LENIENT}; {self.write()}; {hidden}; {self.write()}"
+def test_keys_that_no_statement_names_are_followed(followable_mysql, fleet):
+    """A minimal row image holds only what the server takes to be needed."""
+    definitions = {
+        "stamped": "(id int, at timestamp(6) default now(6) on update now(6), v int, primary key (id, at))",
+        "triggered": """(id int primary key, v int);
+            create trigger moves before update on triggered for each row set new.id = new.id + 10""",
+        "hidden": "(h int invisible default 3, id int primary key, v int)",
+        "prefixed": "(id text, v int, primary key (id(1)))",
+        "unique_only": "(id int not null unique, v int)",
+    }
+    if followable_mysql.is_mariadb:
+        definitions["versioned"] = "(id int primary key, v int) with system versioning"
+        definitions["hashed"] = "(id int primary key, v blob unique)"
+    else:
+        definitions["derived"] = "(id int, v int, k int as (id + v) stored primary key)"
+        definitions["indexed"] = "(id int primary key, v int, key ((v + 1)))"
+    database = followable_mysql.create()
+    database.run("; ".join(f"create table {name} {rest}" for name, rest in definitions.items()))
+    followed = FollowedTables(database, fleet("follower", "scanner"), len(definitions))
+    for write in (
+        "insert into {}(id, v) values (100, 1), (200, 2)",
+        "update {} set v = v + 5",
+        "delete from {} where v = 6",
+    ):
+        scripts = "; ".join(map(write.format, definitions))
+        followed.assert_followed(f"set binlog_row_image = minimal; {scripts}")
 
 
 def test_followed_state_equals_a_scan_after_any_workload(follow_mysql, followable_mysql, stack):
@@ -196,6 +89,39 @@ def test_followed_state_equals_a_scan_after_any_workload(follow_mysql, followabl
         table.database.run(draw.choice([workload.logged, workload.unlogged])())
         table.node.start()
         table.assert_current()
+
+
+@pytest.mark.parametrize("gtids", [True, False], ids=["gtids", "offsets"])
+def test_a_replica_is_followed_while_its_daemon_is_killed(gtids, own_mysql, fleet):
+    print(f"RECKON_SEED={SEED}")
+    servers = [own_mysql(*FOLLOWABLE, *GTIDS * gtids, on_loopback=True) for _ in range(2)]
+    workload = Workload(random.Random(SEED), servers[0].is_mariadb)
+    source, target = chain(servers, workload.schema(), gtids)
+    table = Followed(target, fleet("follower", "scanner"))
+    for _ in range(3):
+        with Writer(source, lambda _: workload.logged(), pause=0.05) as writer:
+            wait_for(lambda: writer.statements >= 3)
+            following(table.node.restart(signal.SIGKILL))
+        catch_up(*servers)
+        table.assert_current()
+        source.run(workload.logged())
+        catch_up(*servers)
+        table.assert_followed("select 1")
+    table.assert_scanned(f"{LENIENT}, sql_log_bin = 0; {workload.insert()}")
+
+
+def test_a_lost_connection_and_a_change_of_checksums_cost_no_scan(follow_mysql, own_mysql):
+    server = own_mysql(*FOLLOWABLE)
+    table = follow_mysql(server=server)
+    before = scans(table.node)
+    for checksum in "none", "crc32":
+        table.assert_followed(
+            f"set global binlog_checksum = {checksum}; update t set v = concat(v, '+')"
+        )
+        (dump,) = wait_for(lambda: server.admin.run(DUMPS))[-1]
+        table.database.run(f"kill {dump}; update t set id = id + 10")
+        table.assert_current()
+    assert scans(table.node) == before
 
 
 def test_a_restarted_daemon_resumes_without_a_scan(follow_mysql):
@@ -220,6 +146,16 @@ def test_large_events_and_transactions_are_followed(follow_mysql):
     )
 
 
+def test_a_transaction_is_not_held_in_memory(follow_mysql, own_mysql):
+    server = own_mysql(*FOLLOWABLE, "--loose-binlog-transaction-compression")
+    table = follow_mysql("create table t(v longblob, id int auto_increment primary key)", server)
+    before = table.node.memory("VmHWM")
+    # The log gets 256 images of a megabyte each, and the table keeps one.
+    rewrites = (f"update t set v = repeat('{n % 10}', 1 << 20)" for n in range(128))
+    table.assert_followed(f"begin; insert into t() values (); {'; '.join(rewrites)}; commit")
+    assert table.node.memory("VmHWM") - before < 100 << 20
+
+
 def test_a_prepared_transaction_counts_from_its_commit(follow_mysql):
     table = follow_mysql()
     prepare = "xa start 'p'; update t set v = concat(v, '+'); xa end 'p'; xa prepare 'p'"
@@ -231,6 +167,18 @@ def test_a_prepared_transaction_counts_from_its_commit(follow_mysql):
                 following(table.node.restart())
             table.database.run(decide)
             table.assert_current()
+
+
+def test_a_transaction_that_was_prepared_before_the_server_started_is_found(
+    follow_mysql, own_mysql
+):
+    """Its writes are in no count, and its commit need not be logged."""
+    server = own_mysql(*FOLLOWABLE)
+    table = follow_mysql(server=server)
+    table.database.run("xa start 'p'; update t set v = 'xa'; xa end 'p'; xa prepare 'p'")
+    server.restart()
+    wait_for(lambda: table.node.reconcile().status != 2 and table.node.table()["following"])
+    table.assert_scanned("set sql_log_bin = 0; xa commit 'p'")
 
 
 def test_a_row_is_read_only_once_its_commit_shows(follow_mysql, own_mysql):
@@ -257,10 +205,9 @@ def test_a_purged_or_reset_log_means_a_scan(follow_mysql, own_mysql):
         server.admin.run("reset master" if server.is_mariadb else "reset binary logs and gtids")
         return True
 
-    dumps = "select 1 from information_schema.processlist where command like 'Binlog Dump%'"
     for lose_log in purge, reset:
         table.node.stop()
-        wait_for(lambda: not server.admin.run(dumps))
+        wait_for(lambda: not server.admin.run(DUMPS))
         table.database.run("update t set v = concat(v, '+'); flush binary logs")
         wait_for(lose_log)
         table.node.start()
@@ -288,16 +235,21 @@ def test_a_primary_and_its_replica_are_followed_through_a_failover(
     source, target = chain(servers, TABLE, gtids)
     address = tmp_path / "primary"
     address.symlink_to(servers[0].socket)
-    nodes = daemons(str(source).replace(str(servers[0].socket), str(address)), target, FOLLOW)
+    first, second = map(follower_url, (source, target))
+    nodes = daemons(first.replace(str(servers[0].socket), str(address)), second, FOLLOW)
     before = [following(node) and scans(node) for node in nodes]
+    started = int(time.time())
     target.run("update t set v = 'drift' where id = 3")
+    ended = time.time()
     with Writer(
         source, lambda draw: f"update t set v = '{draw.random()}' where id = 1", pause=0.05
     ):
         for _ in range(3):
             report = nodes[0].reconcile()
             assert report.rows == [("changed", "3")], report
-    assert report.lines("row")[0]["cause"] == "written_at_target"
+    (row,) = report.lines("row")
+    assert row["cause"] == "written_at_target"
+    assert started <= datetime.fromisoformat(row["written_at"]).timestamp() <= ended
     assert [scans(node) for node in nodes] == before
     catch_up(*servers)
 

@@ -1,5 +1,6 @@
 """Following MySQL and MariaDB: what the binary log lacks, and what keeps a table from being followed."""
 
+import time
 from contextlib import closing
 
 import pytest
@@ -21,6 +22,7 @@ def test_an_unlogged_write_is_found_and_explained(follow_mysql):
     table.assert_scanned(
         "select 1",
         f"prepare hide from '{UNLOGGED}'; execute hide; delete from t where id = 2",
+        f"{UNLOGGED}; delete from t; insert into t values (1, 'a'), (3, 'c')",
         # As many logged writes do not stand in for it.
         f"update t set v = 'shown' where id = 1; {UNLOGGED}; update t set v = 'hidden' where id = 3",
     )
@@ -37,6 +39,19 @@ def test_max_age_spares_the_scan_after_a_rollback_and_logged_writes_stay_current
     table.assert_scanned("select 1")
 
 
+def test_an_unlogged_write_is_reported_once_the_datasets_max_age_has_passed(
+    followable_mysql, daemons
+):
+    source, target = followable_mysql.create(), followable_mysql.create()
+    for database in source, target:
+        database.run(TABLE)
+    nodes = daemons(source, target, f'{FOLLOW}\nmax_age = "2s"')
+    following(nodes[1])
+    target.run(f"{UNLOGGED}; update t set v = 'hidden' where id = 1")
+    time.sleep(2)
+    assert nodes[0].reconcile().rows == [("changed", "1")]
+
+
 @pytest.mark.parametrize("hiding", ["select 1", UNLOGGED], ids=["logged", "unlogged"])
 def test_a_writer_that_is_open_during_the_scan_hides_nothing(follow_mysql, hiding):
     table = follow_mysql()
@@ -46,6 +61,7 @@ def test_a_writer_that_is_open_during_the_scan_hides_nothing(follow_mysql, hidin
         table.assert_current()
         cursor.execute("commit")
     if hiding != UNLOGGED:
+        table.assert_followed("select 1")
         table.database.run(f"{UNLOGGED}; update t set v = 'hidden' where id = 2")
     table.assert_scanned("select 1")
 

@@ -16,9 +16,10 @@ namespace {
 constexpr const char* kNumberPayload = "reckon.mysql_error";
 
 // A server's own sql_select_limit would cut a scan short without a word, and a mode could pad CHAR.
+// Without ALLOW_INVALID_DATES, MySQL finds no row by a key such as '2024-02-31'.
 constexpr const char* kSettings = R"(
-  SET NAMES utf8mb4, time_zone = '+00:00', sql_mode = '', sql_select_limit = 18446744073709551615,
-      autocommit = 1, lock_wait_timeout = 10, net_write_timeout = 600)";
+  SET NAMES utf8mb4, time_zone = '+00:00', sql_mode = 'ALLOW_INVALID_DATES', autocommit = 1,
+      sql_select_limit = 18446744073709551615, lock_wait_timeout = 10, net_write_timeout = 600)";
 
 Reason ReasonFor(unsigned number) {
   switch (number) {
