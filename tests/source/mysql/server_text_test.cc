@@ -47,6 +47,7 @@ TEST(InnodbStatus, ListsWritersAndNoReaders) {
   const std::string status =
       "*** (1) TRANSACTION:\nTRANSACTION 9, ACTIVE 1 sec\n"
       "---TRANSACTION (0x7fabf511c780), ACTIVE 0 sec\n---TRANSACTION 116, ACTIVE 0 sec\n"
+      "---TRANSACTION 421934207365384, not started\n"
       "---TRANSACTION 115, ACTIVE (PREPARED) 0 sec recovered trx\n";
   EXPECT_THAT(ParseInnodbStatus(status)->open, ElementsAre("115", "116"));
   EXPECT_THAT(ParseInnodbStatus(status)->prepared, ElementsAre("115"));

@@ -111,14 +111,16 @@ absl::StatusOr<uint64_t> ReadSnapshotOffset(Connection& connection) {
 std::optional<InnodbWriters> ParseInnodbStatus(std::string_view status) {
   if (status.find("\n... truncated...\n") != std::string_view::npos) return std::nullopt;
   InnodbWriters writers;
-  // Such as "---TRANSACTION 115, ACTIVE (PREPARED) 3 sec". A reader has an address for its id.
+  // Such as "---TRANSACTION 115, ACTIVE (PREPARED) 3 sec". A reader has an address for its id,
+  // which MariaDB before 10.6 prints as a number, also for a session that is idle.
   constexpr std::string_view kLead = "\n---TRANSACTION ";
   for (size_t at = 0; (at = status.find(kLead, at)) != std::string_view::npos;) {
     const std::string_view rest = status.substr(at += kLead.size());
     const std::string id(rest.substr(0, rest.find_first_not_of("0123456789")));
-    if (id.empty()) continue;
+    const std::string_view state = rest.substr(id.size());
+    if (id.empty() || state.starts_with(", not started")) continue;
     writers.open.insert(id);
-    if (rest.substr(id.size()).starts_with(", ACTIVE (PREPARED)")) writers.prepared.insert(id);
+    if (state.starts_with(", ACTIVE (PREPARED)")) writers.prepared.insert(id);
   }
   return writers;
 }
