@@ -30,13 +30,14 @@ absl::StatusOr<TimedCount> Count(const CapturedTable& table, bool at_rest,
   return timed;
 }
 
-// Only the first looks for open writers. If it finds none, an excess is known to be for good.
+// The first of several looks for open writers. If it finds none, an excess is known to be for good.
+// A single count does not look, since that costs the server more and a proof does not need it.
 absl::StatusOr<std::vector<TimedCount>> CountRepeatedly(const CapturedTable& table, size_t times,
                                                         const std::stop_token& stop) {
   std::vector<TimedCount> counts;
   while (counts.size() < times) {
     if (!counts.empty() && !Sleep(kCountPause, stop)) return Cancelled();
-    ASSIGN_OR_RETURN(TimedCount timed, Count(table, /*at_rest=*/counts.empty(), stop));
+    ASSIGN_OR_RETURN(TimedCount timed, Count(table, /*at_rest=*/times > 1 && counts.empty(), stop));
     counts.push_back(std::move(timed));
   }
   return counts;
@@ -58,7 +59,10 @@ absl::StatusOr<FollowedTable::ScanStart> FollowedTable::TakeBaseline(const Captu
   ASSIGN_OR_RETURN(const LogPosition present, database_.log.ReadPosition(wait.stop));
   absl::MutexLock lock(&mutex_);
   RETURN_IF_ERROR(CatchUp(table, present, wait));
-  return ScanStart{timed.began, ledger_.MakeBaseline(timed.count)};
+  const Baseline baseline = ledger_.MakeBaseline(timed.count);
+  // What proves that no write has gone unlogged since an earlier scan proves it for this one too.
+  const bool keeps_earlier = !baseline.doubt.empty() && state_ && state_->baseline().doubt.empty();
+  return ScanStart{timed.began, keeps_earlier ? state_->baseline() : baseline};
 }
 
 absl::StatusOr<FollowedTable::Proof> FollowedTable::FindProof(const CapturedTable& table,
@@ -79,7 +83,7 @@ absl::StatusOr<FollowedTable::Proof> FollowedTable::FindProof(const CapturedTabl
       proof = {ledger_.Judge(baseline, count), began, count.accesses};
       if (proof.verdict.why_not.empty() || proof.verdict.is_final) return proof;
     }
-    if (SteadyNow() >= end) return proof;
+    if (times > 1 && SteadyNow() >= end) return proof;
   }
 }
 

@@ -69,6 +69,8 @@ TEST_F(ProofTest, ACounterThatStartsAgainAtItsBaselineProvesNothing) {
 }
 
 TEST_F(ProofTest, AWriterThatIsOpenDuringTheBaselineHidesNoLaterWrite) {
+  database.RollBack();
+  Must(table->Watch(wait));
   database.open_writes = 1;
   ++database.counted_writes;
   Must(table->Build(FollowedTable::Rescan(), wait));
@@ -77,6 +79,17 @@ TEST_F(ProofTest, AWriterThatIsOpenDuringTheBaselineHidesNoLaterWrite) {
   database.Commit({{{1, "at last"}}});
   database.WriteUnlogged({{2, "hidden"}});
   EXPECT_TRUE(IsCurrent());
+}
+
+TEST_F(ProofTest, AScanBesideAnOpenWriterKeepsTheBaseline) {
+  database.open_writes = 1;
+  ++database.counted_writes;
+  Must(table->Build(FollowedTable::Rescan(), wait));
+  database.open_writes = 0;
+  --database.counted_writes;
+  database.Commit({{{1, "at last"}}});
+  EXPECT_TRUE(IsCurrent());
+  EXPECT_EQ(database.scans, 2);
 }
 
 TEST_F(ProofTest, ALateChangeDoesNotUndoAnUnloggedWriteThatTheScanSaw) {
