@@ -16,7 +16,8 @@ BENCHMARKS = {
     "repeat": repeat.measure,
     "ingest": ingest.measure,
     "follow": follow.measure,
-    "follow-mysql": follow_mysql.measure,
+    "follow-mysql": follow_mysql.on_mysql,
+    "follow-mariadb": follow_mysql.on_mariadb,
     "repair": repair.measure,
 }
 

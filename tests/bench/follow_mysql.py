@@ -1,32 +1,37 @@
-"""A followed primary and replica on MariaDB, or on MySQL where MYSQLD names it."""
+"""A followed primary and replica on MySQL and on MariaDB."""
 
+import os
 import random
 import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from pathlib import Path
 from statistics import median
 
 from bench.follow import replica_lag, until_the_metric
 from bench.measure import Scorecard
 from bench.orders import Drift, fill_mariadb
 from harness.daemons import Daemon, Fleet
-from harness.mysql import FOLLOWABLE, Mysql, MysqlServer
+from harness.mysql import FOLLOWABLE, MARIADB, Mysql, MysqlServer
 from harness.mysql_topology import chain
-from harness.programs import wait_for
+from harness.programs import ROOT, wait_for
 
+MYSQL = Path(os.environ.get("MYSQLD", ROOT / "build/bench-mysql/bin/mysqld"))
 COMMITS_PER_SECOND = 500
 WRITERS = 4
 LONGEST_LOAD_SECONDS = 300
 REPEATS = 20
 
 
-def start_server(rows: int) -> MysqlServer:
+def start_server(program: Path, rows: int) -> MysqlServer:
     """It has room for the whole table, and syncs once it is told to."""
     sizes = [f"--innodb-buffer-pool-size={128 + rows * 150 // 2**20}M"]
     sizes += ["--loose-innodb-redo-log-capacity=1G", "--loose-innodb-log-file-size=1G"]
-    return MysqlServer(*FOLLOWABLE, *sizes, "--innodb-flush-method=fsync", on_loopback=True)
+    return MysqlServer(
+        *FOLLOWABLE, *sizes, "--innodb-flush-method=fsync", on_loopback=True, program=program
+    )
 
 
 @contextmanager
@@ -103,12 +108,12 @@ def catching_up(card: Scorecard, node: Daemon, source: Mysql, rows: int) -> None
     assert node.metric("reckon_scanned_rows_total") == 0
 
 
-def measure(card: Scorecard, rows: int) -> None:
+def measure(card: Scorecard, rows: int, program: Path) -> None:
     # The writers keep to the last tenth, and the drift to the rest.
     steady = rows * 9 // 10
     busy = range(steady + 1, rows + 1)
     drift = Drift.plan(steady, 10)
-    with start_server(rows) as first, start_server(rows) as second, Fleet(
+    with start_server(program, rows) as first, start_server(program, rows) as second, Fleet(
         "a", "b", tls=True
     ) as nodes:
         heartbeat = "create table heartbeat(n int primary key); insert into heartbeat values (0)"
@@ -133,3 +138,11 @@ def measure(card: Scorecard, rows: int) -> None:
         second.admin.run("stop replica")
         nodes[1].stop()
         catching_up(card, nodes[0], source, rows)
+
+
+def on_mysql(card: Scorecard, rows: int) -> None:
+    measure(card, rows, MYSQL)
+
+
+def on_mariadb(card: Scorecard, rows: int) -> None:
+    measure(card, rows, MARIADB)
