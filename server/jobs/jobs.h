@@ -25,13 +25,13 @@ class Jobs {
   absl::StatusOr<std::shared_ptr<Job>> Find(const std::string& id) const;
   absl::StatusOr<v1::ListJobsResponse> List(const v1::ListJobsRequest& request) const;
 
-  // Keeps what another node's job found on this one, for Status().
+  // Keeps what another node's job found on this one, for Status() and for later reports.
   absl::Status Receive(const v1::DeliverResultsRequest& request);
 
   // The node's status, with the latest results.
   v1::GetStatusResponse Status() const;
 
-  // Interrupts those that run, and waits for them. No other starts afterwards.
+  // Interrupts the running jobs, and waits for them. No job starts afterwards.
   void Stop();
 
  private:
