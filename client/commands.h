@@ -60,17 +60,4 @@ struct IngestOptions {
 absl::Status RunIngest(const Endpoint& endpoint, const IngestOptions& options, Format format,
                        const std::stop_token& stop);
 
-struct InitOptions {
-  std::filesystem::path folder;
-  // Each NAME=HOST:PORT, or NAME alone for a node that is reached through its socket.
-  std::vector<std::string> nodes;
-  // Each NAME=URL.
-  std::vector<std::string> urls;
-  std::string dataset = "main";
-  std::vector<std::string> tables;
-  bool share_values = false;
-};
-
-absl::Status RunInit(const InitOptions& options);
-
 }  // namespace reckon

@@ -8,6 +8,7 @@
 #include "client/commands.h"
 #include "client/diff/command_line.h"
 #include "client/diff/diff.h"
+#include "client/init/init.h"
 #include "client/output/run_report.h"
 #include "client/repair/command_line.h"
 #include "client/repair/commands.h"
@@ -203,6 +204,7 @@ class CommandLine {
   // A duration that was not given stays unset, so that the dataset's own applies.
   void CompleteRequest() {
     request_.mutable_targets()->Add(targets_.begin(), targets_.end());
+    request_.mutable_tables()->Add(tables_.begin(), tables_.end());
     request_.set_strategy(diff_.strategy);
     request_.set_strong(diff_.strong);
     const WaitPolicy& waits = diff_.settings.wait_policy;
@@ -229,6 +231,8 @@ class CommandLine {
                     "Or auto. Default: the dataset's, or the node called")
         ->type_name("NODE");
     AddRepeated(reconcile, "--target", targets_, "NODE", "Default: all other nodes");
+    AddRepeated(reconcile, "--table", tables_, "NAME",
+                "Or a pattern. Default: all of the dataset's");
     AddParsed(reconcile, "--max-age", ParseDuration, Into(max_age_), "DURATION",
               "Accept state this old, such as 1h. Default: the dataset's, or none");
     AddParsed(
@@ -307,14 +311,22 @@ class CommandLine {
     CLI::App& init = Add("init", "Write configs, a seed and certificates for a set of nodes",
                          [this](const auto&) { return ExitFor(RunInit(init_)); });
     init.add_option("FOLDER", init_.folder, "Gets a folder for each node")->required();
-    AddRepeated(init, "--node", init_.nodes, "NAME[=HOST:PORT]",
-                "Without an address, peers use its unix socket")
-        ->required();
-    AddRepeated(init, "--url", init_.urls, "NODE=URL", "That node's database");
+    CLI::Option* const node = AddRepeated(init, "--node", init_.nodes, "NAME[=HOST:PORT]",
+                                          "Without an address, peers use its unix socket");
+    CLI::Option* const added = AddRepeated(init, "--add-node", init_.added_nodes,
+                                           "NAME[=HOST:PORT]", "Joins the nodes in FOLDER");
+    CLI::Option* const client = AddRepeated(init, "--add-client", init_.added_clients, "NAME",
+                                            "Gets a certificate from FOLDER's authority");
+    node->excludes(added, client);
+    init.add_flag("--renew", init_.renew, "Renew the certificates in FOLDER")
+        ->excludes(node, added, client);
+    AddRepeated(init, "--url", init_.urls, "NODE=URL", "That node's database, or push:");
     init.add_option("--dataset", init_.dataset, "The dataset's name")
         ->capture_default_str()
         ->type_name("NAME");
     AddRepeated(init, "--table", init_.tables, "NAME", "Or a pattern. Default: every table");
+    AddRepeated(init, "--key", init_.key, "COLUMN", "Identifies a row")->delimiter(',');
+    AddRepeated(init, "--column", init_.columns, "NAME=TYPE", "One of a pushed dataset's columns");
     init.add_flag("--share-values", init_.share_values, "Let reports show the values that differ");
   }
 
@@ -328,6 +340,7 @@ class CommandLine {
   UndoOptions undo_;
   v1::ReconcileRequest request_;
   std::vector<std::string> targets_;
+  std::vector<std::string> tables_;
   std::optional<absl::Duration> max_age_;
   std::string config_file_;
   std::string job_;

@@ -98,9 +98,31 @@ void PrintGrid(const v1::GetStatusResponse& status) {
   }
 }
 
+// A line for each thing about the node itself that needs its operator.
+std::string WarningsOf(const v1::GetStatusResponse& status) {
+  // As long before as the alert fires.
+  constexpr absl::Duration kNotice = absl::Hours(30 * 24);
+  std::string text;
+  if (status.has_reload_failure()) {
+    text += fmt::format("The latest reload was REFUSED, so the config is that of {}: {}\n",
+                        Ago(status.config_loaded()), Inert(status.reload_failure().message()));
+  }
+  if (!status.has_certificate_expiry()) return text;
+  for (const auto& [whose, expiry] : {std::pair("node", ToTime(status.certificate_expiry())),
+                                      std::pair("authority", ToTime(status.authority_expiry()))}) {
+    if (expiry == absl::UnixEpoch()) {
+      text += fmt::format("The {}'s certificate cannot be read.\n", whose);
+    } else if (expiry < absl::Now() + kNotice) {
+      text +=
+          fmt::format("The {}'s certificate is valid only until {}.\n", whose, TimeText(expiry));
+    }
+  }
+  return text;
+}
+
 void PrintText(const v1::GetStatusResponse& status) {
-  fmt::print("node {}, version {}, jobs running: {}\n\n", Inert(status.node()),
-             Inert(status.version()), status.running_jobs());
+  fmt::print("node {}, version {}, jobs running: {}\n{}\n", Inert(status.node()),
+             Inert(status.version()), status.running_jobs(), WarningsOf(status));
   PrintGrid(status);
   for (const v1::DatasetStatus& dataset : status.datasets()) {
     fmt::print("\ndataset {}\n", Inert(dataset.name()));
@@ -125,15 +147,20 @@ void PrintComparisonLine(const std::string& dataset, const v1::Comparison& compa
 }
 
 void PrintJsonl(const v1::GetStatusResponse& status) {
-  WriteOutput(JsonLine("node")
-                  .Add("node", status.node())
-                  .Add("version", status.version())
-                  .AddList("peers", status.peers())
-                  .Finish());
+  JsonLine node("node");
+  node.Add("node", status.node()).Add("version", status.version()).AddList("peers", status.peers());
+  if (status.has_config_loaded()) node.Add("config_loaded", ToTime(status.config_loaded()));
+  if (status.has_reload_failure()) node.Add("reload_refused", status.reload_failure().message());
+  if (status.has_certificate_expiry()) {
+    node.Add("certificate_expiry", ToTime(status.certificate_expiry()))
+        .Add("authority_expiry", ToTime(status.authority_expiry()));
+  }
+  WriteOutput(node.Finish());
   for (const v1::DatasetStatus& dataset : status.datasets()) {
     JsonLine line("dataset");
     line.Add("dataset", dataset.name());
     if (!dataset.blocked_tables().empty()) line.AddList("blocked_tables", dataset.blocked_tables());
+    if (dataset.has_job_due()) line.Add("job_due", ToTime(dataset.job_due()));
     WriteOutput(line.Finish());
     for (const v1::TableStatus& table : dataset.tables())
       PrintTableStatus(dataset.name(), table, Format::kJsonl, 0);

@@ -9,8 +9,9 @@
 #include <sys/un.h>
 
 #include "common/base/file.h"
-#include "common/base/signals.h"
+#include "common/base/text.h"
 #include "common/base/version.h"
+#include "common/config/changes.h"
 #include "common/net/grpc.h"
 #include "server/rpc/services.h"
 #include "server/store/state_folder.h"
@@ -30,9 +31,20 @@ absl::Status PrepareSocket(const std::filesystem::path& path) {
   return Fail(Reason::kBadInput, "another process is listening on {}", path.string());
 }
 
+void Reload(absl::StatusOr<Config> read, Node& node, Jobs& jobs) {
+  const Config& before = node.config();
+  if (const absl::Status status = node.Reload(std::move(read)); !status.ok()) {
+    spdlog::error("reload_refused why={}", Quoted(MessageOf(status)));
+    return;
+  }
+  jobs.Reconfigure();
+  spdlog::info("reloaded {}", DescribeChanges(before, node.config()));
+}
+
 }  // namespace
 
-absl::Status RunDaemon(const Config& config, const std::stop_token& stop) {
+absl::Status RunDaemon(ConfigFile& file, const std::stop_token& stop) {
+  ASSIGN_OR_RETURN(const Config config, file.Read());
   ASSIGN_OR_RETURN(const Descriptor lock, ClaimStateFolder(config.state_dir));
   Metrics metrics;
   Node node(config, metrics);
@@ -65,7 +77,7 @@ absl::Status RunDaemon(const Config& config, const std::stop_token& stop) {
   spdlog::info("started node={} version={} listen={}", config.node, Version(),
                fmt::join(listening, ","));
 
-  Sleep(absl::InfiniteDuration(), stop);
+  while (file.AwaitReload(stop)) Reload(file.Read(), node, jobs);
   jobs.Stop();
   server->Shutdown(std::chrono::system_clock::now());
   spdlog::info("stopped node={}", config.node);

@@ -17,7 +17,7 @@ namespace {
 
 constexpr int kExitError = 2;
 
-absl::Status Serve(const std::string& config_file, const std::string& node) {
+absl::Status Serve(ConfigFile& file) {
   // Sockets and state are for the daemon's own user alone.
   umask(0077);
   // A closed socket, or a limit on file size, is then a write that fails.
@@ -27,13 +27,13 @@ absl::Status Serve(const std::string& config_file, const std::string& node) {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
   }
+  BlockHangups();
   const std::stop_token stop = StopOnSignals();
   spdlog::set_default_logger(spdlog::stderr_logger_mt("reckond"));
   spdlog::set_pattern("time=%Y-%m-%dT%H:%M:%S.%eZ level=%l event=%v",
                       spdlog::pattern_time_type::utc);
   RouteGrpcLog([](const char* message) { spdlog::warn("grpc message={}", Quoted(message)); });
-  ASSIGN_OR_RETURN(const Config config, LoadConfig(config_file, node));
-  return RunDaemon(config, stop);
+  return RunDaemon(file, stop);
 }
 
 int Main(int argc, char** argv) {
@@ -44,12 +44,17 @@ int Main(int argc, char** argv) {
   app.add_option("--config", config_file, "The TOML config")->required()->type_name("FILE");
   std::string node;
   app.add_option("--node", node, "In place of the config's `node`")->type_name("NAME");
+  bool watch = false;
+  app.add_flag("--watch", watch, "Reload the config when it changes, and not only on SIGHUP");
+  bool validate = false;
+  app.add_flag("--validate", validate, "Only read the config, and say what is wrong with it");
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kExitError;
   }
-  const absl::Status status = Serve(config_file, node);
+  ConfigFile file(config_file, node, watch);
+  const absl::Status status = validate ? file.Read().status() : Serve(file);
   if (status.ok()) return 0;
   fmt::print(stderr, "reckond: {}\n", Inert(MessageOf(status)));
   return kExitError;

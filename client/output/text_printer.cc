@@ -97,6 +97,8 @@ std::string SummaryText(const v1::Summary& summary) {
     text +=
         fmt::format(", {}, {}", summary.partial() ? "the earlier rows only" : RowCounts(summary),
                     RoughDuration(absl::Seconds(summary.seconds())));
+  if (const std::string_view note = ExplainRowCounts(summary); !note.empty())
+    text += fmt::format("\n  note: {}", note);
   if (summary.has_last_same() && summary.verdict() != v1::VERDICT_SAME)
     text += "\n  last same: " + TimeText(ToTime(summary.last_same()));
   if (!written.empty()) text += "\n  repair: " + written;

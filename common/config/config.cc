@@ -50,6 +50,7 @@ class ConfigReader {
           !config_.peers.contains(source))
         datasets.Table(name).Reject("source", "it must be \"auto\", this node or a peer");
     }
+    config_.definition = top.Canonical();
     return std::move(config_);
   }
 

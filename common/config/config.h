@@ -91,6 +91,8 @@ struct Config {
   // Several addresses are one copy in several shards.
   std::map<std::string, std::vector<Address>> peers;
   std::map<std::string, DatasetConfig> datasets;
+  // The whole file in one spelling. It holds secrets.
+  std::string definition;
 };
 
 // A failure names the key and its line. Relative paths are taken from `folder`. `node`, if given,

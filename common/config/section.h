@@ -44,7 +44,7 @@ class Section {
   }
 
   // The same text for the same keys and values, however the file orders and spells them.
-  std::string Canonical(const std::set<std::string>& without) const;
+  std::string Canonical(const std::set<std::string>& without = {}) const;
 
   void Require(std::string_view key);
   // Blames the key for a failure. Returns status.ok().

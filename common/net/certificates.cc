@@ -6,6 +6,7 @@
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "common/base/file.h"
@@ -15,26 +16,24 @@ namespace reckon {
 namespace {
 
 constexpr int kAuthorityDays = 3653;
-constexpr int kCertificateDays = 1826;
 
 using Bio = std::unique_ptr<BIO, decltype(&BIO_free)>;
 using Certificate = std::unique_ptr<X509, decltype(&X509_free)>;
 using Key = std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)>;
 using Extensions = std::vector<std::pair<int, std::string>>;
 
-Bio Reading(const std::string& pem) {
+Bio BioOf(const std::string& pem) {
   return {BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_free};
 }
 
 Certificate ParseCertificate(const std::string& pem) {
-  return {PEM_read_bio_X509(Reading(pem).get(), nullptr, nullptr, nullptr), X509_free};
+  return {PEM_read_bio_X509(BioOf(pem).get(), nullptr, nullptr, nullptr), X509_free};
 }
 
 Key ParseKey(const std::string& pem) {
   // Without this, OpenSSL would ask the terminal for an encrypted key's password.
   const auto no_password = [](char*, int, int, void*) { return -1; };
-  return {PEM_read_bio_PrivateKey(Reading(pem).get(), nullptr, no_password, nullptr),
-          EVP_PKEY_free};
+  return {PEM_read_bio_PrivateKey(BioOf(pem).get(), nullptr, no_password, nullptr), EVP_PKEY_free};
 }
 
 std::string ContentOf(const Bio& bio) {
@@ -43,13 +42,21 @@ std::string ContentOf(const Bio& bio) {
   return {data, static_cast<size_t>(size)};
 }
 
+// Gives it a new serial number and its time. That begins a day early, for clocks that are behind.
+bool Date(X509* certificate, int days) {
+  return ASN1_INTEGER_set_uint64(X509_get_serialNumber(certificate), Random<uint64_t>()) == 1 &&
+         X509_time_adj_ex(X509_getm_notBefore(certificate), -1, 0, nullptr) != nullptr &&
+         X509_time_adj_ex(X509_getm_notAfter(certificate), days, 0, nullptr) != nullptr;
+}
+
+std::string LastError() {
+  const char* const cause = ERR_reason_error_string(ERR_get_error());
+  return cause != nullptr ? cause : "OpenSSL gave no reason";
+}
+
 bool Describe(X509* certificate, X509* issuer, const std::string& name, int days,
               const Extensions& extensions) {
-  // It begins a day early, for clocks that are behind.
-  bool ok = X509_set_version(certificate, X509_VERSION_3) == 1 &&
-            ASN1_INTEGER_set_uint64(X509_get_serialNumber(certificate), Random<uint64_t>()) == 1 &&
-            X509_time_adj_ex(X509_getm_notBefore(certificate), -1, 0, nullptr) != nullptr &&
-            X509_time_adj_ex(X509_getm_notAfter(certificate), days, 0, nullptr) != nullptr &&
+  bool ok = X509_set_version(certificate, X509_VERSION_3) == 1 && Date(certificate, days) &&
             X509_NAME_add_entry_by_txt(X509_get_subject_name(certificate), "CN", MBSTRING_UTF8,
                                        reinterpret_cast<const unsigned char*>(name.c_str()), -1, -1,
                                        0) == 1 &&
@@ -84,9 +91,38 @@ absl::StatusOr<KeyPair> Create(const KeyPair* authority, const std::string& name
           1) {
     return KeyPair{ContentOf(certificate_pem), ContentOf(key_pem)};
   }
-  const char* const cause = ERR_reason_error_string(ERR_get_error());
-  return Fail(Reason::kBadInput, "cannot make a certificate for {}: {}", name,
-              cause != nullptr ? cause : "OpenSSL gave no reason");
+  return Fail(Reason::kBadInput, "cannot make a certificate for {}: {}", name, LastError());
+}
+
+absl::StatusOr<std::string> Renew(const KeyPair& authority, const std::string& pem, int days) {
+  const Certificate certificate = ParseCertificate(pem);
+  const Key signer = ParseKey(authority.private_key);
+  if (certificate == nullptr) return Fail(Reason::kBadInput, "it holds no PEM certificate");
+  if (signer == nullptr || X509_verify(certificate.get(), signer.get()) != 1)
+    return Fail(Reason::kBadInput, "it was not signed with the authority's key");
+  const Bio renewed(BIO_new(BIO_s_mem()), BIO_free);
+  ERR_clear_error();
+  if (Date(certificate.get(), days) &&
+      X509_sign(certificate.get(), signer.get(), EVP_sha256()) > 0 &&
+      PEM_write_bio_X509(renewed.get(), certificate.get()) == 1) {
+    return ContentOf(renewed);
+  }
+  return Fail(Reason::kBadInput, "cannot renew it: {}", LastError());
+}
+
+// When each certificate of the file expires. It gives the Unix epoch alone if there is none.
+std::vector<absl::Time> ExpiriesIn(const std::filesystem::path& file) {
+  const std::string pem = ReadSmallFile(file).value_or("");
+  const Bio input = BioOf(pem);
+  std::vector<absl::Time> expiries;
+  while (const Certificate next{PEM_read_bio_X509(input.get(), nullptr, nullptr, nullptr),
+                                X509_free}) {
+    if (std::tm end{}; ASN1_TIME_to_tm(X509_get0_notAfter(next.get()), &end) == 1)
+      expiries.push_back(absl::FromTM(end, absl::UTCTimeZone()));
+  }
+  ERR_clear_error();
+  if (expiries.empty()) expiries.push_back(absl::UnixEpoch());
+  return expiries;
 }
 
 std::string AlternativeName(const std::string& host) {
@@ -118,6 +154,19 @@ absl::StatusOr<KeyPair> IssueCertificate(const KeyPair& authority, const std::st
     extensions.emplace_back(NID_subject_alt_name, fmt::format("{}", fmt::join(names, ",")));
   }
   return Create(&authority, name, kCertificateDays, extensions);
+}
+
+absl::StatusOr<std::string> RenewCertificate(const KeyPair& authority,
+                                             const std::string& certificate) {
+  return Renew(authority, certificate, kCertificateDays);
+}
+
+absl::StatusOr<std::string> RenewAuthority(const KeyPair& authority) {
+  return Renew(authority, authority.certificate, kAuthorityDays);
+}
+
+TlsExpiry ReadTlsExpiry(const TlsFiles& files) {
+  return {std::ranges::min(ExpiriesIn(files.cert)), std::ranges::max(ExpiriesIn(files.ca))};
 }
 
 absl::StatusOr<TlsIdentity> LoadTlsIdentity(const TlsFiles& files) {

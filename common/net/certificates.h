@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/time/time.h>
+
 #include <memory>
 #include <string>
 #include <vector>
@@ -8,6 +10,8 @@
 #include "common/net/address.h"
 
 namespace reckon {
+
+inline constexpr int kCertificateDays = 1826;
 
 // In PEM form.
 struct KeyPair {
@@ -23,6 +27,15 @@ absl::StatusOr<KeyPair> CreateAuthority(const std::string& name);
 absl::StatusOr<KeyPair> IssueCertificate(const KeyPair& authority, const std::string& name,
                                          const std::vector<std::string>& hosts);
 
+// A new certificate with the name, the hosts and the key of one that this authority issued. The key
+// stays so that whoever reads the two files while one is replaced still finds a pair.
+absl::StatusOr<std::string> RenewCertificate(const KeyPair& authority,
+                                             const std::string& certificate);
+
+// The same for the authority itself. Certificates that either of the two has issued are valid under
+// both.
+absl::StatusOr<std::string> RenewAuthority(const KeyPair& authority);
+
 struct TlsIdentity {
   std::string trusted;
   KeyPair own;
@@ -30,5 +43,15 @@ struct TlsIdentity {
 
 // Names the file that is wrong, which gRPC would not: unreadable, expired, or not the key's.
 absl::StatusOr<TlsIdentity> LoadTlsIdentity(const TlsFiles& files);
+
+// A time is the Unix epoch if its file holds no certificate that can be read.
+struct TlsExpiry {
+  // The earliest in its chain.
+  absl::Time certificate;
+  // The latest of those that are trusted, since a bundle keeps an old one while it is replaced.
+  absl::Time authority;
+};
+
+TlsExpiry ReadTlsExpiry(const TlsFiles& files);
 
 }  // namespace reckon

@@ -115,6 +115,8 @@ void AddSummary(const v1::Summary& summary, JsonLine& line) {
   }
   if (!summary.rules_id().empty()) line.Add("rules_id", summary.rules_id());
   if (!summary.hint().empty()) line.Add("hint", summary.hint());
+  if (const std::string_view note = ExplainRowCounts(summary); !note.empty())
+    line.Add("note", note);
   if (summary.partial()) line.Add("partial", true);
   if (summary.ignored() > 0) line.Add("ignored", summary.ignored());
   if (summary.cleared() > 0) line.Add("cleared", summary.cleared());

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <vector>
 
 #include "common/base/text.h"
@@ -25,6 +26,16 @@ std::string KeyText(const v1::Row& row) {
   for (const v1::KeyPart& part : row.key())
     parts.push_back(Inert(part.column()) + '=' + ValueText(part.value()));
   return fmt::format("{}", fmt::join(parts, " "));
+}
+
+std::string_view ExplainRowCounts(const v1::Summary& summary) {
+  const uint64_t gap = std::max(summary.source_rows(), summary.target_rows()) -
+                       std::min(summary.source_rows(), summary.target_rows());
+  const uint64_t explained =
+      summary.ignored() + summary.repair().inserts() + summary.repair().deletes();
+  if (summary.verdict() != v1::VERDICT_SAME || gap <= explained) return "";
+  return "the counts differ because writes were on their way when the sides were read; those rows "
+         "have since agreed";
 }
 
 std::string TimeText(absl::Time time) {

@@ -23,4 +23,8 @@ std::string_view ChangeText(const v1::Row& row);
 // RFC 3339 in UTC, with six decimals.
 std::string TimeText(absl::Time time);
 
+// Says why the two sides' counts of rows differ although the verdict is "same". Empty if they do
+// not, or if the summary shows another cause.
+std::string_view ExplainRowCounts(const v1::Summary& summary);
+
 }  // namespace reckon

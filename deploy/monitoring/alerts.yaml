@@ -41,6 +41,53 @@ groups:
         annotations:
           summary: "{{ $labels.dataset }}{{ with $labels.table }}/{{ . }}{{ end }}{{ with $labels.peer }} on {{ . }}{{ end }} has had no complete comparison in over a day"
 
+      - alert: ReckonReplicationStopped
+        expr: group by (namespace, job, dataset, peer) (reckon_replication_stopped == 1)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "Replication of {{ $labels.dataset }} to {{ $labels.peer }} has stopped"
+
+      # The second part is for a fleet of standbys alone: each leaves the periodic job to a primary, so
+      # no node has a result, and none has a job under way.
+      - alert: ReckonNoSource
+        expr: |
+          group by (namespace, job, dataset) (reckon_no_source == 1)
+          or (
+            group by (namespace, job, dataset) (reckon_job_due_timestamp_seconds)
+            unless on (namespace, job, dataset) reckon_verdict
+            unless on (namespace, job, dataset) reckon_job_due_timestamp_seconds < time() - 60
+          )
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.dataset }} has no single primary to compare with"
+
+      # A job is late once the one after it is due too. The two alerts above say more, where they fire.
+      - alert: ReckonJobOverdue
+        expr: |
+          time() - reckon_job_due_timestamp_seconds > reckon_job_interval_seconds
+          unless on (namespace, job, instance, dataset) reckon_replication_stopped == 1
+          unless on (namespace, job, instance, dataset) reckon_no_source == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A complete job of {{ $labels.dataset }} has been due on {{ $labels.instance }} for {{ $value | humanizeDuration }}"
+
+      - alert: ReckonCertificateExpiring
+        expr: reckon_certificate_expiry_timestamp_seconds - time() < 30 * 86400
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The {{ $labels.certificate }}'s certificate on {{ $labels.instance }} {{ if gt $value 0.0 }}expires in {{ $value | humanizeDuration }}{{ else }}has expired, or cannot be read{{ end }}"
+
+      - alert: ReckonReloadRefused
+        expr: reckon_config_reload_failed == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has refused its edited config, and runs on the old one"
+
       - alert: ReckonStateStale
         expr: reckon_table_state{state="STALE"} == 1
         for: 2h

@@ -4,6 +4,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/file.h"
+#include "common/base/signals.h"
 #include "common/base/text.h"
 #include "common/protocol/messages.h"
 #include "common/table/dataset_tables.h"
@@ -36,6 +37,15 @@ DatabaseDataset::DatabaseDataset(const std::string& name, DatabasePool& database
   }
   absl::MutexLock lock(&mutex_);
   TellFollower(/*complete=*/false);
+}
+
+DatabaseDataset::~DatabaseDataset() {
+  if (follower_ == nullptr) return;
+  follower_->SetTables(name_, {}, /*complete=*/true);
+  for (const auto& [label, table] : tables()) {
+    // The stream keeps a table until the transaction that it is reading has ended.
+    while (table->followed().use_count() > 1) Sleep(absl::Milliseconds(10), {});
+  }
 }
 
 absl::StatusOr<std::vector<std::string>> DatabaseDataset::ListTables(const std::stop_token& stop) {

@@ -16,6 +16,8 @@ class DatabaseDataset final : public Dataset {
   // `follower` is null unless the dataset is followed. All must outlive this.
   DatabaseDataset(const std::string& name, DatabasePool& database, Follower* follower,
                   const Resources& resources);
+  // Waits until the follower has let go of the tables.
+  ~DatabaseDataset() override;
 
   absl::StatusOr<std::vector<std::string>> ListTables(const std::stop_token& stop) override;
   absl::StatusOr<std::unique_ptr<Replica>> Open(const std::string& table,

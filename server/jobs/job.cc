@@ -17,10 +17,6 @@ constexpr const char* kDescriptionFile = "job";
 constexpr const char* kReportFile = "report";
 constexpr uint32_t kDefaultPageSize = 1000;
 
-absl::Status Interruption() {
-  return Fail(Reason::kInterrupted, "the daemon stopped while the job ran");
-}
-
 // Where a page begins.
 struct Place {
   // The offset of an event in the report file.
@@ -51,6 +47,10 @@ absl::StatusOr<Place> PlaceOf(const std::string& token, const std::string& job) 
 
 }  // namespace
 
+absl::Status StoppedDaemon() {
+  return Fail(Reason::kInterrupted, "the daemon stopped while the job ran");
+}
+
 absl::StatusOr<std::shared_ptr<Job>> Job::Create(const std::filesystem::path& folder,
                                                  const v1::ReconcileRequest& request,
                                                  bool periodic) {
@@ -80,7 +80,7 @@ std::shared_ptr<Job> Job::Load(const std::filesystem::path& folder) {
   description.set_id(folder.filename());
   auto job = std::make_shared<Job>(folder, description);
   if (!loaded.ok() || job->is_running()) job->CountStoredEvents();
-  if (job->is_running()) job->End(Interruption());
+  if (job->is_running()) job->End(StoppedDaemon());
   return job;
 }
 
@@ -132,15 +132,15 @@ void Job::Count(const v1::ReconcileResponse& event, uint64_t bytes) {
   }
 }
 
-void Job::Interrupt() {
+void Job::Interrupt(absl::Status why) {
   absl::MutexLock lock(&mutex_);
-  interrupted_ = true;
+  interruption_.Update(std::move(why));
   Cancel();
 }
 
 void Job::End(absl::Status outcome) {
   absl::MutexLock lock(&mutex_);
-  if (!outcome.ok() && interrupted_) outcome = Interruption();
+  if (!outcome.ok() && !interruption_.ok()) outcome = interruption_;
   if (report_) outcome.Update(std::exchange(report_, std::nullopt)->Sync());
   description_.clear_progress();
   *description_.mutable_finished() = ToTimestamp(absl::Now());

@@ -12,6 +12,8 @@
 
 namespace reckon {
 
+absl::Status StoppedDaemon();
+
 // One reconcile, and its report, in a folder of its own. Whoever watches reads the stored report,
 // so no watcher holds the job up. Thread-safe.
 class Job {
@@ -31,9 +33,10 @@ class Job {
   void End(absl::Status outcome);
   std::stop_token stop() const { return stop_.get_token(); }
 
-  // Both stop the job, unless it has ended. Interrupt() is for a daemon that is shutting down.
+  // Both stop the job, unless it has ended. Interrupt() is for a daemon that is shutting down, or
+  // closing the job's dataset, and `why` is then the job's failure.
   void Cancel() { stop_.request_stop(); }
-  void Interrupt();
+  void Interrupt(absl::Status why = StoppedDaemon());
 
   v1::Job Describe() const;
   bool is_running() const;
@@ -62,7 +65,7 @@ class Job {
   v1::Job description_ ABSL_GUARDED_BY(mutex_);
   // Counts the changes to the description, so that a watcher can tell that there are new ones.
   uint64_t version_ ABSL_GUARDED_BY(mutex_) = 0;
-  bool interrupted_ ABSL_GUARDED_BY(mutex_) = false;
+  absl::Status interruption_ ABSL_GUARDED_BY(mutex_);
   // It is open while the job runs.
   std::optional<ReportFile> report_ ABSL_GUARDED_BY(mutex_);
   // A failed append may have left a part of an event in the file, so nothing is appended after it.

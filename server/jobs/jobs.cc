@@ -3,8 +3,6 @@
 #include <absl/time/clock.h>
 #include <spdlog/spdlog.h>
 
-#include "common/base/clock.h"
-#include "common/base/signals.h"
 #include "common/base/text.h"
 #include "common/protocol/messages.h"
 #include "server/jobs/lineup.h"
@@ -16,8 +14,6 @@ namespace {
 constexpr const char* kIdFormat = "%Y%m%d-%H%M%E3S";
 constexpr size_t kMaxRequestIdBytes = 200;
 constexpr int kDefaultPageSize = 100;
-// The longest that the first periodic job waits, so that peers that start together are up by then.
-constexpr absl::Duration kFirstDelay = absl::Seconds(30);
 
 std::string IdAt(absl::Time start) {
   return absl::FormatTime(kIdFormat, start, absl::UTCTimeZone());
@@ -64,11 +60,11 @@ void NoteAgreements(const Config& config, const v1::DeliverResultsRequest& deliv
 
 Jobs::Jobs(Node& node)
     : node_(node),
-      peers_(node.config()),
+      peers_(node),
       results_(node.config()),
       history_(node.config()),
       folder_(node.config().state_dir / "jobs") {
-  absl::MutexLock lock(&mutex_);
+  absl::ReleasableMutexLock lock(&mutex_);
   for (const std::filesystem::path& folder : ListFolder(folder_)) {
     if (const std::optional<absl::Time> start = StartOf(folder.filename())) {
       jobs_[folder.filename()].job = Job::Load(folder);
@@ -78,10 +74,24 @@ Jobs::Jobs(Node& node)
     }
   }
   Prune();
-  for (const auto& [name, dataset] : node.config().datasets) {
-    if (dataset.interval == absl::InfiniteDuration()) continue;
-    schedulers_.emplace_back(
-        [this, name = name](const std::stop_token& stop) { RunPeriodically(name, stop); });
+  lock.Release();
+  Reconfigure();
+}
+
+void Jobs::Reconfigure() {
+  const Config& config = node_.config();
+  results_.KeepCurrent(config);
+  // Declared before the lock, and so destroyed after it has been released.
+  Schedules outdated;
+  absl::MutexLock lock(&mutex_);
+  outdated.swap(schedules_);
+  for (const auto& [name, dataset] : config.datasets) {
+    if (outdated.contains(name) && outdated[name]->Fits(dataset)) {
+      schedules_.insert(outdated.extract(name));
+    } else if (dataset.interval != absl::InfiniteDuration()) {
+      schedules_[name] = std::make_unique<Schedule>(
+          name, dataset, node_, results_, [this, name = name] { return StartPeriodic(name); });
+    }
   }
 }
 
@@ -89,32 +99,34 @@ Jobs::~Jobs() { Stop(); }
 
 void Jobs::Stop() {
   std::vector<std::jthread> runners;
+  Schedules schedules;
   {
     absl::MutexLock lock(&mutex_);
+    schedules.swap(schedules_);
     stopped_ = true;
     for (auto& [id, entry] : jobs_) {
       entry.job->Interrupt();
       runners.push_back(std::move(entry.runner));
     }
   }
-  schedulers_.clear();
 }
 
 absl::StatusOr<Jobs::Started> Jobs::Start(const v1::ReconcileRequest& request, bool periodic) {
-  RETURN_IF_ERROR(CheckRequest(node_.config(), request));
+  const Config& config = node_.config();
+  RETURN_IF_ERROR(CheckRequest(config, request));
   if (request.request_id().size() > kMaxRequestIdBytes)
     return Fail(Reason::kBadInput, "a request id has at most {} bytes", kMaxRequestIdBytes);
   absl::MutexLock lock(&mutex_);
   for (auto entry = jobs_.begin(); entry != jobs_.end() && !request.request_id().empty(); ++entry) {
     const v1::ReconcileRequest earlier = entry->second.job->Describe().request();
     if (earlier.request_id() != request.request_id()) continue;
-    if (AreEquivalent(node_.config().datasets.at(request.dataset()), earlier, request))
+    if (AreEquivalent(config.datasets.at(request.dataset()), earlier, request))
       return Started{entry->second.job};
     return Fail(Reason::kRequestIdTaken, "job {} has this request id, and another request",
                 entry->first);
   }
   if (stopped_) return Fail(Reason::kPeerUnavailable, "the daemon is stopping");
-  const uint64_t limit = node_.config().jobs.max_running;
+  const uint64_t limit = config.jobs.max_running;
   if (CountRunning() >= limit)
     return Fail(Reason::kBusy, "the daemon is already running {} jobs", limit);
 
@@ -130,9 +142,9 @@ absl::StatusOr<Jobs::Started> Jobs::Start(const v1::ReconcileRequest& request, b
 
 void Jobs::Run(Job& job) {
   const v1::Job description = job.Describe();
-  const EventSink sink = [&job](const v1::ReconcileResponse& event) { return job.Add(event); };
-  const absl::Status outcome =
-      Reconcile({node_, peers_, results_, history_}, description, sink, job.stop());
+  const absl::Status outcome = RunWithDataset(job, description);
+  // A reload may have removed a peer while the job was comparing with it.
+  results_.KeepCurrent(node_.config());
   // Neither failure takes anything from the job's own report, so they are only logged.
   for (const absl::Status& saved : {results_.Save(), history_.Save()}) {
     if (!saved.ok()) spdlog::warn("results_unsaved why={}", Quoted(MessageOf(saved)));
@@ -148,41 +160,21 @@ void Jobs::Run(Job& job) {
   job.End(outcome);
 }
 
-void Jobs::RunPeriodically(const std::string& dataset, const std::stop_token& stop) {
-  const DatasetConfig& config = node_.config().datasets.at(dataset);
+absl::Status Jobs::RunWithDataset(Job& job, const v1::Job& description) {
+  const auto interrupt = [&job] {
+    job.Interrupt(Fail(Reason::kInterrupted, "a reload changed the dataset while the job ran"));
+  };
+  ASSIGN_OR_RETURN(const DatasetLoan loan,
+                   node_.FindDataset(description.request().dataset(), interrupt));
+  const EventSink sink = [&job](const v1::ReconcileResponse& event) { return job.Add(event); };
+  return Reconcile({node_, peers_, results_, history_}, description, sink, job.stop());
+}
+
+absl::StatusOr<std::shared_ptr<Job>> Jobs::StartPeriodic(const std::string& dataset) {
   v1::ReconcileRequest request;
   request.set_dataset(dataset);
-  // After a restart, the next job is due one interval after the oldest stored result.
-  absl::Time due = SteadyNow() + std::min(config.interval, kFirstDelay);
-  v1::DatasetStatus known;
-  known.set_name(dataset);
-  results_.Describe(known);
-  const auto oldest = std::ranges::min_element(
-      known.comparisons(), {}, [](const v1::Comparison& each) { return ToTime(each.verified()); });
-  if (oldest != known.comparisons().end()) {
-    const absl::Duration left = ToTime(oldest->verified()) + config.interval - absl::Now();
-    // A result from the future shows that the clock was set back, and says nothing of its age.
-    if (left <= config.interval) due = std::max(due, SteadyNow() + left);
-  }
-
-  while (Sleep(due - SteadyNow(), stop)) {
-    due = SteadyNow() + config.interval;
-    if (config.source == kAutoSource &&
-        node_.host().locate(dataset, "", stop).value_or(v1::Position()).standby()) {
-      // A standby leaves the job to the primary. Any results from when it was the primary itself
-      // no longer hold.
-      results_.Forget(dataset);
-      continue;
-    }
-    const absl::StatusOr<Started> started = Start(request, /*periodic=*/true);
-    if (started.ok()) {
-      started->job->AwaitEnd(stop).IgnoreError();
-    } else {
-      spdlog::warn("job_not_started dataset={} reason={}", dataset,
-                   NameOf(ReasonOf(started.status())));
-      due = SteadyNow() + std::min(config.interval, kFirstDelay);
-    }
-  }
+  ASSIGN_OR_RETURN(const Started started, Start(request, /*periodic=*/true));
+  return started.job;
 }
 
 size_t Jobs::CountRunning() const {
@@ -229,7 +221,8 @@ absl::StatusOr<v1::ListJobsResponse> Jobs::List(const v1::ListJobsRequest& reque
 }
 
 absl::Status Jobs::Receive(const v1::DeliverResultsRequest& request) {
-  RETURN_IF_ERROR(node_.FindDataset(request.dataset()).status());
+  // The loan keeps the dataset in the config.
+  ASSIGN_OR_RETURN(const DatasetLoan loan, node_.FindDataset(request.dataset()));
   RETURN_IF_ERROR(CheckName(request.results().node()));
   results_.Receive(request.dataset(), request.results());
   NoteAgreements(node_.config(), request, history_);
@@ -239,14 +232,20 @@ absl::Status Jobs::Receive(const v1::DeliverResultsRequest& request) {
 
 v1::GetStatusResponse Jobs::Status() const {
   v1::GetStatusResponse status = node_.Status();
-  const std::vector<std::string> peers = WholePeers(node_.config());
+  const Config& config = node_.config();
+  const std::vector<std::string> peers = WholePeers(config);
   for (v1::DatasetStatus& dataset : *status.mutable_datasets()) {
     results_.Describe(dataset);
+    const auto settings = config.datasets.find(dataset.name());
+    if (settings == config.datasets.end()) continue;
     for (const std::string& peer : peers) {
-      if (peer != node_.config().datasets.at(dataset.name()).source) dataset.add_targets(peer);
+      if (peer != settings->second.source) dataset.add_targets(peer);
     }
   }
   absl::MutexLock lock(&mutex_);
+  for (v1::DatasetStatus& dataset : *status.mutable_datasets()) {
+    if (schedules_.contains(dataset.name())) schedules_.at(dataset.name())->Describe(dataset);
+  }
   status.set_running_jobs(CountRunning());
   return status;
 }

@@ -5,6 +5,7 @@
 
 #include "server/jobs/job.h"
 #include "server/jobs/reconciler.h"
+#include "server/jobs/schedule.h"
 
 namespace reckon {
 
@@ -31,17 +32,23 @@ class Jobs {
   // The node's status, with the latest results.
   v1::GetStatusResponse Status() const;
 
+  // Brings the periodic jobs and the results in line with the node's config, after a reload.
+  void Reconfigure();
+
   // Interrupts the running jobs, and waits for them. No job starts afterwards.
   void Stop();
 
  private:
+  using Schedules = std::map<std::string, std::unique_ptr<Schedule>>;
+
   struct Entry {
     std::shared_ptr<Job> job;
     std::jthread runner;
   };
 
   void Run(Job& job);
-  void RunPeriodically(const std::string& dataset, const std::stop_token& stop);
+  absl::Status RunWithDataset(Job& job, const v1::Job& description);
+  absl::StatusOr<std::shared_ptr<Job>> StartPeriodic(const std::string& dataset);
   size_t CountRunning() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Prune() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
@@ -56,7 +63,8 @@ class Jobs {
   std::map<std::string, Entry> jobs_ ABSL_GUARDED_BY(mutex_);
   absl::Time last_start_ ABSL_GUARDED_BY(mutex_);
   bool stopped_ ABSL_GUARDED_BY(mutex_) = false;
-  std::vector<std::jthread> schedulers_;
+  // By dataset. Their threads take the mutex, so none is destroyed while it is held.
+  Schedules schedules_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace reckon

@@ -85,14 +85,21 @@ absl::StatusOr<Response> Ask(const std::shared_ptr<grpc::Channel>& channel, cons
 
 }  // namespace
 
+absl::StatusOr<std::vector<Address>> Peers::AddressesOf(const std::string& peer) const {
+  const Config& config = node_.config();
+  if (const auto found = config.peers.find(peer); found != config.peers.end()) return found->second;
+  return Fail(Reason::kPeerUnavailable, "node {} no longer has the peer {}", config.node, peer);
+}
+
 absl::StatusOr<std::shared_ptr<grpc::Channel>> Peers::ChannelTo(const Address& address) {
+  const std::optional<TlsFiles>& tls = node_.config().tls;
   absl::MutexLock lock(&mutex_);
-  if (config_.tls) {
+  if (tls) {
     std::error_code ignored;
-    const auto changed = std::max(last_write_time(config_.tls->cert, ignored),
-                                  last_write_time(config_.tls->ca, ignored));
+    const auto changed =
+        std::max(last_write_time(tls->cert, ignored), last_write_time(tls->ca, ignored));
     // Certificates that are half replaced do not load, and the old channels then stay.
-    if (changed != certificates_changed_ && LoadTlsIdentity(*config_.tls).ok()) {
+    if (changed != certificates_changed_ && LoadTlsIdentity(*tls).ok()) {
       certificates_changed_ = changed;
       channels_.clear();
     }
@@ -100,13 +107,13 @@ absl::StatusOr<std::shared_ptr<grpc::Channel>> Peers::ChannelTo(const Address& a
   std::shared_ptr<grpc::Channel>& channel = channels_[address.text()];
   // A channel that has failed refuses calls until its back-off ends, though the peer may be back.
   if (channel == nullptr || channel->GetState(false) == GRPC_CHANNEL_TRANSIENT_FAILURE) {
-    ASSIGN_OR_RETURN(channel, Dial(address, config_.tls));
+    ASSIGN_OR_RETURN(channel, Dial(address, tls));
   }
   return channel;
 }
 
 absl::StatusOr<Side> Peers::OpenSide(const std::string& peer, const std::stop_token& stop) {
-  const std::vector<Address>& addresses = config_.peers.at(peer);
+  ASSIGN_OR_RETURN(const std::vector<Address> addresses, AddressesOf(peer));
   std::vector<Shard> shards;
   for (const Address& address : addresses) {
     ASSIGN_OR_RETURN(const auto channel, ChannelTo(address));
@@ -123,7 +130,8 @@ absl::StatusOr<v1::ListTablesResponse> Peers::ListTables(const std::string& peer
   request.set_dataset(dataset);
   v1::ListTablesResponse whole;
   whole.set_is_file(true);
-  for (const Address& address : config_.peers.at(peer)) {
+  ASSIGN_OR_RETURN(const std::vector<Address> addresses, AddressesOf(peer));
+  for (const Address& address : addresses) {
     ASSIGN_OR_RETURN(const auto channel, ChannelTo(address));
     ASSIGN_OR_RETURN(const v1::ListTablesResponse shard,
                      Ask(channel, address, &v1::PeerService::Stub::ListTables, request, stop));
@@ -137,7 +145,8 @@ absl::Status Peers::Deliver(const std::string& peer, const v1::DeliverResultsReq
                             const std::stop_token& stop) {
   // The job's end waits for this, and the peer only has to write one small file.
   constexpr absl::Duration kTimeout = absl::Seconds(5);
-  for (const Address& address : config_.peers.at(peer)) {
+  ASSIGN_OR_RETURN(const std::vector<Address> addresses, AddressesOf(peer));
+  for (const Address& address : addresses) {
     ASSIGN_OR_RETURN(const auto channel, ChannelTo(address));
     RETURN_IF_ERROR(
         Ask(channel, address, &v1::AdminService::Stub::DeliverResults, results, stop, kTimeout)
@@ -148,7 +157,7 @@ absl::Status Peers::Deliver(const std::string& peer, const v1::DeliverResultsReq
 
 absl::StatusOr<bool> Peers::Includes(const std::string& peer, uint64_t instance,
                                      const std::stop_token& stop) {
-  const std::vector<Address>& addresses = config_.peers.at(peer);
+  ASSIGN_OR_RETURN(const std::vector<Address> addresses, AddressesOf(peer));
   std::vector<absl::StatusOr<uint64_t>> answers(addresses.size());
   InParallel(addresses.size(), addresses.size(),
              [&](size_t i) { answers[i] = InstanceAt(addresses[i], stop); });

@@ -9,18 +9,19 @@
 #include <string>
 #include <vector>
 
-#include "common/config/config.h"
 #include "common/net/grpc.h"
 #include "common/protocol/side.h"
 #include "reckon/v1/admin.pb.h"
+#include "server/node/node.h"
 
 namespace reckon {
 
 // The calling end of the peer service. It keeps a connection to each address, made when first
-// needed. Every `peer` is a name from the config, which must outlive this. Thread-safe.
+// needed. A call fails if the node's config no longer has the peer. The node must outlive this.
+// Thread-safe.
 class Peers {
  public:
-  explicit Peers(const Config& config) : config_(config) {}
+  explicit Peers(const Node& node) : node_(node) {}
 
   absl::StatusOr<Side> OpenSide(const std::string& peer, const std::stop_token& stop);
 
@@ -39,10 +40,11 @@ class Peers {
                                 const std::stop_token& stop);
 
  private:
+  absl::StatusOr<std::vector<Address>> AddressesOf(const std::string& peer) const;
   absl::StatusOr<uint64_t> InstanceAt(const Address& address, const std::stop_token& stop);
   absl::StatusOr<std::shared_ptr<grpc::Channel>> ChannelTo(const Address& address);
 
-  const Config& config_;
+  const Node& node_;
   absl::Mutex mutex_;
   std::map<std::string, std::shared_ptr<grpc::Channel>> channels_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, uint64_t> instances_ ABSL_GUARDED_BY(mutex_);

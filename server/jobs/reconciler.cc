@@ -15,6 +15,7 @@
 #include "common/table/cut_off.h"
 #include "server/jobs/held_rows.h"
 #include "server/jobs/lineup.h"
+#include "server/jobs/table_choice.h"
 
 namespace reckon {
 namespace {
@@ -50,10 +51,7 @@ class Run {
     std::vector<TableList> lists(targets_.size());
     InParallel(targets_.size(), kMaxNodesAtOnce,
                [&](size_t i) { lists[i] = ListTables(targets_[i]); });
-    std::set<std::string> tables;
-    for (const TableList& list : lists) {
-      for (const auto& [table, status] : list) tables.insert(table);
-    }
+    ASSIGN_OR_RETURN(const std::set<std::string> tables, KeepRequested(lists));
     absl::Status outcome;
     for (const std::string& table : tables) outcome.Update(CompareOnAll(table, lists, outcome));
     if (stop_.stop_requested()) return Cancelled();
@@ -82,7 +80,7 @@ class Run {
                        Within(name, fleet_.peers.ListTables(name, request_.dataset(), stop_)));
       return Listing{{answer.tables().begin(), answer.tables().end()}, answer.is_file()};
     }
-    ASSIGN_OR_RETURN(Dataset* const dataset, fleet_.node.FindDataset(request_.dataset()));
+    ASSIGN_OR_RETURN(const DatasetLoan dataset, fleet_.node.FindDataset(request_.dataset()));
     ASSIGN_OR_RETURN(Names tables, Within(name, dataset->ListTables(stop_)));
     return Listing{std::move(tables), dataset_.is_file};
   }
@@ -127,6 +125,24 @@ class Run {
     if (target.tracked) fleet_.results.KeepOnly(request_.dataset(), target.name, labels);
     fleet_.history.KeepOnly(SubjectOf("", target), labels);
     return list;
+  }
+
+  // Drops the tables that the request leaves out, and returns the others. The empty label, which
+  // stands for a listing that failed, always stays.
+  absl::StatusOr<std::set<std::string>> KeepRequested(std::span<TableList> lists) const {
+    std::set<std::string> tables;
+    for (const TableList& list : lists) {
+      for (const auto& [table, status] : list) tables.insert(table);
+    }
+    const bool lacks_a_listing = tables.erase("") > 0;
+    if (!tables.empty()) {
+      ASSIGN_OR_RETURN(tables,
+                       ChooseLabels(tables, {request_.tables().begin(), request_.tables().end()}));
+    }
+    if (lacks_a_listing) tables.insert("");
+    for (TableList& list : lists)
+      std::erase_if(list, [&](const auto& table) { return !tables.contains(table.first); });
+    return tables;
   }
 
   DriftHistory::Subject SubjectOf(const std::string& table, const Target& target) const {
@@ -263,7 +279,9 @@ absl::Status Reconcile(const Fleet& fleet, const v1::Job& job, const EventSink& 
 }
 
 bool IsFrequent(const Config& config, const v1::Job& job) {
-  return job.periodic() && config.datasets.at(job.request().dataset()).interval < absl::Minutes(1);
+  const auto dataset = config.datasets.find(job.request().dataset());
+  return job.periodic() && dataset != config.datasets.end() &&
+         dataset->second.interval < absl::Minutes(1);
 }
 
 }  // namespace reckon

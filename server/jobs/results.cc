@@ -61,14 +61,24 @@ Results::Results(const Config& config) : node_(config.node), file_(config.state_
     return;
   }
   for (const v1::DatasetStatus& dataset : stored.datasets()) {
-    const auto settings = config.datasets.find(dataset.name());
-    if (settings == config.datasets.end()) continue;
     if (dataset.has_received()) received_[dataset.name()] = dataset.received();
     for (const v1::Comparison& comparison : dataset.comparisons()) {
       const v1::Summary& summary = comparison.summary();
-      if (IsCurrent(config, settings->second, summary))
-        latest_[dataset.name()][{summary.peer(), summary.table()}] = comparison;
+      latest_[dataset.name()][{summary.peer(), summary.table()}] = comparison;
     }
+  }
+  KeepCurrent(config);
+}
+
+void Results::KeepCurrent(const Config& config) {
+  const auto is_gone = [&](const auto& named) { return !config.datasets.contains(named.first); };
+  absl::MutexLock lock(&mutex_);
+  std::erase_if(received_, is_gone);
+  std::erase_if(latest_, is_gone);
+  for (auto& [name, comparisons] : latest_) {
+    std::erase_if(comparisons, [&, &dataset = config.datasets.at(name)](const auto& known) {
+      return !IsCurrent(config, dataset, known.second.summary());
+    });
   }
 }
 

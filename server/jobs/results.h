@@ -29,6 +29,8 @@ class Results {
   void KeepOnly(const std::string& dataset, const std::string& peer,
                 std::span<const std::string> tables);
   void Forget(const std::string& dataset);
+  // Forgets those whose dataset, source, target or table the config no longer has.
+  void KeepCurrent(const Config& config);
 
   // What this node has found on one target, for delivery to it.
   v1::ReceivedResults OfTarget(const std::string& dataset, const std::string& target) const;

@@ -11,6 +11,19 @@
 
 namespace reckon {
 
+namespace {
+
+// What to ask the HTTP server to listen on, in the order to try. As for gRPC, [::] stands for every
+// address that the host has: "+PORT" is for both families, and "PORT" for a host without IPv6.
+std::vector<std::string> SpellingsOf(const Address& address) {
+  const std::string text = address.text();
+  if (address.host() != "::") return {text};
+  const std::string port = text.substr(text.rfind(':') + 1);
+  return {"+" + port, port};
+}
+
+}  // namespace
+
 struct Metrics::Counters {
   using Family = prometheus::Family<prometheus::Counter>;
 
@@ -50,9 +63,15 @@ absl::StatusOr<std::shared_ptr<void>> Metrics::Serve(
     std::optional<prometheus::Exposer> exposer;
   };
   auto server = std::make_shared<Server>();
-  try {
-    server->exposer.emplace(address.text());
-  } catch (const std::exception&) {
+  for (const std::string& spelling : SpellingsOf(address)) {
+    try {
+      server->exposer.emplace(spelling);
+      break;
+    } catch (const std::exception&) {
+      continue;
+    }
+  }
+  if (!server->exposer) {
     return Fail(Reason::kBadInput, "cannot serve metrics on {}: it is in use, or not this host's",
                 address.text());
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <map>
 #include <set>
 
@@ -19,12 +20,17 @@ Labels With(Labels labels, std::string name, std::string value) {
   return labels;
 }
 
+bool FailedFor(Reason reason, const v1::Comparison& comparison) {
+  return comparison.summary().failure().reason() == NameOf(reason);
+}
+
 class Scrape {
  public:
   explicit Scrape(const v1::GetStatusResponse& status) {
     Add("build_info", "Always 1; the label gives the version.", {{"version", status.version()}}, 1);
     Add("running_jobs", "Jobs that are running.", {}, status.running_jobs());
     Add("pinned_epochs", "Epochs that comparisons hold.", {}, status.leases());
+    AddConfig(status);
     for (const v1::DatasetStatus& dataset : status.datasets()) {
       const Labels labels = {{"dataset", dataset.name()}};
       Add("dataset_info", "Always 1, for each dataset in the config.", labels, 1);
@@ -38,6 +44,7 @@ class Scrape {
       for (const v1::TableStatus& table : dataset.tables())
         AddTable(With(labels, "table", table.table()), table);
       AddComparisons(labels, dataset);
+      AddSchedule(labels, dataset);
     }
   }
 
@@ -61,10 +68,34 @@ class Scrape {
     metric.counter.value = metric.gauge.value = static_cast<double>(value);
   }
 
+  void AddConfig(const v1::GetStatusResponse& status) {
+    Add("config_loaded_timestamp_seconds", "When the config in use was read.", {},
+        status.config_loaded().seconds());
+    Add("config_reload_failed", "1 if the latest reload was refused.", {},
+        status.has_reload_failure());
+    if (!status.has_certificate_expiry()) return;
+    for (const auto& [which, expiry] : {std::pair("node", &status.certificate_expiry()),
+                                        std::pair("authority", &status.authority_expiry())}) {
+      Add("certificate_expiry_timestamp_seconds",
+          "When the certificate expires; 0 if it cannot be read.", {{"certificate", which}},
+          expiry->seconds());
+    }
+  }
+
+  void AddSchedule(const Labels& labels, const v1::DatasetStatus& dataset) {
+    if (!dataset.has_interval()) return;
+    Add("job_interval_seconds", "The time between the starts of periodic jobs.", labels,
+        dataset.interval().seconds());
+    Add("job_due_timestamp_seconds", "When the next complete periodic job is or was due.", labels,
+        dataset.job_due().seconds());
+  }
+
   void AddComparisons(const Labels& labels, const v1::DatasetStatus& dataset) {
     for (const std::string& peer : dataset.targets())
       Add("target_info", "Always 1, for each peer that ought to be compared.",
           With(labels, "peer", peer), 1);
+    Add("no_source", "1 if the latest job found no single node that could be the source.", labels,
+        std::ranges::any_of(dataset.comparisons(), std::bind_front(FailedFor, Reason::kNoSource)));
     std::set<std::string> sources;
     for (const v1::Comparison& comparison : dataset.comparisons()) {
       const v1::Summary& summary = comparison.summary();
@@ -87,6 +118,8 @@ class Scrape {
       Add("verdict", "1 for the verdict of the latest comparison.",
           With(labels, "verdict", std::string(NameOf(verdict))), summary.verdict() == verdict);
     }
+    Add("replication_stopped", "1 if the latest comparison found that replication has stopped.",
+        labels, FailedFor(Reason::kReplicationStopped, comparison));
     Add("last_verified_timestamp_seconds",
         "The older side's moment in the latest complete comparison, or 0.", labels,
         comparison.verified().seconds());

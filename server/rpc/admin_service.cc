@@ -92,7 +92,8 @@ class AdminService final : public v1::AdminService::Service {
   grpc::Status Refresh(ServerContext* context, const v1::RefreshRequest* request,
                        ServerWriter<v1::RefreshResponse>* writer) override {
     return gate_.Serve(context, "Refresh", Access::kAdmin, [&](Stop stop) -> absl::Status {
-      ASSIGN_OR_RETURN(Dataset* const dataset, node_.FindDataset(request->dataset()));
+      ASSIGN_OR_RETURN(const DatasetLoan dataset,
+                       node_.FindDataset(request->dataset(), Cancelling(context)));
       return dataset->Refresh(
           [&](const v1::RefreshResponse& event) { return Write(writer, event); }, stop);
     });
@@ -131,7 +132,7 @@ class AdminService final : public v1::AdminService::Service {
 
   Node& node_;
   Jobs& jobs_;
-  Gate gate_{node_.config().access, node_.metrics(), kMaxCalls};
+  Gate gate_{node_, kMaxCalls};
 };
 
 }  // namespace

@@ -39,9 +39,12 @@ bool AnyFits(std::span<const std::string> patterns, std::span<const std::string>
 
 }  // namespace
 
-Gate::Gate(const AccessConfig& access, Metrics& metrics, size_t max_calls)
-    : access_(access),
-      metrics_(metrics),
+Recall Cancelling(grpc::ServerContext* context) {
+  return [context] { context->TryCancel(); };
+}
+
+Gate::Gate(const Node& node, size_t max_calls)
+    : node_(node),
       max_calls_(max_calls),
       watcher_([this](const std::stop_token& stop) { Watch(stop); }) {}
 
@@ -56,11 +59,11 @@ grpc::Status Gate::Serve(grpc::ServerContext* context, const char* method, Acces
     spdlog::warn("denied method={} why={}", method, Quoted(MessageOf(allowed)));
     return ToGrpc(allowed);
   }
-  const absl::StatusOr<std::stop_token> stop = Enter(context);
+  const absl::StatusOr<std::stop_token> stop = Enter(context, needed);
   if (!stop.ok()) return ToGrpc(stop.status());
   const absl::Time start = SteadyNow();
   const absl::Status status = handle(*stop);
-  metrics_.RecordCall(method, SteadyNow() - start);
+  node_.metrics().RecordCall(method, SteadyNow() - start);
   absl::MutexLock lock(&mutex_);
   active_.erase(context);
   return ToGrpc(status);
@@ -70,32 +73,36 @@ absl::Status Gate::Authorize(const grpc::ServerContext& context, Access needed) 
   // Only the daemon's own user can open its socket.
   if (context.peer().starts_with("unix:")) return absl::OkStatus();
   const std::vector<std::string> names = CertificateNames(*context.auth_context());
+  const AccessConfig& access = node_.config().access;
   const std::array<std::pair<const char*, const std::vector<std::string>*>, 4> roles = {
-      {{"peer", &access_.peer},
-       {"reader", &access_.reader},
-       {"ingest", &access_.ingest},
-       {"admin", &access_.admin}}};
+      {{"peer", &access.peer},
+       {"reader", &access.reader},
+       {"ingest", &access.ingest},
+       {"admin", &access.admin}}};
   const auto [role, patterns] = roles[static_cast<size_t>(needed)];
-  if (AnyFits(*patterns, names) || (needed != Access::kPeer && AnyFits(access_.admin, names)))
+  if (AnyFits(*patterns, names) || (needed != Access::kPeer && AnyFits(access.admin, names)))
     return absl::OkStatus();
   return Fail(Reason::kAccessDenied,
               "the certificate of {} is not listed under `{}` in the daemon's [access]",
               Quoted(names.empty() ? "" : names.front()), role);
 }
 
-absl::StatusOr<std::stop_token> Gate::Enter(grpc::ServerContext* context) {
+absl::StatusOr<std::stop_token> Gate::Enter(grpc::ServerContext* context, Access needed) {
   absl::MutexLock lock(&mutex_);
   if (active_.size() == max_calls_)
     return Fail(Reason::kBusy, "the daemon is already serving {} such calls", max_calls_);
-  return active_[context].get_token();
+  return active_.emplace(context, Call{needed}).first->second.stop.get_token();
 }
 
 void Gate::Watch(const std::stop_token& stop) {
   constexpr absl::Duration kInterval = absl::Milliseconds(50);
   while (Sleep(kInterval, stop)) {
     absl::MutexLock lock(&mutex_, absl::Condition(this, &Gate::IsBusyOrClosing));
-    for (auto& [context, source] : active_) {
-      if (context->IsCancelled()) source.request_stop();
+    const Config* const config = &node_.config();
+    for (auto& [context, call] : active_) {
+      const bool is_checked = std::exchange(call.authorized_by, config) == config;
+      if (!is_checked && !Authorize(*context, call.needed).ok()) context->TryCancel();
+      if (context->IsCancelled()) call.stop.request_stop();
     }
   }
 }

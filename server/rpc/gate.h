@@ -8,8 +8,7 @@
 #include <stop_token>
 #include <thread>
 
-#include "common/config/config.h"
-#include "server/metrics/metrics.h"
+#include "server/node/node.h"
 
 namespace grpc {
 class ServerContext;
@@ -22,10 +21,11 @@ enum class Access { kPeer, kReader, kIngest, kAdmin };
 
 // What every call of one service passes through. It checks the caller's role, bounds the number of
 // calls, times them, and tells each when its caller has gone, which gRPC's blocking interface
-// reveals only to those who ask. What it is given must outlive it. Thread-safe.
+// reveals only to those who ask. It cancels a call whose caller loses the role in a reload. The
+// node must outlive it. Thread-safe.
 class Gate {
  public:
-  Gate(const AccessConfig& access, Metrics& metrics, size_t max_calls);
+  Gate(const Node& node, size_t max_calls);
   ~Gate();
 
   // Runs `handle`, with a token that fires once the call is cancelled.
@@ -33,18 +33,27 @@ class Gate {
                      absl::FunctionRef<absl::Status(const std::stop_token&)> handle);
 
  private:
+  struct Call {
+    Access needed;
+    // The config under which the caller last had that role.
+    const Config* authorized_by = nullptr;
+    std::stop_source stop;
+  };
+
   absl::Status Authorize(const grpc::ServerContext& context, Access needed) const;
-  absl::StatusOr<std::stop_token> Enter(grpc::ServerContext* context);
+  absl::StatusOr<std::stop_token> Enter(grpc::ServerContext* context, Access needed);
   void Watch(const std::stop_token& stop);
   bool IsBusyOrClosing() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
-  const AccessConfig& access_;
-  Metrics& metrics_;
+  const Node& node_;
   const size_t max_calls_;
   absl::Mutex mutex_;
-  std::map<grpc::ServerContext*, std::stop_source> active_ ABSL_GUARDED_BY(mutex_);
+  std::map<grpc::ServerContext*, Call> active_ ABSL_GUARDED_BY(mutex_);
   bool closing_ ABSL_GUARDED_BY(mutex_) = false;
   std::jthread watcher_;
 };
+
+// Cancels the call when a reload wants its dataset back. The call must outlive the loan.
+Recall Cancelling(grpc::ServerContext* context);
 
 }  // namespace reckon

@@ -19,17 +19,19 @@ class IngestService final : public v1::IngestService::Service {
   explicit IngestService(Node& node) : node_(node) {}
 
   grpc::Status Ingest(grpc::ServerContext* context, Stream* stream) override {
-    return gate_.Serve(context, "Ingest", Access::kIngest,
-                       [&](const std::stop_token& stop) { return Receive(*stream, stop); });
+    return gate_.Serve(context, "Ingest", Access::kIngest, [&](const std::stop_token& stop) {
+      return Receive(*stream, Cancelling(context), stop);
+    });
   }
 
  private:
-  absl::Status Receive(Stream& stream, const std::stop_token& stop) {
+  absl::Status Receive(Stream& stream, const Recall& recall, const std::stop_token& stop) {
+    DatasetLoan dataset;
     std::optional<IncomingBatch> batch;
     for (v1::IngestRequest request; stream.Read(&request);) {
       if (!batch) {
-        ASSIGN_OR_RETURN(Dataset* const dataset, node_.FindDataset(request.dataset()));
-        auto* const pushed = dynamic_cast<PushedDataset*>(dataset);
+        ASSIGN_OR_RETURN(dataset, node_.FindDataset(request.dataset(), recall));
+        auto* const pushed = dynamic_cast<PushedDataset*>(dataset.get());
         if (pushed == nullptr)
           return Fail(Reason::kBadInput,
                       R"(dataset {} reads a database; ingest needs url = "push:")",
@@ -40,6 +42,7 @@ class IngestService final : public v1::IngestService::Service {
       if (!request.has_watermark()) continue;
       ASSIGN_OR_RETURN(const v1::IngestResponse response, batch->Commit(request, stop));
       batch.reset();
+      dataset.reset();
       if (!stream.Write(response)) return Cancelled();
     }
     if (!batch) return absl::OkStatus();
@@ -47,7 +50,7 @@ class IngestService final : public v1::IngestService::Service {
   }
 
   Node& node_;
-  Gate gate_{node_.config().access, node_.metrics(), kMaxCalls};
+  Gate gate_{node_, kMaxCalls};
 };
 
 }  // namespace

@@ -24,7 +24,7 @@ class PeerService final : public v1::PeerService::Service {
     };
     return gate_.Serve(context, "Exchange", Access::kPeer, [&](const std::stop_token& stop) {
       const std::jthread limit = CancelAfter(kMaxExchangeTime, *context);
-      Responder responder(node_.host(), emit, stop);
+      Responder responder(node_.host(Cancelling(context)), emit, stop);
       for (v1::ExchangeRequest request; stream->Read(&request);) {
         RETURN_IF_ERROR(responder.Answer(request));
       }
@@ -36,7 +36,8 @@ class PeerService final : public v1::PeerService::Service {
                           v1::ListTablesResponse* response) override {
     return gate_.Serve(
         context, "ListTables", Access::kPeer, [&](const std::stop_token& stop) -> absl::Status {
-          ASSIGN_OR_RETURN(Dataset* const dataset, node_.FindDataset(request->dataset()));
+          ASSIGN_OR_RETURN(const DatasetLoan dataset,
+                           node_.FindDataset(request->dataset(), Cancelling(context)));
           ASSIGN_OR_RETURN(const std::vector<std::string> tables, dataset->ListTables(stop));
           for (const std::string& table : tables) response->add_tables(ValidUtf8(table));
           response->set_is_file(node_.config().datasets.at(request->dataset()).is_file);
@@ -46,7 +47,7 @@ class PeerService final : public v1::PeerService::Service {
 
  private:
   Node& node_;
-  Gate gate_{node_.config().access, node_.metrics(), kMaxCalls};
+  Gate gate_{node_, kMaxCalls};
 };
 
 }  // namespace

@@ -33,9 +33,11 @@ def databases(stack):
 @pytest.fixture
 def primary(databases, stack):
     """A daemon that follows its table, and has compared it with its peer's."""
-    nodes = stack.enter_context(Fleet("primary", "replica"))
+    nodes = stack.enter_context(Fleet("primary", "replica", tls=True))
     for node, database in zip(nodes, databases):
-        node.configure(database, 'table = "t"\nfollow = true').start()
+        node.configure(
+            database, 'table = "t"\nfollow = true\ninterval = "1h"\nsource = "primary"'
+        ).start()
     wait_for(lambda: all(node.metric("reckon_following") for node in nodes))
     assert nodes[0].reconcile("--settle", "10ms").status == 1
     return nodes[0]
@@ -67,7 +69,7 @@ def prometheus(primary, stack, tmp_path):
 
 def test_the_rules_pass_their_unit_tests():
     run("promtool", "check", "rules", RULES)
-    run("promtool", "test", "rules", Path(__file__).with_name("alerts_test.yaml"))
+    run("promtool", "test", "rules", *Path(__file__).parent.glob("*alerts_test.yaml"))
 
 
 def test_the_metrics_pass_promtool(primary):

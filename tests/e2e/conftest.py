@@ -6,7 +6,7 @@ import pytest
 from e2e.mysql_following import TABLE, Followed
 from e2e.selection import for_other_servers, mark_by_server
 from harness.chains import MysqlChain, SubscriberChain
-from harness.daemons import Fleet
+from harness.daemons import Daemon, Fleet
 from harness.databases import PostgresServer, Sqlite
 from harness.mysql import FOLLOWABLE, MysqlServer
 from harness.mysql_topology import GTIDS, MysqlPool, chain
@@ -170,6 +170,18 @@ def pair(request):
 @pytest.fixture
 def fleet(stack):
     return lambda *names, **options: stack.enter_context(Fleet(*names, **options))
+
+
+@pytest.fixture
+def join(stack):
+    """Takes a node's folder that the test has had `reckon init` write."""
+
+    def adopt(folder):
+        node = Daemon(folder, None)
+        stack.callback(lambda: node.process and node.stop())
+        return node
+
+    return adopt
 
 
 @pytest.fixture

@@ -47,6 +47,24 @@ class Daemon:
         self.stop(how)
         return self.start()
 
+    def reload(self) -> str:
+        """Sends SIGHUP, and gives the line that the daemon logs about it."""
+
+        def outcomes() -> list[str]:
+            return re.findall("event=(reload.*\n)", self.log.read_text())
+
+        assert self.process
+        earlier = len(outcomes())
+        self.process.send_signal(signal.SIGHUP)
+        return wait_for(lambda: outcomes()[earlier:])[0]
+
+    def edit(self, old: str, new: str) -> str:
+        """Changes its config, and reloads it."""
+        text = self.config.read_text()
+        assert old in text, text
+        self.config.write_text(text.replace(old, new, 1))
+        return self.reload()
+
     def launch(self) -> subprocess.Popen[bytes]:
         with self.log.open("w") as log:
             self.process = subprocess.Popen([BIN / "reckond", "--config", self.config], stderr=log)

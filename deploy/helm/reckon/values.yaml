@@ -11,6 +11,7 @@ imagePullSecrets: []
 # PostgreSQL, with Reckon as a sidecar in every Pod. Each entry is one of:
 #   NAME: {replicas: 3}   a primary and its standbys: the nodes NAME-0, NAME-1 and NAME-2
 #   NAME: {shards: 3}     three primaries that together are the copy NAME
+# One with `replicas` also takes `repair`, as below.
 statefulSets: {}
 
 # A daemon of its own for each database that runs elsewhere.
@@ -18,6 +19,9 @@ statefulSets: {}
 #     url: postgresql://reckon@host/shop?sslmode=verify-full&sslrootcert=/etc/reckon/database/ca.crt
 #     secret: SECRET      optional; mounted at /etc/reckon/database, with the key `password`
 #     shardOf: COPY       optional; the entries that name one copy are its shards
+#     repair:             optional; without it, the daemon never writes to this database
+#       url: postgresql://mender@host/shop     the same database, as a user who may write
+#       secret: SECRET    optional; mounted at /etc/reckon/repair, with the key `password`
 deployments: {}
 
 # Daemons outside this release, as in [peers].
@@ -26,11 +30,15 @@ peers: {}
 # The authority: the name of a node or of a sharded copy, or `auto` for the one not in recovery.
 source: auto
 
-# As in reckon.toml, less `url` and `password_file`. For example, orders: {table: orders}.
+# As in reckon.toml, less the URLs and password files. For example, orders: {table: orders}.
 datasets: {}
 
-# Further top-level settings of reckon.toml.
+# Further top-level settings of reckon.toml. For example, jobs: {keep_undo_logs: 2160h}.
 config: {}
+
+# Each daemon reloads its config when an upgrade changes it. Otherwise it waits for SIGHUP, and a
+# Deployment is restarted.
+autoReload: true
 
 # Certificate names for each role. The chart's own certificates bear these two.
 access:
@@ -38,6 +46,8 @@ access:
   admin: [reckon-admin]
   reader: []
   ingest: []
+  # Not part of `admin`. A call by `kubectl exec` needs no role.
+  repair: []
 
 # Existing Secrets. The chart generates each one that is left empty, and keeps it on upgrade.
 secrets:
@@ -57,7 +67,7 @@ reconcile:
   enabled: true
   schedule: "17 * * * *"
   deadlineSeconds: 21600
-  # Further options of `reckon reconcile`.
+  # Further options of `reckon reconcile`, such as --definitions.
   args: []
   resources:
     requests: {cpu: 10m, memory: 32Mi}

@@ -10,7 +10,7 @@ import urllib.error
 import urllib.request
 from pathlib import Path
 
-from harness.programs import BIN, free_port, wait_for
+from harness.programs import BIN, free_port, reckon, wait_for
 
 from deploy.support import answers, fetch, run, serving
 
@@ -137,7 +137,7 @@ class Process:
         spec = pod["spec"]
         containers = spec.get("initContainers", []) + spec["containers"]
         (self.container,) = (each for each in containers if each["image"].startswith("reckon:"))
-        self.pod, self.root = pod, root
+        self.namespace, self.pod, self.root = namespace, pod, root
         self.port, self.metrics_port = free_port(), free_port()
         self.address = None
         for name, service in namespace.get("services").items():
@@ -164,8 +164,8 @@ class Process:
 
         text = re.sub(r"/(etc|run|var/lib)/reckon[\w/.]*", place, text)
         text = re.sub(r"[\w.-]+\.local:7070", lambda host: f"localhost:{ports[host[0]]}", text)
-        text = text.replace("0.0.0.0:7070", f"127.0.0.1:{self.port}")
-        return text.replace("0.0.0.0:9464", f"127.0.0.1:{self.metrics_port}")
+        text = text.replace("[::]:7070", f"127.0.0.1:{self.port}")
+        return text.replace("[::]:9464", f"127.0.0.1:{self.metrics_port}")
 
     def command(self, daemons):
         words = [self.localize(word, daemons) for word in self.container["args"]]
@@ -175,12 +175,28 @@ class Process:
             words = [word.replace(f"$({variable['name']})", value) for word in words]
         return [BIN / self.container.get("command", ["reckond"])[0], *words]
 
+    def configure(self, daemons, url):
+        """Brings the config's volume up to date. A `repair_url` keeps its own user."""
+
+        def relocate(line):
+            own = re.sub(r"//\w+@", f"//{line[2]}@", str(url))
+            return f'repair_url = "{own}"' if line[1] else f'url = "{url}"'
+
+        (volume,) = (each for each in self.pod["spec"]["volumes"] if each["name"] == "config")
+        text = self.localize(self.namespace.files(volume)["reckon.toml"], daemons)
+        fresh = self.root / "etc/reckon/config/fresh"
+        fresh.write_text(re.sub(r'(?m)^(repair_)?url = "\w+://(\w*).*', relocate, text))
+        fresh.rename(fresh.with_name("reckon.toml"))
+
     def start(self, stack, daemons, url):
-        config, log = self.root / "etc/reckon/config/reckon.toml", self.root / "log"
-        text = self.localize(config.read_text(), daemons)
-        config.write_text(re.sub(r"(?m)^url = .*", f'url = "{url}"', text))
+        self.configure(daemons, url)
+        log = self.root / "log"
         process = stack.enter_context(serving(log, *self.command(daemons)))
         wait_for(lambda: answers(process, log, self.probe) and "started" in log.read_text())
+
+    def call(self, *arguments):
+        """As by `kubectl exec`."""
+        return reckon("--endpoint", f"unix:{self.root}/run/reckon/reckon.sock", *arguments)
 
     def probe(self):
         for name in (name for name in self.container if name.endswith("Probe")):

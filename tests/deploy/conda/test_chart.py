@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness.databases import PostgresServer
-from harness.programs import Report
+from harness.programs import Report, wait_for
 
 from deploy.conda.cluster import Cluster, Namespace, Process
 from deploy.support import DEPLOY, run
@@ -40,8 +40,8 @@ def install(namespace, example, *options):
 def launch(namespace, stack):
     """Installs an example, starts a daemon on each URL, and gives them and the job."""
 
-    def start(example, urls):
-        install(namespace, example, "--set=reconcile.args={--format=jsonl,--settle=10ms}")
+    def start(example, urls, *options):
+        install(namespace, example, "--set=reconcile.args={--format=jsonl,--settle=10ms}", *options)
         # Short, since it will hold sockets.
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         processes = {}
@@ -101,6 +101,41 @@ def test_deployments_find_drift_and_stay_healthy_without_their_database(launch, 
         daemon.probe()
 
 
+def test_an_upgrade_reloads_the_daemons_and_a_repair_has_its_own_login(launch, namespace, stack):
+    server = stack.enter_context(PostgresServer())
+    server.admin.run(
+        """create role guarded login password 'open' in role pg_read_all_data;
+        create role mender login superuser password 'mend'"""
+    )
+    rules = server.data / "pg_hba.conf"
+    rules.write_text("local all mender scram-sha-256\n" + rules.read_text())
+    server.admin.run("select pg_reload_conf()")
+    target = orders(server, [1])
+    urls = {"primary": orders(server, [1, 2]).url("guarded"), "replica": target.url("guarded")}
+    for name, password in {"primary-login": "open", "replica-login": "open", "m": "mend"}.items():
+        secret = {"metadata": {"name": name}, "stringData": {"password": password}}
+        namespace.create("secrets", secret)
+    repairs = "--set=deployments.replica.repair.url=postgresql://mender@host/shop"
+    repairs += ",deployments.replica.repair.secret=m"
+    daemons, _ = launch("managed", urls, repairs)
+    repair = "repair", "--dataset=orders", "--apply", "--assume-drained"
+    assert "share_values" in daemons[1].call(*repair).stderr
+
+    pods = namespace.pods()
+    changes = "datasets.orders.share_values=true,access.repair={me},config.jobs.keep_undo_logs=1h"
+    install(namespace, "managed", repairs, f"--set={changes}")
+    assert namespace.pods()[:2] == pods[:2]
+    for daemon, url in zip(daemons, urls.values()):
+        daemon.configure(daemons, url)
+        wait_for(lambda: "event=reloaded" in (daemon.root / "log").read_text())
+    assert "repair_url" in daemons[0].call(*repair, "--source=replica").stderr
+    assert daemons[1].call(*repair).status == 0
+    assert target.value("select count(*) from orders") == 2
+
+    install(namespace, "managed", repairs, "--set=config.memory=1GB")
+    assert namespace.pods()[0] != pods[0]
+
+
 def test_three_shards_compare_with_two(launch, stack):
     server = stack.enter_context(PostgresServer())
     urls = {f"old-{shard}": orders(server, range(shard, 90, 3)) for shard in range(3)}
@@ -137,6 +172,10 @@ def test_secrets_of_your_own_replace_the_generated_ones():
         ("sidecar", "deployments.db-1.url=sqlite:a", "used twice"),
         ("shards", "source=auto", "source must be one of new, old"),
         ("sidecar", "extraDnsNames={reckon-admin}", "the admin role"),
+        ("sidecar", "access.repair={reckon-node}", "every node write"),
+        ("sidecar", "statefulSets.db.shards=2", "oneOf"),
+        ("shards", "statefulSets.new.repair.url=postgresql://", "cannot be repaired"),
+        ("managed", "datasets.orders.repair_url=postgresql://", "repair_url"),
     ],
 )
 def test_bad_values_are_refused(example, setting, complaint):

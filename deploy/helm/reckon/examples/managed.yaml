@@ -6,6 +6,10 @@ deployments:
   replica:
     url: postgresql://reckon@replica.example/shop?sslmode=verify-full&sslrootcert=/etc/reckon/database/ca.crt
     secret: replica-login
+    # To let `reckon repair` write here, also set `share_values` in the dataset.
+    # repair:
+    #   url: postgresql://mender@replica.example/shop?sslmode=verify-full&sslrootcert=/etc/reckon/database/ca.crt
+    #   secret: replica-mender
 source: primary
 datasets:
   orders:

@@ -17,11 +17,11 @@
   {{- end }}
   {{- range until (int (or $set.replicas $set.shards)) }}
     {{- $shardOf := hasKey $set "shards" | ternary $name "" }}
-    {{- $nodes = append $nodes (dict "name" (printf "%s-%d" $name .) "shardOf" $shardOf) }}
+    {{- $nodes = append $nodes (dict "name" (printf "%s-%d" $name .) "shardOf" $shardOf "repair" $set.repair) }}
   {{- end }}
 {{- end }}
 {{- range $name, $deployment := .Values.deployments }}
-  {{- $nodes = append $nodes (dict "name" $name "shardOf" $deployment.shardOf) }}
+  {{- $nodes = append $nodes (dict "name" $name "shardOf" $deployment.shardOf "repair" $deployment.repair) }}
 {{- end }}
 {{- if not $nodes }}{{ fail "name a database under statefulSets or deployments" }}{{ end }}
 
@@ -33,6 +33,7 @@
   {{- $address := printf "%s-%s.%s:7070" (include "reckon.name" $) .name (include "reckon.domain" $) }}
   {{- $taken = append $taken .name }}
   {{- if .shardOf }}
+    {{- if .repair }}{{ fail (printf "%s is a shard, which cannot be repaired" .name) }}{{ end }}
     {{- $_ := set $shards .shardOf (append (get $shards .shardOf | default list) $address) }}
   {{- else }}
     {{- $_ := set $copies .name $address }}
@@ -69,13 +70,13 @@
 {{- end }}
 {{- end }}
 
-{{/* Takes root, name, url and secret. */}}
+{{/* Takes root, name, url, secret and repair. */}}
 {{- define "reckon.config" -}}
 {{- $values := .root.Values -}}
 node = {{ toJson .name }}
 state_dir = "/var/lib/reckon/state"
-listen = ["unix:/run/reckon/reckon.sock", "0.0.0.0:7070"]
-metrics = "0.0.0.0:9464"
+listen = ["unix:/run/reckon/reckon.sock", "[::]:7070"]
+metrics = "[::]:9464"
 seed_file = "/etc/reckon/seed/seed"
 {{- include "reckon.settings" $values.config }}
 
@@ -95,6 +96,12 @@ key = "/etc/reckon/tls/tls.key"
 url = {{ toJson $.url }}
 {{- if $.secret }}
 password_file = "/etc/reckon/database/password"
+{{- end }}
+{{- with $.repair }}
+repair_url = {{ toJson .url }}
+{{- if .secret }}
+repair_password_file = "/etc/reckon/repair/password"
+{{- end }}
 {{- end }}
 source = {{ toJson $values.source }}
 {{- include "reckon.settings" $dataset }}

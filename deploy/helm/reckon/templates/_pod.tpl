@@ -65,7 +65,7 @@ storageClassName: {{ quote . }}
 {{- end }}
 {{- end }}
 
-{{/* This and the rest take root, name, url and secret; and sidecar, if it is one. */}}
+{{/* This and the rest take root, name, url, secret and repair; and sidecar, if it is one. */}}
 {{- define "reckon.configMap" -}}
 apiVersion: v1
 kind: ConfigMap
@@ -81,7 +81,9 @@ labels: {{- include "reckon.selector" . | nindent 2 }}
 annotations:
   {{- /* A changed config must not restart a database. */}}
   {{- if not .sidecar }}
-  checksum/config: {{ include "reckon.config" . | sha256sum | quote }}
+  {{- $values := .root.Values }}
+  {{- $needsRestart := ternary (omit $values.config "jobs" | toJson) (include "reckon.config" .) $values.autoReload }}
+  checksum/config: {{ sha256sum $needsRestart | quote }}
   {{- end }}
   {{- with .root.Values.podAnnotations }}{{ toYaml . | nindent 2 }}{{ end }}
 {{- end }}
@@ -90,12 +92,18 @@ annotations:
 - name: reckon
   {{- include "reckon.image" .root | nindent 2 }}
   {{- include "reckon.confined" 10001 | nindent 2 }}
+  args:
+    - --config=/etc/reckon/config/reckon.toml
+    {{- if .root.Values.autoReload }}
+    - --watch
+    {{- end }}
+    {{- if .sidecar }}
+    - --node={{ .name }}-$(POD_INDEX)
+    {{- end }}
   {{- if .sidecar }}
   restartPolicy: Always
-  args: [--config, /etc/reckon/config/reckon.toml, --node, "{{ .name }}-$(POD_INDEX)"]
   env: {{- include "reckon.podIndex" . | nindent 4 }}
   {{- else }}
-  args: [--config, /etc/reckon/config/reckon.toml]
   {{- /* In a sidecar, this or a startup probe would hold the database back. */}}
   readinessProbe:
     httpGet: {path: /healthz, port: metrics}
@@ -116,6 +124,9 @@ annotations:
     - {name: seed, mountPath: /etc/reckon/seed, readOnly: true}
     {{- if .secret }}
     - {name: database, mountPath: /etc/reckon/database, readOnly: true}
+    {{- end }}
+    {{- if (.repair).secret }}
+    - {name: repair, mountPath: /etc/reckon/repair, readOnly: true}
     {{- end }}
     - {name: state, mountPath: /var/lib/reckon}
     - {name: run, mountPath: /run/reckon}
@@ -139,6 +150,10 @@ annotations:
     {{- if .sidecar }}
     items: [{key: reckon, path: password}]
     {{- end }}
+{{- end }}
+{{- with (.repair).secret }}
+- name: repair
+  secret: {secretName: {{ . }}, defaultMode: 0440}
 {{- end }}
 - name: run
   emptyDir: {}

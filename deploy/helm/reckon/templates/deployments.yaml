@@ -1,6 +1,6 @@
 {{- $release := include "reckon.name" . }}
 {{- range $name, $deployment := .Values.deployments }}
-{{- $node := dict "root" $ "name" $name "url" $deployment.url "secret" $deployment.secret }}
+{{- $node := dict "root" $ "name" $name "url" $deployment.url "secret" $deployment.secret "repair" $deployment.repair }}
 ---
 {{ include "reckon.configMap" $node }}
 ---
@@ -9,6 +9,10 @@ kind: PersistentVolumeClaim
 metadata:
   name: {{ $release }}-{{ $name }}
   labels: {{- include "reckon.labels" $ | nindent 4 }}
+  {{- if $deployment.repair }}
+  {{- /* It holds the undo logs. */}}
+  annotations: {helm.sh/resource-policy: keep}
+  {{- end }}
 spec: {{- include "reckon.claim" $.Values.state | nindent 2 }}
 ---
 apiVersion: apps/v1

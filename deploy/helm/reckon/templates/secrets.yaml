@@ -12,6 +12,11 @@
       {{- fail (printf "%s among extraDnsNames would give every node the admin role" .) }}
     {{- end }}
   {{- end }}
+  {{- range append $hosts "reckon-node" }}
+    {{- if has . $.Values.access.repair }}
+      {{- fail (printf "%s in access.repair would let every node write to the others" .) }}
+    {{- end }}
+  {{- end }}
   {{- $node := genSignedCert "reckon-node" nil $hosts 1825 $ca }}
   {{- $admin := genSignedCert "reckon-admin" nil nil 1825 $ca }}
   {{- range $key, $pair := dict "nodeTls" $node "adminTls" $admin }}

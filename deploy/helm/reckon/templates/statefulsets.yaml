@@ -11,7 +11,7 @@ data: {{- (.Files.Glob "files/*.sh").AsConfig | nindent 2 }}
 {{- end }}
 {{- range $name, $set := .Values.statefulSets }}
 {{- $url := printf "postgresql://reckon@/%s?host=/var/run/postgresql" $postgres.database }}
-{{- $node := dict "root" $ "name" $name "url" $url "secret" $passwords "sidecar" true }}
+{{- $node := dict "root" $ "name" $name "url" $url "secret" $passwords "repair" $set.repair "sidecar" true }}
 ---
 {{ include "reckon.configMap" $node }}
 ---
