@@ -131,6 +131,13 @@ class CommandLine {
     AddReportOptions(command);
   }
 
+  void AddInspectionOptions(CLI::App& command) {
+    command.add_flag("--definitions", diff_.definitions,
+                     "Also compare columns, indexes, constraints, views and the like");
+    command.add_flag("--sequences", diff_.sequences,
+                     "A sequence that is behind its keys or the source's is a difference");
+  }
+
   void AddCheck() {
     CLI::App& check =
         Add("check", "Say what stands in the way of a comparison, without a scan",
@@ -167,8 +174,7 @@ class CommandLine {
         });
     AddSelectionOptions(diff, /*urls_required=*/true, diff_);
     AddDiffOptions(diff, diff_);
-    diff.add_flag("--sequences", diff_.sequences,
-                  "A sequence that would give a used key is a difference");
+    AddInspectionOptions(diff);
     AddComparisonOptions(diff);
   }
 
@@ -183,6 +189,8 @@ class CommandLine {
     AddRepairOptions(repair, repair_);
     AddSelectionOptions(repair, /*urls_required=*/true, diff_);
     AddDiffOptions(repair, diff_);
+    repair.add_flag("--sequences", diff_.sequences,
+                    "Also bring the target's sequences up to the source's");
     AddComparisonOptions(repair);
   }
 
@@ -207,6 +215,8 @@ class CommandLine {
     request_.mutable_tables()->Add(tables_.begin(), tables_.end());
     request_.set_strategy(diff_.strategy);
     request_.set_strong(diff_.strong);
+    request_.set_definitions(diff_.definitions);
+    request_.set_sequences(diff_.sequences);
     const WaitPolicy& waits = diff_.settings.wait_policy;
     if (max_age_) *request_.mutable_max_age() = ToMessage(*max_age_);
     if (app_.get_subcommand("reconcile")->count("--timeout") > 0)
@@ -243,6 +253,7 @@ class CommandLine {
         .add_option("--request-id", *request_.mutable_request_id(),
                     "A repeat with this id gives the same job")
         ->type_name("ID");
+    AddInspectionOptions(reconcile);
     AddComparisonOptions(reconcile);
   }
 

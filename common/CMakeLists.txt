@@ -39,13 +39,17 @@ reckon_library(compare
   SOURCES compare/*.cc
   USES reckon_report)
 
+reckon_library(catalog
+  SOURCES catalog/*.cc
+  USES reckon_report)
+
 reckon_library(table
   SOURCES table/*.cc
   USES reckon_compare absl::flat_hash_map)
 
 reckon_library(repair
   SOURCES repair/*.cc
-  USES reckon_table)
+  USES reckon_catalog reckon_table)
 
 reckon_library(net
   SOURCES net/*.cc

@@ -44,10 +44,7 @@ absl::StatusOr<Selection> DatabasePair::Select() {
         std::ranges::count(tried, wait_policy) > 0)
       continue;
     tried.push_back(wait_policy);
-    const auto open = [&] {
-      return OpenSides(Plans{Cancelled(), Cancelled()}, wait_policy, /*scan=*/false);
-    };
-    waited = AwaitSchema(open, OptionsFor("", wait_policy)).value_or(false) || waited;
+    waited = AwaitSchema(wait_policy).value_or(false) || waited;
   }
   if (waited) {
     ASSIGN_OR_RETURN(selection, SelectNow(entries));
@@ -56,6 +53,13 @@ absl::StatusOr<Selection> DatabasePair::Select() {
   RETURN_IF_ERROR(CheckHeartbeats(selection.tasks));
   AddHiddenTables(selection);
   return selection;
+}
+
+absl::StatusOr<bool> DatabasePair::AwaitSchema(const WaitPolicy& wait_policy) {
+  const auto open = [&] {
+    return OpenSides(Plans{Cancelled(), Cancelled()}, wait_policy, /*scan=*/false);
+  };
+  return reckon::AwaitSchema(open, OptionsFor("", wait_policy));
 }
 
 absl::Status DatabasePair::CheckHeartbeats(std::span<const TableTask> tasks) {

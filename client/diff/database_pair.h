@@ -18,6 +18,9 @@ class DatabasePair {
   // way, it waits and lists them again.
   absl::StatusOr<Selection> Select();
 
+  // Waits for a change of schema that may be on its way. Returns false if no way to wait is known.
+  absl::StatusOr<bool> AwaitSchema(const WaitPolicy& wait_policy);
+
   // Describes the task's tables as they are now, and plans them with PlanTables().
   Plans Plan(const TableTask& task);
 

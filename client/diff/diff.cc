@@ -2,6 +2,7 @@
 
 #include <absl/synchronization/mutex.h>
 
+#include "client/diff/catalog_sources.h"
 #include "client/diff/rules_id.h"
 #include "client/diff/table_diff.h"
 #include "common/base/text.h"
@@ -63,11 +64,12 @@ v1::Summary DiffAgain(DatabasePair& databases, const TableTask& task,
 
 // Takes out the tables that the report found the same under the present rules. Returns their
 // number.
-size_t PassOverSame(const EarlierReport& earlier, DatabasePair& databases, uint64_t jobs,
-                    std::vector<TableTask>& tasks) {
+size_t PassOverSame(const EarlierReport& earlier, const CatalogFindings& findings,
+                    DatabasePair& databases, uint64_t jobs, std::vector<TableTask>& tasks) {
   std::vector<std::string> rules_ids(tasks.size());
   InParallel(tasks.size(), jobs, [&](size_t i) {
-    if (earlier.WasSame(ValidUtf8(tasks[i].label)))
+    const std::string label = ValidUtf8(tasks[i].label);
+    if (earlier.WasSame(label) && !findings.HasFaults(label))
       rules_ids[i] = RulesId(databases.Plan(tasks[i]), tasks[i].settings);
   });
   std::vector<TableTask> all = std::exchange(tasks, {});
@@ -76,15 +78,6 @@ size_t PassOverSame(const EarlierReport& earlier, DatabasePair& databases, uint6
       tasks.push_back(std::move(all[i]));
   }
   return all.size() - tasks.size();
-}
-
-void CheckSequences(DatabasePair& databases, const TableTask& task, bool they_count,
-                    v1::Summary& summary) {
-  if (summary.verdict() == v1::VERDICT_INCOMPLETE) return;
-  const absl::Status checked = AddLaggingSequences(databases, task, summary);
-  if (!they_count) return;
-  if (!summary.lagging_sequences().empty()) summary.set_verdict(v1::VERDICT_DIFFERENT);
-  if (!checked.ok()) MakeIncomplete(Within("the target's sequences", checked), summary);
 }
 
 }  // namespace
@@ -99,7 +92,11 @@ absl::Status RunDiff(const DiffOptions& options, const EventSink& sink, RunNotes
   ASSIGN_OR_RETURN(Selection selection, databases.Select());
   notes = {std::move(selection.left_out), earlier.has_value()};
   std::vector<TableTask>& tasks = selection.tasks;
-  const size_t passed_over = earlier ? PassOverSame(*earlier, databases, options.jobs, tasks) : 0;
+  const CatalogFindings findings = InspectCatalogs(CatalogSourcesOf(databases, tasks, options),
+                                                   {options.definitions, options.sequences});
+  notes.LeaveOut(findings.not_compared);
+  const size_t passed_over =
+      earlier ? PassOverSame(*earlier, findings, databases, options.jobs, tasks) : 0;
   if (passed_over > 0)
     notes.left_out.push_back(fmt::format("the tables that were the same before ({})", passed_over));
 
@@ -111,10 +108,14 @@ absl::Status RunDiff(const DiffOptions& options, const EventSink& sink, RunNotes
     const bool goes_on = !stop.stop_requested() && output.status().ok();
     v1::Summary summary = goes_on ? DiffAgain(databases, tasks[i], earlier, own)
                                   : IncompleteSummary(tasks[i].label, "", Cancelled());
-    CheckSequences(databases, tasks[i], options.sequences, summary);
+    // Without the option these are only listed, and no failure to read them matters.
+    if (!options.sequences && summary.verdict() != v1::VERDICT_INCOMPLETE)
+      AddLaggingSequences(databases, tasks[i], summary).IgnoreError();
+    findings.Annotate(summary);
     own(ToEvent(std::move(summary))).IgnoreError();
   });
-  return output.status();
+  RETURN_IF_ERROR(output.status());
+  return findings.ReportDatabase("", sink);
 }
 
 }  // namespace reckon

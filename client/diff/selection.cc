@@ -1,11 +1,10 @@
 #include "client/diff/selection.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <set>
 
 #include "common/base/text.h"
+#include "common/catalog/inspection.h"
 #include "common/source/engine.h"
 
 namespace reckon {
@@ -159,14 +158,7 @@ absl::Status Apply(const JobEntry& entry, const std::array<Tables, 2>& tables,
 }
 
 void NoteLeftOut(std::string_view what, const std::set<std::string>& names, Selection& selection) {
-  constexpr size_t kMaxNamed = 20;
-  if (names.empty()) return;
-  const Names named(
-      names.begin(),
-      std::next(names.begin(), static_cast<ptrdiff_t>(std::min(names.size(), kMaxNamed))));
-  selection.left_out.push_back(fmt::format(
-      "{} {}{}", what, fmt::join(named, ", "),
-      names.size() > kMaxNamed ? fmt::format(" and {} more", names.size() - kMaxNamed) : ""));
+  if (!names.empty()) selection.left_out.push_back(NameSome(what, names));
 }
 
 // Drops the tasks for unlogged tables if a side is a standby, which has none of their rows.
@@ -210,12 +202,14 @@ void DescribeLeftOut(const std::array<Tables, 2>& tables, const DiffOptions& opt
   // A user who names tables one by one need not be told that there are others.
   if (options.tables.empty() || std::ranges::any_of(options.tables, IsPattern)) {
     NoteLeftOut("tables", unselected, selection);
-    NoteLeftOut("views and foreign tables", derived, selection);
+    NoteLeftOut(options.definitions ? kRowsOfDerived : "views and foreign tables", derived,
+                selection);
   }
   NoteLeftOut("columns", columns, selection);
   NoteLeftOut("rows filtered out of", filtered, selection);
-  if (selection.tasks.size() > 1)
-    selection.left_out.emplace_back("indexes, constraints, routines and privileges");
+  if (selection.tasks.size() == 1 && !options.definitions) return;
+  for (std::string& note : DescribeUninspected({options.definitions, options.sequences}))
+    selection.left_out.push_back(std::move(note));
 }
 
 }  // namespace

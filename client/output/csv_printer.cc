@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "common/base/text.h"
+#include "common/report/report.h"
 #include "common/report/report_text.h"
 
 namespace reckon {
@@ -53,6 +54,17 @@ void CsvPrinter::Print(const v1::Rows& rows) {
       WriteOutput(fmt::format("{},{},{}\n", start, TextCell(column.column()),
                               DifferenceCells(column.source(), column.target())));
     }
+  }
+}
+
+void CsvPrinter::Print(const v1::Summary& summary) {
+  SummaryPrinter::Print(summary);
+  const auto cell = [](const std::string& text) { return text.empty() ? "" : TextCell(text); };
+  for (const v1::DefinitionDifference& each : summary.definitions()) {
+    WriteOutput(fmt::format("{},{},definition_{},{},1,,{},{}\n", TextCell(summary.table()),
+                            TextCell(summary.peer()), NameOf(each.change()),
+                            TextCell(each.kind() + " " + each.name()), cell(each.source()),
+                            cell(each.target())));
   }
 }
 

@@ -11,6 +11,8 @@ class CsvPrinter final : public SummaryPrinter {
 
   using SummaryPrinter::Print;
   void Print(const v1::Rows& rows) override;
+  // A line for each definition that differs.
+  void Print(const v1::Summary& summary) override;
 };
 
 }  // namespace reckon

@@ -2,8 +2,10 @@
 
 #include <absl/time/time.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string_view>
 
 #include "common/base/status.h"
@@ -37,6 +39,14 @@ struct RunNotes {
   absl::Duration writing_time;
   // For each sequence that was moved, by name, the key that its next value is now past.
   std::map<std::string, int64_t> moved_sequences;
+
+  // Adds those that `left_out` does not have yet.
+  template <typename Texts>
+  void LeaveOut(const Texts& texts) {
+    for (const std::string& text : texts) {
+      if (std::ranges::count(left_out, text) == 0) left_out.push_back(text);
+    }
+  }
 };
 
 // As diff(1) has them.
@@ -49,6 +59,8 @@ struct Tally {
   uint64_t incomplete = 0;
   // The run as a whole failed, which counts as one of the incomplete.
   bool failed = false;
+  // The tables, with their peers, that replication does not carry.
+  std::set<std::string> not_replicated;
   RunNotes notes;
 };
 

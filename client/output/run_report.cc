@@ -58,6 +58,9 @@ class RunReport {
   void Print(const v1::Summary& summary) {
     printed_ = 0;
     printer_.Print(summary);
+    tally_.notes.LeaveOut(summary.not_compared());
+    if (!summary.not_replicated().empty())
+      tally_.not_replicated.insert(SubjectOf(summary.table(), summary.peer()));
     if (summary.verdict() == v1::VERDICT_SAME) {
       ++tally_.same;
     } else if (summary.verdict() == v1::VERDICT_DIFFERENT) {

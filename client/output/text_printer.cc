@@ -7,8 +7,10 @@
 #include <utility>
 #include <vector>
 
+#include "client/output/catalog_text.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/catalog/findings.h"
 #include "common/protocol/messages.h"
 #include "common/report/report.h"
 #include "common/report/report_text.h"
@@ -110,11 +112,7 @@ std::string SummaryText(const v1::Summary& summary) {
   if (!counts.empty()) text += fmt::format("\n  changed by column: {}", fmt::join(counts, ", "));
   text += ConversionsText(summary);
   if (!summary.hint().empty()) text += "\n  hint: " + Inert(summary.hint());
-  for (const v1::Sequence& sequence : summary.lagging_sequences()) {
-    text += Inert(fmt::format("  sequence {} would give {}, and {} has reached {}", sequence.name(),
-                              sequence.next(), sequence.column(), sequence.used()))
-                .insert(0, "\n");
-  }
+  text += CatalogText(summary);
   return text + '\n';
 }
 
@@ -129,6 +127,8 @@ std::string ClosingText(const Tally& tally) {
     text += "The earlier report left nothing open in these tables, so nothing was compared.\n";
   if (tally.notes.partial)
     text += "This check is partial: it covers only what the earlier report left open.\n";
+  if (!tally.not_replicated.empty())
+    text += NameSome("Not replicated:", tally.not_replicated) + ".\n";
   if (!tally.notes.left_out.empty())
     text += Inert(fmt::format("Not compared: {}.", fmt::join(tally.notes.left_out, "; "))) + '\n';
   if (tally.notes.is_plan && tally.different > 0)
@@ -150,10 +150,13 @@ std::string SubjectOf(const std::string& table, const std::string& peer) {
 }
 
 std::string VerdictLine(const v1::Summary& summary) {
-  const std::string counts = Counts({{summary.changed(), "changed"},
-                                     {summary.missing(), "missing"},
-                                     {summary.extra(), "extra"},
-                                     {summary.unsettled(), "unsettled"}});
+  const uint64_t definitions = summary.definitions_size() + summary.unlisted_definitions();
+  const std::string counts =
+      Counts({{summary.changed(), "changed"},
+              {summary.missing(), "missing"},
+              {summary.extra(), "extra"},
+              {summary.unsettled(), "unsettled"},
+              {definitions, definitions == 1 ? "definition" : "definitions"}});
   return fmt::format("{}: {}{}", SubjectOf(summary.table(), summary.peer()),
                      NameOf(summary.verdict()), counts.empty() ? "" : " (" + counts + ")");
 }

@@ -3,6 +3,7 @@
 #include <absl/time/clock.h>
 #include <unistd.h>
 
+#include "client/diff/catalog_sources.h"
 #include "client/diff/table_diff.h"
 #include "client/repair/commands.h"
 #include "common/base/file.h"
@@ -130,6 +131,7 @@ absl::Status RunRepair(const DiffOptions& comparison, const RepairOptions& optio
   ASSIGN_OR_RETURN(Selection selection, databases.Select());
   notes.left_out = std::move(selection.left_out);
   notes.partial = earlier.has_value();
+  const CatalogSources catalogs = CatalogSourcesOf(databases, selection.tasks, comparison);
   if (earlier) RETURN_IF_ERROR(KeepListed(*earlier, selection));
 
   std::vector<repair::TableToRepair> tables(selection.tasks.size());
@@ -137,7 +139,8 @@ absl::Status RunRepair(const DiffOptions& comparison, const RepairOptions& optio
     tables[i].comparer = std::make_unique<DirectComparer>(databases, selection.tasks[i]);
     if (earlier) tables[i].only = ListRows(databases, selection.tasks[i], *earlier);
   });
-  const repair::Options settings = LibraryOptions(options, comparison.jobs);
+  repair::Options settings = LibraryOptions(options, comparison.jobs);
+  if (comparison.sequences) settings.sequences = &catalogs;
   repair::RunResult result = repair::Repair(
       tables, {*writer, databases.database(kTarget), databases.pool()}, settings, sink, stop);
 
@@ -145,6 +148,7 @@ absl::Status RunRepair(const DiffOptions& comparison, const RepairOptions& optio
   notes.is_plan = settings.mode == Mode::kPlan && result.status.ok();
   if (options.script != "-" && result.status.ok()) notes.script = options.script;
   if (result.has_undo_log) notes.undo_log = settings.undo_log;
+  notes.LeaveOut(result.not_compared);
   notes.writing_time = result.writing_time;
   notes.moved_sequences = std::move(result.moved_sequences);
   return result.status;

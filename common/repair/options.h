@@ -10,6 +10,10 @@
 #include "common/source/database_pool.h"
 #include "common/source/writer.h"
 
+namespace reckon {
+struct CatalogSources;
+}  // namespace reckon
+
 namespace reckon::repair {
 
 // Takes a script piece by piece. A failure ends the repair.
@@ -32,6 +36,9 @@ struct Options {
   ScriptSink script;
   // For kApply: a file that does not exist yet.
   std::filesystem::path undo_log;
+  // If set, all of the target's sequences are brought up to their keys and to the source's. It must
+  // outlive the repair.
+  const CatalogSources* sequences = nullptr;
 };
 
 // The database that is written to.

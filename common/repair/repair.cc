@@ -9,6 +9,7 @@
 #include "common/repair/applier.h"
 #include "common/repair/ordering.h"
 #include "common/repair/script.h"
+#include "common/repair/sequence_catch_up.h"
 #include "common/repair/sequences.h"
 #include "common/repair/table_repair.h"
 #include "common/repair/unblocking.h"
@@ -60,7 +61,7 @@ class RepairRun final : private CommitGuard {
         options_.mode == Mode::kApply ? v1::Repair::MODE_APPLY : v1::Repair::MODE_PLAN;
     ExplainHowToResume(work_);
     for (TableRepair& table : tables_) {
-      table.NoteLaggingSequences();
+      if (options_.sequences == nullptr) table.NoteLaggingSequences();
       RETURN_IF_ERROR(ReportWork(table.work(), mode, sink));
     }
     return absl::OkStatus();
@@ -128,19 +129,12 @@ class RepairRun final : private CommitGuard {
     return absl::OkStatus();
   }
 
-  // A sequence that cannot be moved is no failure: the report lists it among those that lag.
   void MoveSequences(std::span<const RowWrite> writes) {
     SequenceMoves moves;
     for (const RowWrite& write : writes) {
       if (write.finding->written > 0) moves.Add(write);
     }
-    for (const SequenceMove& move : moves.List()) {
-      const absl::StatusOr<bool> moved = RunMove(writer_, move);
-      if (!moved.ok())
-        result_.warnings.push_back(
-            fmt::format("sequence {} was not moved: {}", move.sequence, MessageOf(moved.status())));
-      if (moved.value_or(false)) result_.moved_sequences[move.sequence] = move.past;
-    }
+    for (const SequenceMove& move : moves.List()) RunAndNote(writer_, move, result_);
   }
 
   TableRepair& TableOf(const RowWrite& write) {
@@ -186,7 +180,14 @@ RunResult Repair(std::span<const TableToRepair> tables, const Target& target,
   RunResult result;
   RepairRun run(context, tables, result);
   result.status = run.Run();
-  result.status.Update(run.Report(sink));
+  CatalogFindings findings;
+  if (options.sequences != nullptr && result.status.ok())
+    findings = CatchUpSequences(target, options, stop, result);
+  result.status.Update(run.Report([&](v1::ReconcileResponse event) {
+    if (event.has_summary()) findings.Annotate(*event.mutable_summary());
+    return sink(event);
+  }));
+  result.status.Update(findings.ReportDatabase("", sink));
   return result;
 }
 

@@ -41,6 +41,9 @@ struct RunResult {
   std::map<std::string, int64_t> moved_sequences;
   // Mishaps that the user should hear of, and that did not stop the repair.
   std::vector<std::string> warnings;
+  // The sequences that were to be brought up and could not be judged, in words for the closing
+  // line.
+  std::vector<std::string> not_compared;
 };
 
 // Compares the tables, checks that writing to them is safe, and then plans, scripts or applies the

@@ -3,6 +3,7 @@
 #include <absl/numeric/int128.h>
 
 #include "common/base/units.h"
+#include "common/repair/repair.h"
 
 namespace reckon::repair {
 
@@ -40,7 +41,7 @@ std::vector<SequenceMove> SequenceMoves::List() const {
   return moves;
 }
 
-absl::StatusOr<bool> RunMove(Writer& writer, const SequenceMove& move) {
+void RunAndNote(Writer& writer, const SequenceMove& move, RunResult& result) {
   std::vector<BoundSql> statements;
   for (const std::string& sql : writer.Opening({})) statements.push_back({sql});
   statements.push_back({move.sql});
@@ -48,8 +49,12 @@ absl::StatusOr<bool> RunMove(Writer& writer, const SequenceMove& move) {
   absl::Status ran = writer.Run(statements, rows);
   const bool has_moved = ran.ok() && rows.back() > 0;
   ran.Update(writer.Run(std::array{BoundSql{ran.ok() ? "COMMIT" : "ROLLBACK"}}, rows));
-  RETURN_IF_ERROR(ran);
-  return has_moved;
+  if (!ran.ok()) {
+    result.warnings.push_back(
+        fmt::format("sequence {} was not moved: {}", move.sequence, MessageOf(ran)));
+  } else if (has_moved) {
+    result.moved_sequences[move.sequence] = move.past;
+  }
 }
 
 }  // namespace reckon::repair

@@ -27,7 +27,10 @@ class SequenceMoves {
   std::map<std::string, SequenceMove> moves_;
 };
 
-// Runs the move in a transaction of its own. Returns whether the sequence had to move.
-absl::StatusOr<bool> RunMove(Writer& writer, const SequenceMove& move);
+struct RunResult;
+
+// Runs the move in a transaction of its own. A sequence that cannot be moved is only a warning,
+// since the report lists it among those that lag.
+void RunAndNote(Writer& writer, const SequenceMove& move, RunResult& result);
 
 }  // namespace reckon::repair

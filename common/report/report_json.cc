@@ -12,6 +12,32 @@ void AddSubject(const std::string& table, const std::string& peer, JsonLine& lin
   if (!peer.empty()) line.Add("peer", peer);
 }
 
+void AddOrNull(std::string_view name, const std::string& text, JsonLine& line) {
+  text.empty() ? line.Add(name, nullptr) : line.Add(name, text);
+}
+
+std::string LineOf(const v1::DefinitionDifference& definition, const std::string& peer) {
+  JsonLine line("definition");
+  line.Add("kind", definition.kind()).Add("name", definition.name());
+  AddSubject(definition.table(), peer, line);
+  line.Add("change", NameOf(definition.change()));
+  AddOrNull("source", definition.source(), line);
+  AddOrNull("target", definition.target(), line);
+  return line.Finish();
+}
+
+std::string LineOf(const v1::Sequence& sequence, const v1::Summary& summary) {
+  JsonLine line("sequence");
+  AddSubject(sequence.column().empty() ? "" : summary.table(), summary.peer(), line);
+  line.Add("sequence", sequence.name());
+  AddOrNull("column", sequence.column(), line);
+  AddOrNull("next", sequence.next(), line);
+  AddOrNull("used", sequence.used(), line);
+  if (sequence.is_behind_source()) line.Add("behind_source", true);
+  if (sequence.is_uncertain()) line.Add("uncertain", true);
+  return line.Finish();
+}
+
 }  // namespace
 
 std::string JsonLinesOf(const v1::Job& job) {
@@ -60,15 +86,10 @@ std::string JsonLinesOf(const v1::Rows& rows) {
 
 std::string JsonLinesOf(const v1::Summary& summary) {
   std::string lines;
-  for (const v1::Sequence& sequence : summary.lagging_sequences()) {
-    lines += JsonLine("sequence")
-                 .Add("table", summary.table())
-                 .Add("sequence", sequence.name())
-                 .Add("column", sequence.column())
-                 .Add("next", sequence.next())
-                 .Add("used", sequence.used())
-                 .Finish();
-  }
+  for (const v1::DefinitionDifference& definition : summary.definitions())
+    lines += LineOf(definition, summary.peer());
+  for (const v1::Sequence& sequence : summary.lagging_sequences())
+    lines += LineOf(sequence, summary);
   JsonLine line("summary");
   AddSummary(summary, line);
   return lines + line.Finish();
@@ -117,6 +138,9 @@ void AddSummary(const v1::Summary& summary, JsonLine& line) {
   if (!summary.hint().empty()) line.Add("hint", summary.hint());
   if (const std::string_view note = ExplainRowCounts(summary); !note.empty())
     line.Add("note", note);
+  if (const uint64_t count = summary.definitions_size() + summary.unlisted_definitions(); count > 0)
+    line.Add("definitions", count);
+  if (!summary.not_replicated().empty()) line.Add("not_replicated", summary.not_replicated());
   if (summary.partial()) line.Add("partial", true);
   if (summary.ignored() > 0) line.Add("ignored", summary.ignored());
   if (summary.cleared() > 0) line.Add("cleared", summary.cleared());

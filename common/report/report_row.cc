@@ -5,14 +5,14 @@
 
 #include "common/base/sha256.h"
 #include "common/base/text.h"
+#include "common/report/excerpt.h"
 #include "common/row/format.h"
 
 namespace reckon {
 namespace {
 
-// About two lines of a terminal, of which a little comes before the first difference.
+// About two lines of a terminal.
 constexpr size_t kExcerptBytes = 160;
-constexpr size_t kExcerptLeadBytes = 40;
 
 // A malformed row from a peer reads as NULLs.
 Value At(const std::vector<Value>& values, size_t place) {
@@ -24,26 +24,12 @@ void Set(Tag tag, std::string_view text, v1::Value& out) {
   if (tag != Tag::kNull) out.set_text(ValidUtf8(text));
 }
 
-size_t CharacterStart(std::string_view text, size_t offset) {
-  while (offset > 0 && offset < text.size() && (text[offset] & 0xC0) == 0x80) --offset;
-  return std::min(offset, text.size());
-}
-
-std::string Excerpt(std::string_view text, size_t first_difference) {
-  if (text.size() <= kExcerptBytes) return std::string(text);
-  const size_t start =
-      CharacterStart(text, first_difference - std::min(first_difference, kExcerptLeadBytes));
-  const size_t end = CharacterStart(text, start + kExcerptBytes);
-  return (start > 0 ? "…" : "") + std::string(text.substr(start, end - start)) +
-         (end < text.size() ? "…" : "");
-}
-
 void DescribeDifference(Value source, Value target, v1::ColumnDifference& out) {
   const std::string source_text = FormatValue(source);
   const std::string target_text = FormatValue(target);
   const size_t common = std::ranges::mismatch(source_text, target_text).in1 - source_text.begin();
-  Set(source.tag, Excerpt(source_text, common), *out.mutable_source());
-  Set(target.tag, Excerpt(target_text, common), *out.mutable_target());
+  Set(source.tag, Excerpt(source_text, common, kExcerptBytes), *out.mutable_source());
+  Set(target.tag, Excerpt(target_text, common, kExcerptBytes), *out.mutable_target());
 }
 
 }  // namespace

@@ -26,13 +26,17 @@ absl::StatusOr<Tables> Members(const DatasetTables& dataset, Database& database,
   return Tables{std::move(table)};
 }
 
+// A query takes the table's place, so nothing about the table says how to read it.
+TableName OrItsQuery(const DatasetTables& dataset, TableName table) {
+  if (dataset.SpecFor(table.label()).readings[kSource].query.empty()) return table;
+  return TableName{.is_user_table = false, .alias = table.label()};
+}
+
 absl::StatusOr<TableName> FindMember(const DatasetTables& dataset, const std::string& label,
                                      Database& database, const std::stop_token& stop) {
   ASSIGN_OR_RETURN(const Tables members, Members(dataset, database, stop));
   ASSIGN_OR_RETURN(TableName table, FindTable(members, label));
-  // A query takes the table's place, so nothing about the table says how to read it.
-  if (dataset.SpecFor(table.label()).readings[kSource].query.empty()) return table;
-  return TableName{.is_user_table = false, .alias = table.label()};
+  return OrItsQuery(dataset, std::move(table));
 }
 
 absl::Status CheckColumns(const TableSpec& spec, std::span<const Schema> schemas) {
@@ -107,6 +111,13 @@ absl::StatusOr<std::vector<std::string>> ListDatasetTables(const DatasetTables& 
     if (SelectTables(members, {&name, 1}, {}).empty()) labels.push_back(name);
   }
   return labels;
+}
+
+absl::StatusOr<Tables> ListDatasetMembers(const DatasetTables& dataset, Database& database,
+                                          const std::stop_token& stop) {
+  ASSIGN_OR_RETURN(Tables members, Members(dataset, database, stop));
+  for (TableName& table : members) table = OrItsQuery(dataset, std::move(table));
+  return members;
 }
 
 absl::StatusOr<TableView> FindDatasetTable(const DatasetTables& dataset, const std::string& label,

@@ -32,6 +32,11 @@ absl::StatusOr<std::vector<std::string>> ListDatasetTables(const DatasetTables& 
                                                            Database& database,
                                                            const std::stop_token& stop);
 
+// The tables themselves, unchecked. One that is read through a query has only a label.
+absl::StatusOr<std::vector<TableName>> ListDatasetMembers(const DatasetTables& dataset,
+                                                          Database& database,
+                                                          const std::stop_token& stop);
+
 // These two fail for a table that is not part of the dataset, even if the database has it.
 absl::StatusOr<TableView> FindDatasetTable(const DatasetTables& dataset, const std::string& label,
                                            Database& database, const std::stop_token& stop);

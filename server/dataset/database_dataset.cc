@@ -9,6 +9,7 @@
 #include "common/protocol/messages.h"
 #include "common/table/dataset_tables.h"
 #include "common/table/heartbeat.h"
+#include "server/dataset/dataset_catalog.h"
 
 namespace reckon {
 namespace {
@@ -89,6 +90,13 @@ absl::StatusOr<v1::Heartbeat> DatabaseDataset::ReadHeartbeat(const std::stop_tok
   if (heartbeat.empty())
     return Fail(Reason::kBadInput, "dataset {} has `heartbeat` on the caller, and not here", name_);
   return reckon::ReadHeartbeat(database_, heartbeat, stop);
+}
+
+absl::Status DatabaseDataset::ReadCatalog(const v1::ReadCatalogRequest& request,
+                                          v1::Catalog& catalog, const std::stop_token& stop) {
+  ASSIGN_OR_RETURN(const auto database, database_.Borrow(stop));
+  ASSIGN_OR_RETURN(catalog, ReadDatasetCatalog(config_, request, *database, stop));
+  return absl::OkStatus();
 }
 
 absl::Status DatabaseDataset::Refresh(RefreshSink sink, const std::stop_token& stop) {

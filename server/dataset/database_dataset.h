@@ -25,6 +25,8 @@ class DatabaseDataset final : public Dataset {
   absl::StatusOr<v1::Position> ReadPosition(const std::string& table,
                                             const std::stop_token& stop) override;
   absl::StatusOr<v1::Heartbeat> ReadHeartbeat(const std::stop_token& stop) override;
+  absl::Status ReadCatalog(const v1::ReadCatalogRequest& request, v1::Catalog& catalog,
+                           const std::stop_token& stop) override;
   absl::Status Refresh(RefreshSink sink, const std::stop_token& stop) override;
   absl::Status Maintain(const std::stop_token& stop) override;
   void Describe(v1::DatasetStatus& status) override;

@@ -141,6 +141,33 @@ absl::StatusOr<v1::ListTablesResponse> Peers::ListTables(const std::string& peer
   return whole;
 }
 
+absl::StatusOr<v1::Catalog> Peers::ReadCatalog(const std::string& peer,
+                                               const v1::ReadCatalogRequest& request,
+                                               const std::stop_token& stop) {
+  // Some million definitions.
+  constexpr size_t kMaxBytes = 256 << 20;
+  ASSIGN_OR_RETURN(const std::vector<Address> addresses, AddressesOf(peer));
+  if (addresses.size() > 1)
+    return Fail(Reason::kBadInput, "each of its shards has a catalog of its own; name one shard");
+  ASSIGN_OR_RETURN(const auto channel, ChannelTo(addresses.front()));
+  grpc::ClientContext context;
+  const std::stop_callback cancel(stop, [&context] { context.TryCancel(); });
+  v1::PeerService::Stub stub(channel);
+  const auto stream = stub.ReadCatalog(&context, request);
+  std::string bytes;
+  for (v1::ReadCatalogResponse part; stream->Read(&part);) {
+    if (bytes.size() <= kMaxBytes) bytes += part.data();
+    if (bytes.size() > kMaxBytes) context.TryCancel();
+  }
+  const absl::Status ended = FromGrpc(stream->Finish(), addresses.front());
+  if (bytes.size() > kMaxBytes) return Fail(Reason::kLimitExceeded, "its catalog is too large");
+  RETURN_IF_ERROR(ended);
+  v1::Catalog catalog;
+  if (!catalog.ParseFromString(bytes))
+    return Fail(Reason::kProtocolError, "its catalog is damaged");
+  return catalog;
+}
+
 absl::Status Peers::Deliver(const std::string& peer, const v1::DeliverResultsRequest& results,
                             const std::stop_token& stop) {
   // The job's end waits for this, and the peer only has to write one small file.

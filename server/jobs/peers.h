@@ -12,6 +12,7 @@
 #include "common/net/grpc.h"
 #include "common/protocol/side.h"
 #include "reckon/v1/admin.pb.h"
+#include "reckon/v1/catalog.pb.h"
 #include "server/node/node.h"
 
 namespace reckon {
@@ -29,6 +30,11 @@ class Peers {
   absl::StatusOr<v1::ListTablesResponse> ListTables(const std::string& peer,
                                                     const std::string& dataset,
                                                     const std::stop_token& stop);
+
+  // Fails for a peer of several shards, which have a catalog each.
+  absl::StatusOr<v1::Catalog> ReadCatalog(const std::string& peer,
+                                          const v1::ReadCatalogRequest& request,
+                                          const std::stop_token& stop);
 
   // Tells each of the peer's shards what a job found there. It gives up after a few seconds.
   absl::Status Deliver(const std::string& peer, const v1::DeliverResultsRequest& results,

@@ -15,6 +15,7 @@
 #include "common/table/cut_off.h"
 #include "server/jobs/held_rows.h"
 #include "server/jobs/lineup.h"
+#include "server/jobs/node_catalogs.h"
 #include "server/jobs/table_choice.h"
 
 namespace reckon {
@@ -52,8 +53,13 @@ class Run {
     InParallel(targets_.size(), kMaxNodesAtOnce,
                [&](size_t i) { lists[i] = ListTables(targets_[i]); });
     ASSIGN_OR_RETURN(const std::set<std::string> tables, KeepRequested(lists));
+    findings_.resize(targets_.size());
     absl::Status outcome;
     for (const std::string& table : tables) outcome.Update(CompareOnAll(table, lists, outcome));
+    for (size_t i = 0; i < targets_.size(); ++i) {
+      if (findings_[i] && outcome.ok())
+        outcome = findings_[i]->ReportDatabase(targets_[i].name, sink_);
+    }
     if (stop_.stop_requested()) return Cancelled();
     InParallel(targets_.size(), kMaxNodesAtOnce, [&](size_t i) { Deliver(targets_[i]); });
     return outcome;
@@ -193,15 +199,47 @@ class Run {
       };
       summaries[i] = CompareAndDate(table, targets_[i], status, sink);
       held[i].Close();
+      if (!findings_[i]) Inspect(i, lists[i], *summaries[i]);
     });
     absl::Status outcome;
     for (size_t i = 0; i < targets_.size(); ++i) {
       if (!summaries[i]) continue;
       outcome.Update(held[i].Release(held, sink_));
+      // Status and metrics are about rows, whatever else one job was asked to look at.
       Record(targets_[i], *summaries[i]);
+      if (findings_[i]) {
+        findings_[i]->Annotate(*summaries[i]);
+        for (const std::string& note : std::exchange(findings_[i]->not_compared, {}))
+          summaries[i]->add_not_compared(note);
+      }
       if (outcome.ok()) outcome = sink_(ToEvent(*std::move(summaries[i])));
     }
     return outcome;
+  }
+
+  // Looks at what one target holds beside rows. Unless the request asks for more than the tables
+  // that replication leaves out, that waits for a summary that shows both sides to be there.
+  void Inspect(size_t i, const TableList& list, const v1::Summary& latest) {
+    const Target& target = targets_[i];
+    const Inspection asked{request_.definitions(), request_.sequences()};
+    const bool is_asked = asked.definitions || asked.sequences;
+    if (!target.absence.ok() || stop_.stop_requested()) return;
+    if (!is_asked && (logs_only_news_ || (latest.has_failure() && !latest.has_source()))) return;
+    Names labels;
+    for (const auto& [label, status] : list) {
+      if (status.ok()) labels.push_back(ValidUtf8(label));
+    }
+    CatalogSources sources = CatalogSourcesOf(
+        fleet_, {request_.dataset(), {source_, target.name}, labels, !request_.tables().empty()},
+        stop_);
+    sources.await_target = [&] {
+      return AwaitSchema([&] { return OpenSides(target.name); }, OptionsFor("", target));
+    };
+    findings_[i] = InspectCatalogs(sources, asked);
+    Names& notes = findings_[i]->not_compared;
+    std::ranges::copy(DescribeLeftOut(dataset_, labels), std::back_inserter(notes));
+    if (findings_[i]->has_database)
+      std::ranges::copy(DescribeUninspected(asked), std::back_inserter(notes));
   }
 
   v1::Summary CompareAndDate(const std::string& table, Target& target, const absl::Status& obstacle,
@@ -269,6 +307,8 @@ class Run {
   const std::shared_ptr<ApplierHistory> appliers_ = std::make_shared<ApplierHistory>();
   std::string source_;
   std::vector<Target> targets_;
+  // For each target, once it has been inspected.
+  std::vector<std::optional<CatalogFindings>> findings_;
 };
 
 }  // namespace

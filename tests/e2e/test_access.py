@@ -10,6 +10,7 @@ from harness.programs import ROOT, reckon, wait_for
 ROLES = {
     "PeerService/Exchange": {"peer"},
     "PeerService/ListTables": {"peer"},
+    "PeerService/ReadCatalog": {"peer"},
     "AdminService/Identify": {"peer"},
     "AdminService/DeliverResults": {"peer"},
     "IngestService/Ingest": {"ingest", "admin"},

@@ -2,10 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <functional>
+
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/base/workers.h"
 #include "common/source/mysql/channel_log.h"
+#include "common/source/mysql/definitions/catalog_reader.h"
 #include "common/source/mysql/position.h"
 #include "common/source/mysql/reading.h"
 #include "common/source/mysql/sequences.h"
@@ -106,6 +109,7 @@ class MysqlDatabase final : public Database {
   }
 
   ApplierLog* applier_log() override { return &applier_log_; }
+  CatalogReader* catalog_reader() override { return catalog_reader_.get(); }
 
   absl::StatusOr<std::vector<LaggingSequence>> FindLaggingSequences(
       const TableName& table, const std::stop_token& stop) override {
@@ -158,6 +162,8 @@ class MysqlDatabase final : public Database {
 
   Url url_;
   ChannelLog applier_log_{url_};
+  std::unique_ptr<CatalogReader> catalog_reader_ =
+      MakeCatalogReader(std::bind_front(&MysqlDatabase::Run, this));
   std::optional<Connection> idle_;
   bool sees_uncommitted_ = false;
 };

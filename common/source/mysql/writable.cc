@@ -1,12 +1,10 @@
 #include "common/source/mysql/writable.h"
 
-#include <absl/strings/str_replace.h>
-
 #include <map>
-#include <regex>
 
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/source/mysql/grants.h"
 #include "common/source/mysql/sequences.h"
 
 namespace reckon::mysql {
@@ -49,27 +47,6 @@ constexpr const char* kForeignKeysQuery = R"(
          0, column_name, referenced_column_name, ordinal_position
   FROM information_schema.key_column_usage WHERE referenced_table_name IS NOT NULL
   HAVING is_child OR is_parent ORDER BY id, ordinal_position)";
-
-// Whether the user or its roles hold a privilege on the whole database, or else on `table`.
-absl::StatusOr<bool> IsGranted(Connection& connection, std::string_view privilege,
-                               const std::string& table) {
-  static const std::regex kGrant(
-      R"(^GRANT ([A-Z_, ]+) ON (\*|`((?:[^`]|``)+)`)\.(\*|`(?:[^`]|``)+`) TO )");
-  ASSIGN_OR_RETURN(const auto grants, connection.Query("SHOW GRANTS"));
-  for (const Connection::TextRow& grant : grants) {
-    std::smatch parts;
-    if (!std::regex_search(grant[0], parts, kGrant) || (parts[4] != "*" && parts[4] != table) ||
-        (parts[1] != "ALL PRIVILEGES" && parts.str(1).find(privilege) == std::string::npos))
-      continue;
-    const std::string pattern =
-        parts[2] == "*" ? "%" : absl::StrReplaceAll(parts.str(3), {{"``", "`"}});
-    ASSIGN_OR_RETURN(
-        const auto fits,
-        connection.Query("SELECT CONVERT(DATABASE() USING utf8mb4) LIKE " + Literal(pattern)));
-    if (fits[0][0] == "1") return true;
-  }
-  return false;
-}
 
 // From a definition such as enum('a','it''s'). Nothing where the catalog may have altered one: it
 // escapes some characters, and shows a question mark for others.

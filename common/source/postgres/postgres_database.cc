@@ -2,6 +2,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/signals.h"
+#include "common/source/postgres/definitions/catalog_reader.h"
 #include "common/source/postgres/key_range.h"
 #include "common/source/postgres/position.h"
 #include "common/source/postgres/reading.h"
@@ -77,6 +78,7 @@ class PostgresDatabase final : public Database {
   }
 
   ApplierLog* applier_log() override { return &applier_log_; }
+  CatalogReader* catalog_reader() override { return catalog_reader_.get(); }
 
   absl::StatusOr<std::vector<LaggingSequence>> FindLaggingSequences(
       const TableName& name, const std::stop_token& stop) override {
@@ -94,6 +96,7 @@ class PostgresDatabase final : public Database {
  private:
   Sessions sessions_;
   SubscriptionLog applier_log_{sessions_};
+  std::unique_ptr<CatalogReader> catalog_reader_ = MakeCatalogReader(sessions_);
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "common/source/file_mark.h"
+#include "common/source/sqlite/definitions.h"
 #include "common/source/sqlite/reading.h"
 
 namespace reckon {
@@ -70,8 +71,11 @@ class SqliteDatabase final : public Database {
     return position;
   }
 
+  CatalogReader* catalog_reader() override { return catalog_reader_.get(); }
+
  private:
   std::string path_;
+  std::unique_ptr<CatalogReader> catalog_reader_ = MakeCatalogReader(path_);
 };
 
 }  // namespace
