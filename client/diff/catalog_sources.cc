@@ -4,6 +4,7 @@
 #include <map>
 
 #include "common/base/text.h"
+#include "common/catalog/exclusion.h"
 
 namespace reckon {
 namespace {
@@ -36,15 +37,18 @@ CatalogSources CatalogSourcesOf(DatabasePair& databases, std::span<const TableTa
     for (const Role role : {kSource, kTarget})
       scopes[role].tables.emplace_back(*task.tables[role]).alias = task.label;
   }
-  sources.read = [&databases, scopes, rules](
+  sources.read = [&databases, scopes, rules, excluded = options.excluded_tables](
                      Role role, const CatalogParts& parts) -> absl::StatusOr<v1::Catalog> {
     const auto rules_of = [&](const std::string& label) -> const Rules& {
       return rules.at(rules.contains(label) ? label : "");
     };
     ASSIGN_OR_RETURN(const auto database,
                      Within(NameOf(role), databases.database(role).Borrow(databases.stop())));
-    return Within(NameOf(role),
-                  ReadCatalog(*database, scopes[role], parts, rules_of, databases.stop()));
+    ASSIGN_OR_RETURN(v1::Catalog catalog,
+                     Within(NameOf(role), ReadCatalog(*database, scopes[role], parts, rules_of,
+                                                      databases.stop())));
+    ExcludeObjects(excluded, catalog);
+    return catalog;
   };
   sources.await_target = [&databases, wait_policy = options.settings.wait_policy] {
     return databases.AwaitSchema(wait_policy);

@@ -11,6 +11,8 @@ namespace {
 
 using Catalogs = std::array<v1::Catalog, 2>;
 
+constexpr CatalogParts kReplicationPart{.replication = true};
+
 void Note(const std::string& text, CatalogFindings& findings) {
   if (std::ranges::count(findings.not_compared, text) == 0) findings.not_compared.push_back(text);
 }
@@ -52,11 +54,11 @@ bool HasDifferences(const CatalogFindings& findings) {
 // A change of definition, or a sequence's advance, may be on its way to the target. So a difference
 // counts only if it is still there after a wait.
 absl::StatusOr<CatalogFindings> CompareAndConfirm(const CatalogSources& sources,
-                                                  const Inspection& inspection) {
+                                                  const Inspection& inspection, bool may_lag) {
   const CatalogParts parts{inspection.definitions, inspection.sequences};
   ASSIGN_OR_RETURN(const Catalogs catalogs, ReadCatalogs(sources, parts));
   CatalogFindings findings = Compare(catalogs, inspection);
-  if (!HasDifferences(findings)) return findings;
+  if (!may_lag || !HasDifferences(findings)) return findings;
 
   // The source is read before the wait, since only what it showed then is sure to have arrived.
   Catalogs again;
@@ -72,14 +74,13 @@ absl::StatusOr<CatalogFindings> CompareAndConfirm(const CatalogSources& sources,
 }
 
 // Most targets are no replica, or one that takes everything, and the source is then not asked.
-absl::Status AddUnreplicated(const CatalogSources& sources, CatalogFindings& findings) {
-  const CatalogParts parts{.replication = true};
-  findings.has_database = true;
-  ASSIGN_OR_RETURN(v1::Catalog target, sources.read(kTarget, parts));
+absl::Status AddUnreplicated(const CatalogSources& sources, absl::StatusOr<v1::Catalog> of_target,
+                             CatalogFindings& findings) {
+  findings.has_database = !of_target.ok() || !of_target->dialect().empty();
+  ASSIGN_OR_RETURN(v1::Catalog target, std::move(of_target));
   NoteLeftOut(target, findings);
-  findings.has_database = !target.dialect().empty();
   if (!target.replication().is_replica()) return absl::OkStatus();
-  ASSIGN_OR_RETURN(v1::Catalog source, sources.read(kSource, parts));
+  ASSIGN_OR_RETURN(v1::Catalog source, sources.read(kSource, kReplicationPart));
   AlignCatalogs(sources.labels, source, target);
   FindUnreplicated(source, target, findings);
   return absl::OkStatus();
@@ -98,15 +99,18 @@ absl::StatusOr<Catalogs> ReadCatalogs(const CatalogSources& sources, const Catal
 
 CatalogFindings InspectCatalogs(const CatalogSources& sources, const Inspection& inspection) {
   CatalogFindings findings;
+  const absl::StatusOr<v1::Catalog> replica = sources.read(kTarget, kReplicationPart);
   if (inspection.definitions || inspection.sequences) {
-    absl::StatusOr<CatalogFindings> compared = CompareAndConfirm(sources, inspection);
+    // A subscription carries only rows, so nothing else can be on its way through it.
+    const bool may_lag = !replica.ok() || replica->replication().subscriptions().empty();
+    absl::StatusOr<CatalogFindings> compared = CompareAndConfirm(sources, inspection, may_lag);
     if (compared.ok()) {
       findings = *std::move(compared);
     } else {
       findings.tables[""].AddDoubt(compared.status());
     }
   }
-  if (const absl::Status checked = AddUnreplicated(sources, findings); !checked.ok())
+  if (const absl::Status checked = AddUnreplicated(sources, replica, findings); !checked.ok())
     Note("whether replication carries each table (" + MessageOf(checked) + ")", findings);
   return findings;
 }

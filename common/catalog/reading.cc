@@ -7,6 +7,7 @@
 
 #include "common/base/text.h"
 #include "common/catalog/findings.h"
+#include "common/catalog/keep_if.h"
 
 namespace reckon {
 namespace {
@@ -14,17 +15,6 @@ namespace {
 using Names = std::vector<std::string>;
 // From a side's own label for a table to the one in the report.
 using Labels = std::map<std::string, std::string>;
-template <typename T>
-using List = google::protobuf::RepeatedPtrField<T>;
-
-template <typename T, typename Predicate>
-void KeepIf(List<T>& list, Predicate keeps) {
-  List<T> kept;
-  for (T& item : list) {
-    if (keeps(item)) kept.Add(std::move(item));
-  }
-  list.Swap(&kept);
-}
 
 void Rename(const Rules& rules, std::string& column) {
   for (const auto& [from, to] : rules.renames) {
@@ -36,7 +26,7 @@ void Rename(const Rules& rules, std::string& column) {
 
 void ApplyRules(absl::FunctionRef<const Rules&(const std::string&)> rules_of,
                 v1::Catalog& catalog) {
-  const auto rename_all = [&](const std::string& table, List<std::string>& columns) {
+  const auto rename_all = [&](const std::string& table, auto& columns) {
     for (std::string& column : columns) Rename(rules_of(table), column);
   };
   KeepIf(*catalog.mutable_definitions(), [&](v1::Definition& definition) {

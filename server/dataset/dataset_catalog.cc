@@ -4,6 +4,7 @@
 #include <set>
 
 #include "common/base/text.h"
+#include "common/catalog/exclusion.h"
 #include "common/catalog/inspection.h"
 
 namespace reckon {
@@ -38,6 +39,7 @@ absl::StatusOr<v1::Catalog> ReadDatasetCatalog(const DatasetTables& dataset,
   };
   const CatalogParts parts{request.definitions(), request.sequences(), request.replication()};
   ASSIGN_OR_RETURN(v1::Catalog catalog, ReadCatalog(database, scope, parts, rules_of, stop));
+  ExcludeObjects(dataset.exclude_tables, catalog);
   if (scope.is_whole && parts.replication)
     RETURN_IF_ERROR(NoteDerived(scope, database, catalog, stop));
   return catalog;

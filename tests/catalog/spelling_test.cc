@@ -56,6 +56,7 @@ TEST(MysqlSpelling, SetsAsideWhatTheTwoServersPrintDifferently) {
            {"CHECK (((`a` > 0) and (`b` <> _utf8mb4'x\\'')))", "CHECK (`a` > 0 and `b` <> 'x''')"},
            {"select ((`a` * 2) + 1) AS `b`", "select `a` * 2 + 1 AS `b`"},
            {"where (`a` and (`b` between 1 and 2))", "where `a` and `b` between 1 and 2"},
+           {"where (0 <> `t`.`a`)", "where `t`.`a` <> 0"},
            {"REFERENCES `p` (`id`) ON DELETE RESTRICT", "REFERENCES `p` (`id`)"}})
     EXPECT_EQ(Mysql(one), Mysql(other)) << one;
   EXPECT_EQ(Column("int(11) DEFAULT -5 COMMENT 'x'"), Column("int DEFAULT '-5'"));

@@ -126,6 +126,26 @@ def test_named_tables_bring_their_types_and_nothing_else(postgres):
     assert "views, routines" in left_out(report)
 
 
+def test_a_known_difference_can_be_excluded(postgres):
+    extras = """create extension citext; create sequence old_q; create function old_f() returns int return 1;
+        create materialized view old_v as select 1 as n; create index i on old_v(n)"""
+    source, target = postgres("create table t(id int);" + extras), postgres(
+        "create table t(id int)"
+    )
+    report = assert_alike(
+        source, target, "--sequences", "--exclude-table=old_?", "--exclude-table=citext"
+    )
+    assert "excluded objects citext, old_f(), old_q, old_v, old_v.i" in left_out(report)
+
+
+def test_a_subscriber_is_not_waited_for(logical):
+    source, target, _ = logical("create table t(id int primary key)")
+    target.run("alter subscription feed disable")
+    source.run("create index i on t(id)")
+    report = compare_definitions(source, target)
+    assert (report.status, differences(report)) == (1, [("missing", "index", "t", "i")])
+
+
 def test_schemas_of_different_names_are_alike(postgres):
     script = """create schema {0}; set search_path = {0};
         create table p(id serial primary key); create table c(p int references p);

@@ -5,6 +5,7 @@
 #include <map>
 #include <regex>
 
+#include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/source/capacity.h"
 #include "common/source/create_table.h"
@@ -89,6 +90,11 @@ void AddColumn(const TableElement& element, Facts& column, const TableName& tabl
     if (sql::Matches(tokens, i, {"nextval", "("}) &&
         sql::At(tokens, i + 2).name() == table.schema && sql::At(tokens, i + 3).Is("."))
       sql::Replace(tokens, i + 2, 2);
+  }
+  // The catalog shows a question mark for each character that takes four bytes in UTF-8.
+  if (column["charset"] == "utf8mb4" && sql::TextOf(tokens).find('?') != std::string::npos) {
+    catalog.add_left_out(ValidUtf8(fmt::format("what the question marks in column {}.{} stand for",
+                                               table.label(), element.name)));
   }
   std::string collation;
   if (column["type"] == "json") {
