@@ -11,7 +11,7 @@
 
 namespace reckon {
 
-// Calls a daemon's admin service. `stop` cancels a call.
+// Calls a daemon's admin service, or streams from its repair service. `stop` cancels a call.
 class AdminCalls {
  public:
   using Stub = v1::AdminService::Stub;
@@ -36,13 +36,13 @@ class AdminCalls {
   }
 
   // A failure of `visit` ends the call.
-  template <typename Request, typename Response, typename Visit>
-  absl::Status Stream(std::unique_ptr<grpc::ClientReader<Response>> (Stub::*method)(
+  template <typename AnyStub, typename Request, typename Response, typename Visit>
+  absl::Status Stream(std::unique_ptr<grpc::ClientReader<Response>> (AnyStub::*method)(
                           grpc::ClientContext*, const Request&),
                       const Request& request, Visit visit) const {
     grpc::ClientContext context;
     const std::stop_callback cancel(stop_, [&context] { context.TryCancel(); });
-    const auto stream = (Stub(connection_.channel).*method)(&context, request);
+    const auto stream = (AnyStub(connection_.channel).*method)(&context, request);
     absl::Status status;
     for (Response response; status.ok() && stream->Read(&response);) status = visit(response);
     if (!status.ok()) context.TryCancel();

@@ -5,6 +5,7 @@
 #include "client/output/table_status.h"
 #include "common/base/text.h"
 #include "common/protocol/messages.h"
+#include "common/report/job_kind.h"
 #include "common/report/report_json.h"
 
 namespace reckon {
@@ -19,6 +20,8 @@ void PrintJob(const v1::Job& job, Format format) {
                   Inert(job.id()), NameOf(job.state()), Inert(job.request().dataset()),
                   Ago(job.started()), job.same(), job.different(), job.incomplete());
   if (job.periodic()) text += ", periodic";
+  if (!job.caller().empty()) text += fmt::format(", {} by {}", KindOf(job), Inert(job.caller()));
+  if (!job.undo_log().empty()) text += ", with an undo log";
   if (job.state() == v1::Job::STATE_FAILED) text += " (" + Inert(job.failure().message()) + ")";
   WriteOutput(text + '\n');
 }

@@ -12,6 +12,7 @@
 #include "client/output/run_report.h"
 #include "client/repair/command_line.h"
 #include "client/repair/commands.h"
+#include "client/repair/through_daemon.h"
 #include "common/base/signals.h"
 #include "common/base/units.h"
 #include "common/base/version.h"
@@ -181,6 +182,9 @@ class CommandLine {
   void AddRepair() {
     CLI::App& repair =
         Add("repair", "Make the target's rows those of the source", [this](const auto& stop) {
+          if (!repair_.dataset.empty())
+            return CallDaemon(endpoint_, RequestOf(*app_.get_subcommand("repair"), diff_, repair_),
+                              {format_, limit_}, stop);
           const Format format = repair_.script == "-" ? Format::kSummaryOnly : format_;
           return ReportRun({format, limit_}, [&](const EventSink& sink, RunNotes& notes) {
             return RunRepair(diff_, repair_, sink, notes, stop);
@@ -192,10 +196,13 @@ class CommandLine {
     repair.add_flag("--sequences", diff_.sequences,
                     "Also bring the target's sequences up to the source's");
     AddComparisonOptions(repair);
+    AddRepairJobOptions(repair, repair_);
   }
 
   void AddUndo() {
     CLI::App& undo = Add("undo", "Restore the rows that a repair wrote", [this](const auto& stop) {
+      if (!undo_.job.earlier.empty())
+        return CallDaemon(endpoint_, RequestOf(undo_), {format_, limit_}, stop);
       return ReportRun({format_, limit_, /*is_undo=*/true},
                        [&](const EventSink& sink, RunNotes& notes) {
                          return RunUndo(undo_, sink, notes, stop);
@@ -207,6 +214,7 @@ class CommandLine {
     undo.add_flag("--assume-drained", undo_.assume_drained, "Put deleted rows back on a replica");
     undo.add_flag("--any-target", undo_.any_target, "The database has moved, or is a copy");
     AddReportOptions(undo);
+    AddUndoJobOptions(undo, undo_);
   }
 
   // A duration that was not given stays unset, so that the dataset's own applies.

@@ -8,9 +8,9 @@ reckon_library(follow
   USES reckon_table reckon_store spdlog::spdlog)
 
 reckon_library(server
-  SOURCES *.cc dataset/*.cc ingest/*.cc jobs/*.cc metrics/*.cc node/*.cc rpc/*.cc
+  SOURCES *.cc dataset/*.cc ingest/*.cc jobs/*.cc metrics/*.cc node/*.cc repair/*.cc rpc/*.cc
   EXCEPT main.cc
-  USES reckon_catalog reckon_compare reckon_follow gRPC::grpc++_reflection prometheus-cpp::pull)
+  USES reckon_catalog reckon_follow reckon_repair gRPC::grpc++_reflection prometheus-cpp::pull)
 
 add_executable(reckond main.cc)
 target_link_libraries(reckond PRIVATE reckon_server CLI11::CLI11)

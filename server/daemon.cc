@@ -56,7 +56,7 @@ absl::Status RunDaemon(ConfigFile& file, const std::stop_token& stop) {
   }
 
   const std::array services = {MakeAdminService(node, jobs), MakeIngestService(node),
-                               MakePeerService(node)};
+                               MakePeerService(node), MakeRepairService(node, jobs)};
 
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();

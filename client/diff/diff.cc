@@ -58,7 +58,7 @@ v1::Summary DiffAgain(DatabasePair& databases, const TableTask& task,
                       const std::optional<EarlierReport>& earlier, const EventSink& sink) {
   const bool by_key =
       earlier && task.settings.min_rows == 0 && earlier->IsWhole(NameInReport(*earlier, task));
-  const ListedRows listed = by_key ? ListedRows::Of(databases, task, *earlier) : ListedRows();
+  const ListedRows listed = by_key ? ListRows(databases, task, *earlier) : ListedRows();
   return DiffTable(databases, task, {listed.suspects()}, sink);
 }
 

@@ -39,25 +39,12 @@ v1::Summary DiffTable(DatabasePair& databases, const TableTask& task, TableScope
   return summary;
 }
 
-ListedRows ListedRows::Of(DatabasePair& databases, const TableTask& task,
-                          const EarlierReport& earlier) {
+ListedRows ListRows(DatabasePair& databases, const TableTask& task, const EarlierReport& earlier) {
   const DatabasePair::Plans plans = databases.Plan(task);
   const Schema schema = plans[kSource].ok() ? plans[kSource]->layout.schema() : Schema();
-  // A converted key may be stored in a spelling that a lookup misses. Saying that the side has seen
-  // the row makes it search harder before it calls the row absent.
-  const auto sighting = [&](Role role) {
-    return Suspect::Sighting{plans[role].ok() && plans[role]->layout.converts_key() ? 1U : 0U};
-  };
+  const auto layout = [&](Role role) { return plans[role].ok() ? &plans[role]->layout : nullptr; };
   return {earlier.ListingOf(NameInReport(earlier, task), schema, RulesId(plans, task.settings)),
-          !schema.key.empty(), sighting(kSource), sighting(kTarget)};
-}
-
-std::optional<std::vector<Suspect>> ListedRows::suspects() const {
-  if (!listing.canonical_keys || (!has_key && !listing.canonical_keys->empty()))
-    return std::nullopt;
-  std::vector<Suspect> suspects;
-  for (const std::string& key : *listing.canonical_keys) suspects.push_back({key, source, target});
-  return suspects;
+          layout(kSource), layout(kTarget)};
 }
 
 absl::Status AddLaggingSequences(DatabasePair& databases, const TableTask& task,

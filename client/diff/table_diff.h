@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/diff/database_pair.h"
-#include "common/report/earlier_report.h"
+#include "common/report/listed_rows.h"
 
 namespace reckon {
 
@@ -21,20 +21,8 @@ inline std::string NameInReport(const EarlierReport& earlier, const TableTask& t
   return earlier.NameFor(task.label, task.tables[kSource].value_or(TableName()).qualified());
 }
 
-// The rows of a table that an earlier report lists.
-struct ListedRows {
-  // The report has left something open about the table.
-  static ListedRows Of(DatabasePair& databases, const TableTask& task,
-                       const EarlierReport& earlier);
-
-  // They point into this object. Nothing if the rows cannot be read by key.
-  std::optional<std::vector<Suspect>> suspects() const;
-
-  EarlierReport::Listing listing;
-  bool has_key = false;
-  Suspect::Sighting source;
-  Suspect::Sighting target;
-};
+// The report has left something open about the table.
+ListedRows ListRows(DatabasePair& databases, const TableTask& task, const EarlierReport& earlier);
 
 absl::Status AddLaggingSequences(DatabasePair& databases, const TableTask& task,
                                  v1::Summary& summary);

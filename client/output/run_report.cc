@@ -4,9 +4,16 @@
 #include "client/output/jsonl_printer.h"
 #include "client/output/progress_bar.h"
 #include "client/output/text_printer.h"
+#include "common/report/job_kind.h"
 
 namespace reckon {
 namespace {
+
+// A repair that fails for any other reason, and sends no outcome, never got as far as writing.
+bool MayHaveCutOff(Reason reason) {
+  return reason == Reason::kCancelled || reason == Reason::kPeerUnavailable ||
+         reason == Reason::kInterrupted || reason == Reason::kDiskError;
+}
 
 class RunReport {
  public:
@@ -20,7 +27,8 @@ class RunReport {
       return absl::OkStatus();
     }
     progress_.Hide();
-    if (event.has_job()) printer_.Print(event.job());
+    if (event.has_job()) Print(event.job());
+    if (event.has_outcome()) Note(event.outcome());
     if (event.has_rows()) Print(event.rows());
     if (event.has_summary()) Print(event.summary());
     return FlushOutput();
@@ -33,7 +41,10 @@ class RunReport {
       status.Update(Fail(Reason::kInternal, "nothing was compared"));
     }
     tally_.failed = !status.ok();
+    if (tally_.failed) tally_.notes.is_plan = false;
     if (tally_.failed) Print(IncompleteSummary("", "", status));
+    if (!open_repair_.empty() && MayHaveCutOff(ReasonOf(status)))
+      PrintError("rows may have been written; to take any back: reckon undo --job " + open_repair_);
     printer_.Print(tally_);
     if (const absl::Status flushed = FlushOutput(); !flushed.ok() && status.ok()) {
       PrintError(MessageOf(flushed));
@@ -44,6 +55,26 @@ class RunReport {
   }
 
  private:
+  void Print(const v1::Job& job) {
+    printer_.Print(job);
+    if (job.writing_case() == v1::Job::WRITING_NOT_SET) return;
+    RunNotes& notes = tally_.notes;
+    notes.is_plan = !MayWrite(job);
+    notes.partial = !job.repair().job().empty();
+    notes.may_be_empty = job.has_undo();
+    if (job.repair().apply() && job.state() == v1::Job::STATE_RUNNING) open_repair_ = job.id();
+    notes.undo_log = job.undo_log();
+  }
+
+  void Note(const v1::RepairOutcome& outcome) {
+    RunNotes& notes = tally_.notes;
+    open_repair_.clear();
+    notes.undo_log = outcome.undo_log();
+    notes.writing_time = absl::Seconds(outcome.writing_seconds());
+    notes.moved_sequences = {outcome.moved_sequences().begin(), outcome.moved_sequences().end()};
+    for (const std::string& warning : outcome.warnings()) PrintError(warning);
+  }
+
   void Print(const v1::Rows& rows) {
     const uint64_t room = limit_ - printed_;
     printed_ += std::min<uint64_t>(room, rows.rows_size());
@@ -79,6 +110,8 @@ class RunReport {
   uint64_t printed_ = 0;
   ProgressBar progress_;
   Tally tally_;
+  // The id of a job that writes, until its outcome has come.
+  std::string open_repair_;
 };
 
 }  // namespace

@@ -116,7 +116,7 @@ std::string SummaryText(const v1::Summary& summary) {
   return text + '\n';
 }
 
-std::string ClosingText(const Tally& tally) {
+std::string ClosingText(const Tally& tally, const std::string& job_id = "") {
   std::string text;
   if (!tally.failed && tally.same + tally.different + tally.incomplete > 1) {
     text += fmt::format("In all: {}\n", Counts({{tally.same, "same"},
@@ -131,15 +131,19 @@ std::string ClosingText(const Tally& tally) {
     text += NameSome("Not replicated:", tally.not_replicated) + ".\n";
   if (!tally.notes.left_out.empty())
     text += Inert(fmt::format("Not compared: {}.", fmt::join(tally.notes.left_out, "; "))) + '\n';
+  const std::string job = job_id.empty() ? "" : "--job " + Inert(job_id);
   if (tally.notes.is_plan && tally.different > 0)
-    text += "This is a plan, and nothing was written. To carry it out, add --apply.\n";
+    text +=
+        fmt::format("This is a plan, and nothing was written. To carry it out, add {}--apply.\n",
+                    job.empty() ? "" : job + ' ');
   if (!tally.notes.script.empty())
     text += "The script is in " + Inert(tally.notes.script) +
             ", and nothing was written to the target.\n";
   for (const auto& [name, key] : tally.notes.moved_sequences)
     text += fmt::format("Moved sequence {} past {}.\n", Inert(name), key);
   if (!tally.notes.undo_log.empty())
-    text += "To take this back: reckon undo TARGET " + Inert(tally.notes.undo_log) + '\n';
+    text += fmt::format("To take this back: reckon undo {}\n",
+                        job.empty() ? "TARGET " + Inert(tally.notes.undo_log) : job);
   return text;
 }
 
@@ -161,6 +165,11 @@ std::string VerdictLine(const v1::Summary& summary) {
                      NameOf(summary.verdict()), counts.empty() ? "" : " (" + counts + ")");
 }
 
+void TextPrinter::Print(const v1::Job& job) {
+  job_ = job.id();
+  is_undo_ = job.has_undo();
+}
+
 void TextPrinter::Print(const v1::Rows& rows) {
   if (!std::exchange(in_table_, true)) WriteOutput(SubjectOf(rows.table(), rows.peer()) + '\n');
   for (const v1::Row& row : rows.rows()) WriteOutput(RowText(row, is_undo_));
@@ -171,7 +180,7 @@ void TextPrinter::Print(const v1::Summary& summary) {
   WriteOutput(SummaryText(summary));
 }
 
-void TextPrinter::Print(const Tally& tally) { WriteOutput(ClosingText(tally)); }
+void TextPrinter::Print(const Tally& tally) { WriteOutput(ClosingText(tally, job_)); }
 
 void SummaryPrinter::Print(const v1::Rows& rows) {
   for (const v1::Row& row : rows.rows()) {

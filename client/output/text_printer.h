@@ -11,13 +11,15 @@ class TextPrinter final : public Printer {
  public:
   explicit TextPrinter(bool is_undo) : is_undo_(is_undo) {}
 
-  using Printer::Print;
+  void Print(const v1::Job& job) override;
   void Print(const v1::Rows& rows) override;
   void Print(const v1::Summary& summary) override;
   void Print(const Tally& tally) override;
 
  private:
   bool is_undo_;
+  // Empty unless a daemon's job is printed.
+  std::string job_;
   // Whether rows of the current table have been printed.
   bool in_table_ = false;
 };

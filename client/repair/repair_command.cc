@@ -75,15 +75,6 @@ absl::Status KeepListed(const EarlierReport& earlier, Selection& selection) {
               Quoted(others.front()));
 }
 
-repair::RowList ListRows(DatabasePair& databases, const TableTask& task,
-                         const EarlierReport& earlier) {
-  ListedRows listed = ListedRows::Of(databases, task, earlier);
-  // The suspects point into a std::set, whose elements stay in place when it is moved.
-  std::optional<std::vector<Suspect>> suspects = listed.suspects();
-  return {std::move(listed.listing), std::move(suspects),
-          earlier.IsWhole(NameInReport(earlier, task))};
-}
-
 // The file is made only once there is a script to put in it, and only its owner can read it.
 repair::ScriptSink ScriptFile(const std::string& path) {
   return [path, file = std::make_shared<Descriptor>()](std::string_view sql) -> absl::Status {
@@ -136,8 +127,11 @@ absl::Status RunRepair(const DiffOptions& comparison, const RepairOptions& optio
 
   std::vector<repair::TableToRepair> tables(selection.tasks.size());
   InParallel(tables.size(), comparison.jobs, [&](size_t i) {
-    tables[i].comparer = std::make_unique<DirectComparer>(databases, selection.tasks[i]);
-    if (earlier) tables[i].only = ListRows(databases, selection.tasks[i], *earlier);
+    const TableTask& task = selection.tasks[i];
+    tables[i].comparer = std::make_unique<DirectComparer>(databases, task);
+    if (!earlier) return;
+    tables[i].only = repair::RowList::Of(ListRows(databases, task, *earlier),
+                                         earlier->IsWhole(NameInReport(*earlier, task)));
   });
   repair::Options settings = LibraryOptions(options, comparison.jobs);
   if (comparison.sequences) settings.sequences = &catalogs;

@@ -9,6 +9,7 @@
 #include "common/compare/sorted_suspects.h"
 #include "common/compare/stop_inquiry.h"
 #include "common/compare/stopped_confirmer.h"
+#include "common/compare/subject.h"
 #include "common/protocol/messages.h"
 #include "common/source/topology_text.h"
 
@@ -18,13 +19,6 @@ namespace {
 constexpr uint64_t kSuspectsPerProgress = 100'000;
 
 constexpr absl::Duration kPollInterval = absl::Milliseconds(5);
-
-v1::GetPosition SubjectOf(const ComparisonOptions& options) {
-  v1::GetPosition subject;
-  subject.set_dataset(options.exchange.dataset);
-  subject.set_table(options.exchange.table);
-  return subject;
-}
 
 // Polls quickly at first, and then for a tenth of the time waited so far.
 auto Pausing(const Clock& clock) {
@@ -54,6 +48,8 @@ class Comparison {
     for (const Step step : exchange_.steps()) summary_.add_steps(std::string(NameOf(step)));
     summary_.mutable_converted()->Add(exchange_.conversions().begin(),
                                       exchange_.conversions().end());
+    if (!options_.exchange.dataset.empty() && !exchange_.schema().columns.empty())
+      summary_.set_rules_id(DaemonRulesId(exchange_.schema()));
     summary_.set_bytes(exchange_.bytes());
     summary_.set_round_trips(exchange_.round_trips());
     summary_.mutable_costs()->Add(exchange_.costs().begin(), exchange_.costs().end());
@@ -154,9 +150,9 @@ class Comparison {
       return root.exactness &&
              std::ranges::binary_search(root.exactness->inexact_tokens, suspect.token);
     };
-    // A cut-off has to see the row's values.
-    return common_moment_ && !options_.ignores && !is_inexact(exchange_.source_root()) &&
-           !is_inexact(exchange_.target_root());
+    // A cut-off has to see the row's values, and an observer the row as it is now.
+    return common_moment_ && !options_.ignores && !options_.on_row &&
+           !is_inexact(exchange_.source_root()) && !is_inexact(exchange_.target_root());
   }
 
   absl::Status Confirm() {

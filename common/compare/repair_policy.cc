@@ -1,6 +1,7 @@
 #include "common/compare/repair_policy.h"
 
 #include "common/base/units.h"
+#include "common/compare/subject.h"
 #include "common/compare/waiter.h"
 #include "common/source/topology_text.h"
 
@@ -87,7 +88,8 @@ absl::Status AwaitSourceOfRepair(Sides& sides, const ComparisonOptions& options,
                                  const Relation& checked) {
   if (checked[kSource].from == From::kNothing && checked[kTarget].from == From::kNothing)
     return absl::OkStatus();
-  LagWatcher watcher(sides.source, sides.target, {}, options.clock, *options.appliers);
+  LagWatcher watcher(sides.source, sides.target, SubjectOf(options), options.clock,
+                     *options.appliers);
   RETURN_IF_ERROR(watcher.Relate());
   if (!IsFedAlike(watcher.relation(), checked)) {
     return Fail(Reason::kReplicaBehind, "replication has changed during the repair: now {}",

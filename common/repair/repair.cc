@@ -169,6 +169,12 @@ class RepairRun final : private CommitGuard {
 
 }  // namespace
 
+RowList RowList::Of(ListedRows listed, bool is_whole) {
+  // The suspects point into a std::set, whose elements stay in place when it is moved.
+  std::optional<std::vector<Suspect>> suspects = listed.suspects();
+  return {std::move(listed.listing), std::move(suspects), is_whole};
+}
+
 RunResult Repair(std::span<const TableToRepair> tables, const Target& target,
                  const Options& options, const EventSink& sink, const std::stop_token& stop) {
   absl::Mutex mutex;

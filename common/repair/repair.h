@@ -11,12 +11,14 @@
 
 #include "common/repair/options.h"
 #include "common/repair/table_comparer.h"
-#include "common/report/earlier_report.h"
+#include "common/report/listed_rows.h"
 
 namespace reckon::repair {
 
 // The rows of a table that an earlier report lists. No other row is written.
 struct RowList {
+  static RowList Of(ListedRows listed, bool is_whole);
+
   EarlierReport::Listing listing;
   // The same rows for reading by key, which point into `listing`. If they cannot be read by key,
   // this is unset and the table is scanned.

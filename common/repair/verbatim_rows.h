@@ -19,4 +19,9 @@ struct VerbatimRow {
 absl::StatusOr<std::vector<VerbatimRow>> ReadVerbatim(TableReader& reader, Role role,
                                                       std::span<Finding* const> findings);
 
+// The same, from whatever reads such rows. No call of `read` has more keys than an exchange takes.
+using RowReading = absl::FunctionRef<absl::Status(std::span<const WantedRow>, RowVisitor)>;
+absl::StatusOr<std::vector<VerbatimRow>> ReadVerbatim(RowReading read, Role role,
+                                                      std::span<Finding* const> findings);
+
 }  // namespace reckon::repair

@@ -36,6 +36,8 @@ class EarlierReport {
   };
 
   static absl::StatusOr<EarlierReport> Load(const std::string& path, const std::stop_token& stop);
+  // For a report that is in no file.
+  absl::Status AddLine(std::string_view line);
 
   bool WasSame(const std::string& table) const {
     return same_.contains(table) && !tables_.contains(table);
@@ -70,8 +72,6 @@ class EarlierReport {
     bool summarised = false;
     bool unfinished = false;
   };
-
-  absl::Status AddLine(std::string_view line);
 
   std::set<std::string> same_;
   // By table. A daemon's report has a summary for each peer.

@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "common/protocol/messages.h"
+#include "common/report/job_kind.h"
 #include "common/report/report.h"
 
 namespace reckon {
@@ -44,10 +45,13 @@ std::string JsonLinesOf(const v1::Job& job) {
   JsonLine line("job");
   line.Add("id", job.id())
       .Add("dataset", job.request().dataset())
+      .Add("kind", std::string_view(KindOf(job)))
       .Add("state", NameOf(job.state()))
       .Add("started", ToTime(job.started()));
   if (job.has_finished()) line.Add("finished", ToTime(job.finished()));
   if (!job.request().request_id().empty()) line.Add("request_id", job.request().request_id());
+  if (!job.caller().empty()) line.Add("caller", job.caller());
+  if (!job.undo_log().empty()) line.Add("undo_log", job.undo_log());
   line.Add("same", job.same())
       .Add("different", job.different())
       .Add("incomplete", job.incomplete());

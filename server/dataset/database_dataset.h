@@ -31,10 +31,15 @@ class DatabaseDataset final : public Dataset {
   absl::Status Maintain(const std::stop_token& stop) override;
   void Describe(v1::DatasetStatus& status) override;
 
+  // A repair reads tables by key, and uses none of their state.
+  absl::StatusOr<TablePlan> Plan(const std::string& label, const std::stop_token& stop) const;
+  DatabasePool& database() const { return database_; }
+  const DatasetConfig& config() const { return config_; }
+  const Resources& resources() const { return resources_; }
+
  private:
   using Tables = std::map<std::string, std::shared_ptr<DatabaseTable>>;
 
-  absl::StatusOr<TablePlan> Plan(const std::string& label, const std::stop_token& stop) const;
   std::shared_ptr<DatabaseTable> TableOf(const std::string& label);
   Tables tables() const;
   // Adds these tables, and discards the state of the others.

@@ -9,6 +9,7 @@
 #include "common/base/units.h"
 #include "common/protocol/limits.h"
 #include "common/protocol/messages.h"
+#include "common/report/job_kind.h"
 
 namespace reckon {
 namespace {
@@ -52,12 +53,8 @@ absl::Status StoppedDaemon() {
 }
 
 absl::StatusOr<std::shared_ptr<Job>> Job::Create(const std::filesystem::path& folder,
-                                                 const v1::ReconcileRequest& request,
-                                                 bool periodic) {
-  v1::Job description;
+                                                 v1::Job description) {
   description.set_id(folder.filename());
-  *description.mutable_request() = request;
-  description.set_periodic(periodic);
   description.set_state(v1::Job::STATE_RUNNING);
   *description.mutable_started() = ToTimestamp(absl::Now());
   auto job = std::make_shared<Job>(folder, description);
@@ -65,6 +62,11 @@ absl::StatusOr<std::shared_ptr<Job>> Job::Create(const std::filesystem::path& fo
   absl::MutexLock lock(&job->mutex_);
   ASSIGN_OR_RETURN(job->report_, ReportFile::Open(folder / kReportFile, /*create=*/true));
   RETURN_IF_ERROR(job->Save(description));
+  // An undo log is safe from a power cut only if the folders above it are.
+  if (MayWrite(description)) {
+    RETURN_IF_ERROR(SyncToDisk(folder.parent_path()));
+    RETURN_IF_ERROR(SyncToDisk(folder.parent_path().parent_path()));
+  }
   return job;
 }
 
@@ -79,6 +81,7 @@ std::shared_ptr<Job> Job::Load(const std::filesystem::path& folder) {
   }
   description.set_id(folder.filename());
   auto job = std::make_shared<Job>(folder, description);
+  job->NoteUndoLog();
   if (!loaded.ok() || job->is_running()) job->CountStoredEvents();
   if (job->is_running()) job->End(StoppedDaemon());
   return job;
@@ -138,7 +141,23 @@ void Job::Interrupt(absl::Status why) {
   Cancel();
 }
 
+std::optional<absl::Duration> Job::UndoLogAge() const {
+  std::error_code error;
+  const std::filesystem::file_time_type written = last_write_time(undo_log(), error);
+  if (error == std::errc::no_such_file_or_directory) return std::nullopt;
+  // A log that cannot be looked at may be a new one.
+  if (error) return absl::ZeroDuration();
+  return absl::FromChrono(std::filesystem::file_time_type::clock::now() - written);
+}
+
+void Job::NoteUndoLog() {
+  const std::string path = UndoLogAge() ? ValidUtf8(undo_log().string()) : "";
+  absl::MutexLock lock(&mutex_);
+  description_.set_undo_log(path);
+}
+
 void Job::End(absl::Status outcome) {
+  NoteUndoLog();
   absl::MutexLock lock(&mutex_);
   if (!outcome.ok() && !interruption_.ok()) outcome = interruption_;
   if (report_) outcome.Update(std::exchange(report_, std::nullopt)->Sync());

@@ -14,13 +14,13 @@ namespace reckon {
 
 absl::Status StoppedDaemon();
 
-// One reconcile, and its report, in a folder of its own. Whoever watches reads the stored report,
-// so no watcher holds the job up. Thread-safe.
+// One reconcile, repair or undo, and its report, in a folder of its own. Whoever watches reads the
+// stored report, so no watcher holds the job up. Thread-safe.
 class Job {
  public:
+  // `description` says what is asked, and by whom.
   static absl::StatusOr<std::shared_ptr<Job>> Create(const std::filesystem::path& folder,
-                                                     const v1::ReconcileRequest& request,
-                                                     bool periodic);
+                                                     v1::Job description);
   // Reads a job back after a restart. One that was running becomes interrupted, and one whose
   // description cannot be read becomes failed. Both keep as much of their report as is whole.
   static std::shared_ptr<Job> Load(const std::filesystem::path& folder);
@@ -46,6 +46,11 @@ class Job {
   absl::Status Watch(const EventSink& sink, const std::stop_token& stop) const;
   absl::StatusOr<v1::ReadJobResponse> ReadPage(const v1::ReadJobRequest& request) const;
 
+  // Where a repair keeps its undo log. It is removed with the job.
+  std::filesystem::path undo_log() const { return folder_ / "undo"; }
+  // Nothing if there is no such log.
+  std::optional<absl::Duration> UndoLogAge() const;
+
   void Remove() const { RemoveAll(folder_); }
 
  private:
@@ -56,6 +61,7 @@ class Job {
   void Count(const v1::ReconcileResponse& event, uint64_t bytes)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void CountStoredEvents();
+  void NoteUndoLog();
   absl::Status Save(const v1::Job& description) const;
 
   const std::filesystem::path folder_;

@@ -5,6 +5,7 @@
 
 #include "common/base/text.h"
 #include "common/protocol/messages.h"
+#include "common/report/job_kind.h"
 #include "server/jobs/lineup.h"
 #include "server/jobs/retention.h"
 
@@ -31,14 +32,16 @@ std::optional<absl::Time> StartOf(const std::string& id) {
 
 // Whether two requests ask for the same. It does not matter if one spells out a default that the
 // other leaves unset.
-bool AreEquivalent(const DatasetConfig& dataset, v1::ReconcileRequest one,
-                   v1::ReconcileRequest other) {
-  for (v1::ReconcileRequest* request : {&one, &other}) {
-    if (!request->has_max_age()) *request->mutable_max_age() = ToMessage(dataset.max_age);
-    if (!request->has_timeout())
-      *request->mutable_timeout() = ToMessage(dataset.spec.wait_policy.timeout);
-  }
-  return one.SerializeAsString() == other.SerializeAsString();
+bool AreEquivalent(const DatasetConfig& dataset, const v1::Job& one, const v1::Job& other) {
+  const auto spelled_out = [&](const v1::Job& job) {
+    v1::ReconcileRequest request = job.request();
+    if (!request.has_max_age()) *request.mutable_max_age() = ToMessage(dataset.max_age);
+    if (!request.has_timeout())
+      *request.mutable_timeout() = ToMessage(dataset.spec.wait_policy.timeout);
+    return std::array{request.SerializeAsString(), job.repair().SerializeAsString(),
+                      job.undo().SerializeAsString()};
+  };
+  return spelled_out(one) == spelled_out(other);
 }
 
 // After a failover this node runs the jobs, and must know when it last agreed with the old source.
@@ -112,15 +115,25 @@ void Jobs::Stop() {
 }
 
 absl::StatusOr<Jobs::Started> Jobs::Start(const v1::ReconcileRequest& request, bool periodic) {
+  RETURN_IF_ERROR(CheckRequest(node_.config(), request));
+  v1::Job asked;
+  *asked.mutable_request() = request;
+  asked.set_periodic(periodic);
+  return Start(asked, [this](Job& job) { return RunReconcile(job); });
+}
+
+absl::StatusOr<Jobs::Started> Jobs::Start(const v1::Job& asked, Work work) {
+  const v1::ReconcileRequest& request = asked.request();
   const Config& config = node_.config();
-  RETURN_IF_ERROR(CheckRequest(config, request));
+  if (!config.datasets.contains(request.dataset()))
+    return Fail(Reason::kNotFound, "a reload has removed dataset {}", request.dataset());
   if (request.request_id().size() > kMaxRequestIdBytes)
     return Fail(Reason::kBadInput, "a request id has at most {} bytes", kMaxRequestIdBytes);
   absl::MutexLock lock(&mutex_);
   for (auto entry = jobs_.begin(); entry != jobs_.end() && !request.request_id().empty(); ++entry) {
-    const v1::ReconcileRequest earlier = entry->second.job->Describe().request();
-    if (earlier.request_id() != request.request_id()) continue;
-    if (AreEquivalent(config.datasets.at(request.dataset()), earlier, request))
+    const v1::Job earlier = entry->second.job->Describe();
+    if (earlier.request().request_id() != request.request_id()) continue;
+    if (AreEquivalent(config.datasets.at(request.dataset()), earlier, asked))
       return Started{entry->second.job};
     return Fail(Reason::kRequestIdTaken, "job {} has this request id, and another request",
                 entry->first);
@@ -129,20 +142,27 @@ absl::StatusOr<Jobs::Started> Jobs::Start(const v1::ReconcileRequest& request, b
   const uint64_t limit = config.jobs.max_running;
   if (CountRunning() >= limit)
     return Fail(Reason::kBusy, "the daemon is already running {} jobs", limit);
+  for (auto entry = jobs_.begin(); entry != jobs_.end() && MayWrite(asked); ++entry) {
+    if (const Job& other = *entry->second.job; other.is_running() && MayWrite(other.Describe()))
+      return Fail(Reason::kBusy, "job {} is writing, and only one may at a time", entry->first);
+  }
 
   last_start_ = std::max(absl::Now(), last_start_ + absl::Milliseconds(1));
   const std::string id = IdAt(last_start_);
-  const absl::StatusOr<std::shared_ptr<Job>> job = Job::Create(folder_ / id, request, periodic);
+  const absl::StatusOr<std::shared_ptr<Job>> job = Job::Create(folder_ / id, asked);
   if (!job.ok()) RemoveAll(folder_ / id);
   RETURN_IF_ERROR(job.status());
-  jobs_[id] = {*job, std::jthread([this, running = job->get()] { Run(*running); })};
+  jobs_[id] = {*job, std::jthread([this, running = job->get(), work = std::move(work)] {
+                 Run(*running, work);
+               })};
   Prune();
   return Started{*job, /*is_new=*/true};
 }
 
-void Jobs::Run(Job& job) {
+absl::Status Jobs::RunReconcile(Job& job) {
   const v1::Job description = job.Describe();
-  const absl::Status outcome = RunWithDataset(job, description);
+  const EventSink sink = [&job](const v1::ReconcileResponse& event) { return job.Add(event); };
+  absl::Status outcome = Reconcile(fleet(), description, sink, job.stop());
   // A reload may have removed a peer while the job was comparing with it.
   results_.KeepCurrent(node_.config());
   // Neither failure takes anything from the job's own report, so they are only logged.
@@ -154,20 +174,25 @@ void Jobs::Run(Job& job) {
                  description.request().dataset(),
                  outcome.ok() ? "done" : NameOf(ReasonOf(outcome)));
   }
+  return outcome;
+}
+
+void Jobs::Run(Job& job, const Work& work) {
+  const absl::Status outcome = RunWithDataset(job, work);
   // Pruning comes now, when the report has its full size, and before the job ends, so that the job
   // is not itself removed.
   if (absl::MutexLock lock(&mutex_); !stopped_) Prune();
   job.End(outcome);
 }
 
-absl::Status Jobs::RunWithDataset(Job& job, const v1::Job& description) {
+absl::Status Jobs::RunWithDataset(Job& job, const Work& work) {
+  const v1::Job description = job.Describe();
   const auto interrupt = [&job] {
     job.Interrupt(Fail(Reason::kInterrupted, "a reload changed the dataset while the job ran"));
   };
   ASSIGN_OR_RETURN(const DatasetLoan loan,
                    node_.FindDataset(description.request().dataset(), interrupt));
-  const EventSink sink = [&job](const v1::ReconcileResponse& event) { return job.Add(event); };
-  return Reconcile({node_, peers_, results_, history_}, description, sink, job.stop());
+  return work(job);
 }
 
 absl::StatusOr<std::shared_ptr<Job>> Jobs::StartPeriodic(const std::string& dataset) {
@@ -189,6 +214,9 @@ void Jobs::Prune() {
     const v1::Job job = entry.job->Describe();
     const bool is_running = job.state() == v1::Job::STATE_RUNNING;
     if (!is_running) entry.runner = {};
+    // A job with an undo log is no part of the history until that log's own time is up.
+    if (!job.undo_log().empty() && entry.job->UndoLogAge() < node_.config().jobs.keep_undo_logs)
+      continue;
     ids.push_back(id);
     kept.push_back({job.request().dataset(), job.periodic(), job.report_bytes(),
                     is_running || entry.job.use_count() > 1});

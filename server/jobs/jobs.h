@@ -23,6 +23,10 @@ class Jobs {
   ~Jobs();
 
   absl::StatusOr<Started> Start(const v1::ReconcileRequest& request, bool periodic = false);
+  // Starts a job of any kind, whose request has been checked. `work` adds its events, and returns
+  // how it ends. Only one job that may write runs at a time.
+  using Work = std::function<absl::Status(Job&)>;
+  absl::StatusOr<Started> Start(const v1::Job& asked, Work work);
   absl::StatusOr<std::shared_ptr<Job>> Find(const std::string& id) const;
   absl::StatusOr<v1::ListJobsResponse> List(const v1::ListJobsRequest& request) const;
 
@@ -35,6 +39,8 @@ class Jobs {
   // Brings the periodic jobs and the results in line with the node's config, after a reload.
   void Reconfigure();
 
+  Fleet fleet() { return {node_, peers_, results_, history_}; }
+
   // Interrupts the running jobs, and waits for them. No job starts afterwards.
   void Stop();
 
@@ -46,8 +52,9 @@ class Jobs {
     std::jthread runner;
   };
 
-  void Run(Job& job);
-  absl::Status RunWithDataset(Job& job, const v1::Job& description);
+  void Run(Job& job, const Work& work);
+  absl::Status RunWithDataset(Job& job, const Work& work);
+  absl::Status RunReconcile(Job& job);
   absl::StatusOr<std::shared_ptr<Job>> StartPeriodic(const std::string& dataset);
   size_t CountRunning() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Prune() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);

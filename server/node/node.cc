@@ -13,6 +13,7 @@
 #include "common/config/changes.h"
 #include "common/net/certificates.h"
 #include "common/protocol/messages.h"
+#include "server/dataset/repair_source.h"
 
 namespace reckon {
 
@@ -73,21 +74,27 @@ Host Node::host(const Recall& recall) const {
     }
     return loans->at(name).get();
   };
-  return {.open = [find](const std::string& name, const std::string& table,
-                         std::stop_token stop) -> absl::StatusOr<std::unique_ptr<Replica>> {
-            ASSIGN_OR_RETURN(Dataset* const dataset, find(name));
-            return dataset->Open(table, std::move(stop));
-          },
-          .locate = [find](const std::string& name, const std::string& table,
-                           const std::stop_token& stop) -> absl::StatusOr<v1::Position> {
-            ASSIGN_OR_RETURN(Dataset* const dataset, find(name));
-            return dataset->ReadPosition(table, stop);
-          },
-          .read_heartbeat = [find](const std::string& name, const std::string& /*table*/,
-                                   const std::stop_token& stop) -> absl::StatusOr<v1::Heartbeat> {
-            ASSIGN_OR_RETURN(Dataset* const dataset, find(name));
-            return dataset->ReadHeartbeat(stop);
-          }};
+  return {
+      .open = [find](const std::string& name, const std::string& table,
+                     std::stop_token stop) -> absl::StatusOr<std::unique_ptr<Replica>> {
+        ASSIGN_OR_RETURN(Dataset* const dataset, find(name));
+        return dataset->Open(table, std::move(stop));
+      },
+      .locate = [find](const std::string& name, const std::string& table,
+                       const std::stop_token& stop) -> absl::StatusOr<v1::Position> {
+        ASSIGN_OR_RETURN(Dataset* const dataset, find(name));
+        return dataset->ReadPosition(table, stop);
+      },
+      .read_heartbeat = [find](const std::string& name, const std::string& /*table*/,
+                               const std::stop_token& stop) -> absl::StatusOr<v1::Heartbeat> {
+        ASSIGN_OR_RETURN(Dataset* const dataset, find(name));
+        return dataset->ReadHeartbeat(stop);
+      },
+      .open_for_repair = [find](const v1::Open& open,
+                                std::stop_token stop) -> absl::StatusOr<std::unique_ptr<Replica>> {
+        ASSIGN_OR_RETURN(Dataset* const dataset, find(open.dataset()));
+        return OpenRepairSource(*dataset, open, std::move(stop));
+      }};
 }
 
 v1::GetStatusResponse Node::Status() const {

@@ -81,7 +81,13 @@ class AdminService final : public v1::AdminService::Service {
 
   grpc::Status CancelJob(ServerContext* context, const v1::CancelJobRequest* request,
                          v1::CancelJobResponse* response) override {
-    return OnJob(context, "CancelJob", Access::kAdmin, request->id(), [&](Job& job, Stop stop) {
+    // Whoever may start a repair may also stop one.
+    const std::shared_ptr<Job> named = jobs_.Find(request->id()).value_or(nullptr);
+    const bool as_repairer = named != nullptr &&
+                             named->Describe().writing_case() != v1::Job::WRITING_NOT_SET &&
+                             gate_.Authorize(*context, Access::kRepair).ok();
+    const Access needed = as_repairer ? Access::kRepair : Access::kAdmin;
+    return OnJob(context, "CancelJob", needed, request->id(), [&](Job& job, Stop stop) {
       job.Cancel();
       absl::Status ended = job.AwaitEnd(stop);
       *response->mutable_job() = job.Describe();

@@ -39,6 +39,12 @@ bool AnyFits(std::span<const std::string> patterns, std::span<const std::string>
 
 }  // namespace
 
+std::string CallerOf(const grpc::ServerContext& context) {
+  if (context.peer().starts_with("unix:")) return "unix";
+  const std::vector<std::string> names = CertificateNames(*context.auth_context());
+  return names.empty() ? "" : names.front();
+}
+
 Recall Cancelling(grpc::ServerContext* context) {
   return [context] { context->TryCancel(); };
 }
@@ -74,17 +80,20 @@ absl::Status Gate::Authorize(const grpc::ServerContext& context, Access needed) 
   if (context.peer().starts_with("unix:")) return absl::OkStatus();
   const std::vector<std::string> names = CertificateNames(*context.auth_context());
   const AccessConfig& access = node_.config().access;
-  const std::array<std::pair<const char*, const std::vector<std::string>*>, 4> roles = {
+  const std::array<std::pair<const char*, const std::vector<std::string>*>, 5> roles = {
       {{"peer", &access.peer},
        {"reader", &access.reader},
        {"ingest", &access.ingest},
-       {"admin", &access.admin}}};
+       {"admin", &access.admin},
+       {"repair", &access.repair}}};
   const auto [role, patterns] = roles[static_cast<size_t>(needed)];
-  if (AnyFits(*patterns, names) || (needed != Access::kPeer && AnyFits(access.admin, names)))
+  const bool admin_may = needed == Access::kReader || needed == Access::kIngest;
+  if (AnyFits(*patterns, names) || (admin_may && AnyFits(access.admin, names)) ||
+      (needed == Access::kReader && AnyFits(access.repair, names)))
     return absl::OkStatus();
   return Fail(Reason::kAccessDenied,
               "the certificate of {} is not listed under `{}` in the daemon's [access]",
-              Quoted(names.empty() ? "" : names.front()), role);
+              Quoted(CallerOf(context)), role);
 }
 
 absl::StatusOr<std::stop_token> Gate::Enter(grpc::ServerContext* context, Access needed) {

@@ -17,7 +17,10 @@ class Status;
 
 namespace reckon {
 
-enum class Access { kPeer, kReader, kIngest, kAdmin };
+enum class Access { kPeer, kReader, kIngest, kAdmin, kRepair };
+
+// The first name in the caller's certificate, or "unix" on a socket.
+std::string CallerOf(const grpc::ServerContext& context);
 
 // What every call of one service passes through. It checks the caller's role, bounds the number of
 // calls, times them, and tells each when its caller has gone, which gRPC's blocking interface
@@ -32,6 +35,8 @@ class Gate {
   grpc::Status Serve(grpc::ServerContext* context, const char* method, Access needed,
                      absl::FunctionRef<absl::Status(const std::stop_token&)> handle);
 
+  absl::Status Authorize(const grpc::ServerContext& context, Access needed) const;
+
  private:
   struct Call {
     Access needed;
@@ -40,7 +45,6 @@ class Gate {
     std::stop_source stop;
   };
 
-  absl::Status Authorize(const grpc::ServerContext& context, Access needed) const;
   absl::StatusOr<std::stop_token> Enter(grpc::ServerContext* context, Access needed);
   void Watch(const std::stop_token& stop);
   bool IsBusyOrClosing() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);

@@ -15,5 +15,6 @@ namespace reckon {
 std::unique_ptr<grpc::Service> MakeAdminService(Node& node, Jobs& jobs);
 std::unique_ptr<grpc::Service> MakeIngestService(Node& node);
 std::unique_ptr<grpc::Service> MakePeerService(Node& node);
+std::unique_ptr<grpc::Service> MakeRepairService(Node& node, Jobs& jobs);
 
 }  // namespace reckon

@@ -3,6 +3,7 @@ import json
 from contextlib import ExitStack, closing
 
 import pytest
+from e2e import repair_nodes
 from e2e.mysql_following import TABLE, Followed
 from e2e.selection import for_other_servers, mark_by_server
 from harness.chains import MysqlChain, SubscriberChain
@@ -191,6 +192,17 @@ def daemons(fleet):
     def start(source, target, settings='table = "t"', tls=False):
         nodes = fleet("primary", "replica", tls=tls)
         return [node.configure(url, settings).start() for node, url in zip(nodes, (source, target))]
+
+    return start
+
+
+@pytest.fixture
+def repairable(fleet):
+    """Starts `primary` and `replica` on these databases, and gives the one that may be repaired."""
+
+    def start(source, target, **settings):
+        nodes = repair_nodes.configure(fleet("primary", "replica"), source, target, **settings)
+        return [node.start() for node in nodes][1]
 
     return start
 

@@ -13,9 +13,11 @@ ROLES = {
     "PeerService/ReadCatalog": {"peer"},
     "AdminService/Identify": {"peer"},
     "AdminService/DeliverResults": {"peer"},
+    "RepairService/Repair": {"repairer"},
+    "RepairService/Undo": {"repairer"},
     "IngestService/Ingest": {"ingest", "admin"},
     **{
-        f"AdminService/{name}": {"reader", "admin"}
+        f"AdminService/{name}": {"reader", "admin", "repairer"}
         for name in ("GetStatus", "GetJob", "WatchJob", "ListJobs", "ReadJob")
     },
     **{
@@ -26,7 +28,7 @@ ROLES = {
 
 
 def test_each_rpc_admits_only_its_roles(fleet):
-    node, *_ = fleet("server", "peer", "reader", "ingest", "nobody", tls=True)
+    node, *_ = fleet("server", "peer", "reader", "ingest", "repairer", "nobody", tls=True)
     declared = {
         line.split()[1].split("(")[0]
         for line in subprocess.getoutput(f"grep -rh '^  rpc ' {ROOT}/proto").splitlines()
@@ -34,10 +36,10 @@ def test_each_rpc_admits_only_its_roles(fleet):
     assert declared == {method.split("/")[1] for method in ROLES}
     before, after = node.preamble.split("[access]")
     node.config.write_text(
-        f'{before}[access]\npeer = "peer"\nreader = "read*"\ningest = "ingest"\n{after.split("]", 1)[1]}'
+        f'{before}[access]\npeer = "peer"\nreader = "read*"\ningest = "ingest"\nrepair = "repairer"\n{after.split("]", 1)[1]}'
     )
     node.start()
-    for holder in "peer", "reader", "ingest", "admin", "nobody":
+    for holder in "peer", "reader", "ingest", "admin", "repairer", "nobody":
         files = [
             (node.folder.parent / holder / name).read_bytes()
             for name in ("ca.crt", "tls.key", "tls.crt")

@@ -12,6 +12,8 @@ from google.protobuf import descriptor_pb2, message_factory  # type: ignore[impo
 from harness.daemons import Daemon
 from harness.programs import ROOT, Line
 
+SERVICES = {"Ingest": "IngestService", "Repair": "RepairService", "Undo": "RepairService"}
+
 
 @functools.cache
 def messages() -> dict[str, Any]:
@@ -25,7 +27,7 @@ def messages() -> dict[str, Any]:
 
 def stream(node: Daemon, method: str, requests: Iterable[Line]) -> Iterator[Any]:
     """Gives the responses. Each request is a dict of its fields."""
-    service = "IngestService" if method == "Ingest" else "AdminService"
+    service = SERVICES.get(method, "AdminService")
     request, response = (messages()[f"reckon.v1.{method}{end}"] for end in ("Request", "Response"))
     with grpc.insecure_channel(node.endpoint) as channel:
         call = channel.stream_stream(

@@ -1,0 +1,126 @@
+#include "server/repair/peer_comparer.h"
+
+#include "common/base/text.h"
+#include "common/compare/local_channel.h"
+#include "common/compare/repair_policy.h"
+#include "common/compare/subject.h"
+#include "common/protocol/messages.h"
+
+namespace reckon {
+
+PeerComparer::PeerComparer(const RepairSetting& setting, std::string label, absl::Status obstacle)
+    : setting_(setting),
+      label_(std::move(label)),
+      spec_(setting.config.SpecFor(label_)),
+      obstacle_(std::move(obstacle)),
+      options_{.table = label_,
+               .peer = setting.node.config().node,
+               .exchange = {setting.request.dataset(), setting.config.table.empty() ? label_ : ""},
+               .wait_policy = spec_.wait_policy,
+               .clock = Clock::Real(setting.stop),
+               .appliers = setting.appliers} {
+  const v1::RepairRequest& request = setting.request;
+  WaitPolicy& waits = options_.wait_policy;
+  if (request.has_timeout()) waits.timeout = ToDuration(request.timeout());
+  if (request.has_settle()) waits.settle = ToDuration(request.settle());
+  waits.assume_drained = request.assume_drained();
+  options_.exchange.freshness = {.max_age = ToDuration(request.max_age()),
+                                 .timeout = waits.timeout};
+  if (!spec_.ignore_newer) return;
+  options_.exchange.terms.ignore_newer = spec_.ignore_newer->text();
+  options_.ignores = NewerThan(*spec_.ignore_newer, spec_.rules.values);
+}
+
+absl::StatusOr<Sides> PeerComparer::OpenSides() const {
+  const auto open = [this](const std::string& name) {
+    return OpenSide(setting_.node, setting_.peers, name, setting_.stop);
+  };
+  ASSIGN_OR_RETURN(Side source, open(setting_.source));
+  ASSIGN_OR_RETURN(Side target, open(options_.peer));
+  return Sides{std::move(source), std::move(target)};
+}
+
+v1::Summary PeerComparer::Compare(std::optional<std::vector<Suspect>> only, RowObserver on_row,
+                                  repair::StopObserver on_stopped, const EventSink& progress) {
+  if (!obstacle_.ok()) return IncompleteSummary(label_, options_.peer, obstacle_);
+  ComparisonOptions options = options_;
+  options.exchange.freshness.by_key = only.has_value();
+  if (only) options.more_suspects = std::move(*only);
+  options.on_row = std::move(on_row);
+  options.on_stopped = std::move(on_stopped);
+  v1::Summary summary =
+      CompareTable([this] { return OpenSides(); }, options, setting_.node.pool(), progress);
+  summary.set_partial(only.has_value());
+  if (const absl::Status enough = CheckRowCounts(spec_, summary); !enough.ok())
+    MakeIncomplete(enough, summary);
+  return summary;
+}
+
+absl::StatusOr<Relation> PeerComparer::Relate() {
+  ASSIGN_OR_RETURN(Sides sides, OpenSides());
+  v1::ExchangeRequest request;
+  *request.mutable_position() = SubjectOf(options_);
+  const auto locate = [&](Role role) -> absl::StatusOr<Positions> {
+    RETURN_IF_ERROR(sides[role].Ask(request));
+    return sides[role].ReadPositions();
+  };
+  ASSIGN_OR_RETURN(const Survey survey, Survey::Take(locate));
+  return reckon::Relate(survey);
+}
+
+absl::StatusOr<repair::OpenedTable> PeerComparer::Open() {
+  ASSIGN_OR_RETURN(TablePlan target, setting_.dataset.Plan(label_, setting_.stop));
+  ASSIGN_OR_RETURN(std::unique_ptr<PeerSource> source,
+                   PeerSource::Open(setting_.link, options_.exchange.table, target, setting_.stop));
+  source_ = source.get();
+  target_ = target.table;
+  return repair::OpenedTable{std::move(source), std::move(target), source_->is_filtered()};
+}
+
+absl::Status PeerComparer::AwaitSource(const Relation& checked, const std::stop_token& stop) {
+  // Rows are locked meanwhile, so the table is not looked up anew for each reading.
+  Host host = setting_.node.host();
+  host.locate = [this](const std::string&, const std::string&,
+                       const std::stop_token& own) -> absl::StatusOr<v1::Position> {
+    ASSIGN_OR_RETURN(const auto database, setting_.dataset.database().Borrow(own));
+    return database->ReadPosition(target_, own);
+  };
+  ComparisonOptions options = options_;
+  options.clock = Clock::Real(stop);
+  return source_->WithSide(stop, [&](Side& source) {
+    Sides sides{std::move(source),
+                Side(options.peer, OpenLocalChannel(host, /*metered=*/false, stop))};
+    absl::Status awaited = AwaitSourceOfRepair(sides, options, checked);
+    source = std::move(sides.source);
+    return awaited;
+  });
+}
+
+absl::Status PeerComparer::AddLaggingSequences(v1::Summary& summary) {
+  ASSIGN_OR_RETURN(const TablePlan plan, setting_.dataset.Plan(label_, setting_.stop));
+  ASSIGN_OR_RETURN(const auto database, setting_.dataset.database().Borrow(setting_.stop));
+  ASSIGN_OR_RETURN(const auto sequences,
+                   database->FindLaggingSequences(plan.table.name, setting_.stop));
+  for (const LaggingSequence& lagging : sequences) {
+    v1::Sequence& sequence = *summary.add_lagging_sequences();
+    sequence.set_name(ValidUtf8(lagging.name));
+    sequence.set_column(ValidUtf8(lagging.column));
+    sequence.set_next(lagging.next);
+    sequence.set_used(lagging.used);
+  }
+  return absl::OkStatus();
+}
+
+repair::RowList PeerComparer::ListRows(const EarlierReport& earlier) {
+  const absl::StatusOr<repair::OpenedTable> opened = obstacle_.ok() ? Open() : obstacle_;
+  source_ = nullptr;
+  obstacle_ = opened.status();
+  if (!opened.ok()) return {};
+  const Layout& source = opened->source->layout();
+  const std::string name = ValidUtf8(label_);
+  ListedRows listed(earlier.ListingOf(name, source.schema(), DaemonRulesId(source.schema())),
+                    &source, &opened->target.layout);
+  return repair::RowList::Of(std::move(listed), earlier.IsWhole(name));
+}
+
+}  // namespace reckon
