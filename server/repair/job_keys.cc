@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_split.h>
 
+#include "common/catalog/findings.h"
 #include "common/protocol/messages.h"
 #include "common/report/report_json.h"
 
@@ -27,7 +28,7 @@ absl::StatusOr<JobKeys> JobKeys::Read(const Job& job, const std::string& node,
   const EventSink sink = [&](const v1::ReconcileResponse& event) {
     if (event.rows().peer() == node) return add(JsonLinesOf(event.rows()));
     const v1::Summary& summary = event.summary();
-    if (summary.peer() != node) return absl::OkStatus();
+    if (summary.peer() != node || summary.table() == kDatabaseLabel) return absl::OkStatus();
     keys.source = summary.source_node();
     if (!summary.table().empty()) return add(JsonLinesOf(summary));
     if (!summary.has_failure()) return absl::OkStatus();

@@ -108,6 +108,21 @@ def test_tables_are_written_in_the_order_of_their_foreign_keys(repairable, postg
     assert report.lines("moved_sequence")[0]["past"] == "5"
 
 
+def test_sequences_are_brought_up_to_the_sources(repairable, postgres):
+    tables = "create table t(id serial primary key); create sequence lone;"
+    source = postgres(f"{tables} select setval('t_id_seq', 50), setval('lone', 70)")
+    target = postgres(tables)
+    node = repairable(source, target, both='tables = ["*"]')
+    assert repair(node, "--apply").lines("moved_sequence") == []
+    plan = repair(node, "--sequences")
+    assert (plan.status, len(plan.lines("sequence"))) == (1, 2)
+    assert target.value("select is_called from lone") is False
+    gate = node.reconcile("--sequences")
+    applied = repair(node, "--sequences", "--apply", "--job", job_of(gate))
+    assert (applied.status, len(applied.lines("moved_sequence"))) == (0, 2)
+    assert target.query("select nextval('t_id_seq'), nextval('lone')") == [(51, 71)]
+
+
 def test_values_arrive_as_the_source_spells_them(repairable, postgres):
     table = """create table t(id int primary key, n numeric, j json, f float8, b bytea, a int[],
         i interval, m money, c char(4), big text);"""
