@@ -78,7 +78,8 @@ void TableRepair::Compare() {
     work_.caveat = Fail(Reason::kBadInput,
                         "the report does not list all rows that may differ, and only those that it "
                         "lists may be written");
-  if (listing.is_hashed())
+  // Daemons keep their seed, so between them a hash names the same row in every job.
+  if (listing.is_hashed() && work_.summary.peer().empty())
     work_.GiveUp(
         Fail(Reason::kBadInput,
              "the report names this table's rows only by hash; set share_values, or repair "
