@@ -48,8 +48,6 @@ class Comparison {
     for (const Step step : exchange_.steps()) summary_.add_steps(std::string(NameOf(step)));
     summary_.mutable_converted()->Add(exchange_.conversions().begin(),
                                       exchange_.conversions().end());
-    if (!options_.exchange.dataset.empty() && !exchange_.schema().columns.empty())
-      summary_.set_rules_id(DaemonRulesId(exchange_.schema()));
     summary_.set_bytes(exchange_.bytes());
     summary_.set_round_trips(exchange_.round_trips());
     summary_.mutable_costs()->Add(exchange_.costs().begin(), exchange_.costs().end());

@@ -118,8 +118,8 @@ repair::RowList PeerComparer::ListRows(const EarlierReport& earlier) {
   if (!opened.ok()) return {};
   const Layout& source = opened->source->layout();
   const std::string name = ValidUtf8(label_);
-  ListedRows listed(earlier.ListingOf(name, source.schema(), DaemonRulesId(source.schema())),
-                    &source, &opened->target.layout);
+  ListedRows listed(earlier.ListingOf(name, source.schema(), source.schema().Id()), &source,
+                    &opened->target.layout);
   return repair::RowList::Of(std::move(listed), earlier.IsWhole(name));
 }
 

@@ -14,7 +14,7 @@ from e2e.repair_nodes import (
     undo,
     written,
 )
-from e2e.repairs import contents
+from e2e.repairs import apply, contents
 from harness.calls import stream
 from harness.programs import reckon
 
@@ -154,9 +154,11 @@ def test_one_engine_is_repaired_from_another(repairable, mysql, postgres):
         """create table t(id int primary key, flags bit(4), e enum('x', 'y'), d decimal(5, 2));
         insert into t values (1, b'0110', 'y', 2.50)"""
     )
-    target = postgres("create table t(id int primary key, flags int, e text, d numeric)")
+    table = "create table t(id int primary key, flags int, e text, d numeric)"
+    target, directly = postgres(table), postgres(table)
     assert repair(repairable(source, target), "--apply").status == 0
-    assert target.query("select t::text from t") == [("(1,6,y,2.50)",)]
+    assert target.query("select * from t") == [(1, 6, "y", 2.5)]
+    assert (apply(source, directly).status, contents(directly)) == (0, contents(target))
 
 
 def test_a_row_outside_of_the_filter_is_neither_deleted_nor_sent(repairable, sqlite):

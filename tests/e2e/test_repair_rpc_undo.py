@@ -12,14 +12,16 @@ from e2e.repairs import contents
 from harness.programs import finish, reckon, wait_for
 
 DAY = 24 * 3600
+REPAIRED = "select sum(v) from (table a union all table b) both_tables"
 AT_THE_GATE = "select 1 from pg_locks where locktype = 'advisory' and not granted"
 
 
 @contextmanager
 def half_done(repairable, postgres):
-    """Gives a repair that has committed its first table, and is held within the second."""
+    """Gives a repair that has committed rows of the table `a`, and is held within `b`."""
     tables = """create table a(id int primary key, v int); create table b(like a including all);
-        insert into a values (1, {0}); insert into b values (1, {0});"""
+        insert into a select i, {0} from generate_series(1, 2001) i;
+        insert into b values (1, {0});"""
     source = postgres(tables.format(1))
     target = postgres(
         tables.format(0)
@@ -32,7 +34,7 @@ def half_done(repairable, postgres):
         gate.cursor().execute("select pg_advisory_lock(1)")
         client = start_repair(node, "--apply", "--settle=0s")
         wait_for(lambda: target.run(AT_THE_GATE))
-        assert contents(target, "a", "b") == {"a": ["(1, 1)"], "b": ["(1, 0)"]}
+        assert target.value(REPAIRED) > 0
         yield node, target, client
 
 
@@ -44,8 +46,9 @@ def test_a_daemon_that_is_stopped_loses_no_undo_log(repairable, postgres, how):
     job = job_of(report)
     assert (report.status, jobs(node.start())[job]["state"]) == (2, "interrupted")
     assert f"reckon undo --job {job}" in node.call("jobs", "show", job).stdout
-    assert written(undo(node, job)) == [("updated", "1")]
-    assert contents(target, "a", "b") == {"a": ["(1, 0)"], "b": ["(1, 0)"]}
+    repaired = target.value(REPAIRED)
+    assert len(written(undo(node, job))) == repaired
+    assert target.value(REPAIRED) == 0
 
 
 def test_one_job_writes_at_a_time_and_ends_when_its_caller_leaves(repairable, postgres):
@@ -58,7 +61,7 @@ def test_one_job_writes_at_a_time_and_ends_when_its_caller_leaves(repairable, po
         assert finish(client).status == 2
         wait_for(lambda: jobs(node)[job]["state"] == "cancelled")
     assert undo(node, job).status == 0
-    assert contents(target, "a", "b") == {"a": ["(1, 0)"], "b": ["(1, 0)"]}
+    assert target.value(REPAIRED) == 0
 
 
 def test_the_history_keeps_an_undo_log_until_its_own_time_is_up(repairable, sqlite):
