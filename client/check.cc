@@ -1,14 +1,12 @@
+#include "client/check.h"
+
 #include <fmt/format.h>
 
-#include "client/commands.h"
 #include "client/diff/database_pair.h"
-#include "common/base/text.h"
-#include "common/base/units.h"
 #include "common/compare/repair_policy.h"
 #include "common/config/config.h"
 #include "common/net/certificates.h"
 #include "common/protocol/header.h"
-#include "common/report/json_line.h"
 #include "common/source/engine.h"
 #include "common/source/topology_text.h"
 #include "common/table/captured_table.h"
@@ -16,62 +14,6 @@
 
 namespace reckon {
 namespace {
-
-// Prints findings as they come.
-class Findings {
- public:
-  explicit Findings(Format format) : format_(format) {}
-
-  void Note(const std::string& subject, const std::string& text, const std::string& fix = "") {
-    Print("note", subject, {text, fix});
-  }
-
-  // Tables mostly share their relation, so it is printed only where it changes.
-  void Relate(const std::string& subject, const std::string& text) {
-    if (std::exchange(last_relation_, text) != text) Print("relation", subject, {text});
-  }
-
-  // These return whether nothing was in the way.
-  bool Add(const std::string& subject, const absl::StatusOr<std::vector<Obstacle>>& found) {
-    for (const Obstacle& obstacle :
-         found.ok() ? *found : std::vector<Obstacle>{{MessageOf(found.status())}}) {
-      ++obstacles_;
-      Print("obstacle", subject, obstacle);
-    }
-    return found.ok() && found->empty();
-  }
-  bool Require(const std::string& subject, const absl::Status& status) {
-    return status.ok() || Add(subject, status);
-  }
-
-  absl::Status Finish() const {
-    if (format_ == Format::kJsonl) {
-      WriteOutput(JsonLine("check").Add("obstacles", obstacles_).Finish());
-    } else if (obstacles_ == 0) {
-      WriteOutput("Nothing stands in the way.\n");
-    }
-    RETURN_IF_ERROR(FlushOutput());
-    return obstacles_ == 0 ? absl::OkStatus()
-                           : Fail(Reason::kBadInput, "obstacles: {}", obstacles_);
-  }
-
- private:
-  void Print(std::string_view type, const std::string& subject, const Obstacle& finding) const {
-    if (format_ == Format::kText) {
-      WriteOutput(fmt::format("{:<9}{}: {}\n", type, Inert(subject), Inert(finding.problem)));
-      if (!finding.fix.empty()) WriteOutput(fmt::format("{:11}{}\n", "", Inert(finding.fix)));
-      return;
-    }
-    JsonLine line(type);
-    line.Add("subject", ValidUtf8(subject)).Add("message", ValidUtf8(finding.problem));
-    if (!finding.fix.empty()) line.Add("fix", ValidUtf8(finding.fix));
-    WriteOutput(line.Finish());
-  }
-
-  Format format_;
-  uint64_t obstacles_ = 0;
-  std::string last_relation_;
-};
 
 void NoteKey(const std::string& subject, const Layout& layout, Findings& findings) {
   const auto sorted = [](std::vector<std::string> names) {
@@ -93,6 +35,7 @@ absl::Status CheckSide(DatabasePair& databases, Role role, const TableTask& task
                        Findings& findings, const std::stop_token& stop) {
   ASSIGN_OR_RETURN(const TableName table, task.tables[role]);
   ASSIGN_OR_RETURN(const auto database, databases.database(role).Borrow(stop));
+  findings.Enter("the " + NameOf(role));
   findings.Add(task.label + " in the " + NameOf(role), database->Check(table, stop));
   return absl::OkStatus();
 }
@@ -213,16 +156,16 @@ absl::Status CheckDataset(const Config& config, const std::string& name,
     if (!findings.Require(subject, plan.status())) continue;
     NoteKey(subject, plan->layout, findings);
     NoteInflow(subject, database->ReadPosition(*table, stop), findings);
-    if (has_stream) findings.Add(subject + ", to follow it", CheckFollowing(*log, *plan, stop));
+    if (has_stream) findings.AddFollowing(subject, CheckFollowing(*log, *plan, stop));
   }
   return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::Status CheckDatabases(const DiffOptions& options, Format format,
+absl::Status CheckDatabases(const DiffOptions& options, CheckOutput output,
                             const std::stop_token& stop) {
-  Findings findings(format);
+  Findings findings(output);
   // It says what stands in the way now, and waits for nothing.
   DiffOptions at_once = options;
   at_once.settings.wait_policy.timeout = absl::ZeroDuration();
@@ -234,17 +177,20 @@ absl::Status CheckDatabases(const DiffOptions& options, Format format,
   return findings.Finish();
 }
 
-absl::Status CheckConfig(const std::filesystem::path& file, Format format,
+absl::Status CheckConfig(const std::filesystem::path& file, CheckOutput output,
                          const std::stop_token& stop) {
-  Findings findings(format);
+  Findings findings(output);
   const absl::StatusOr<Config> config = LoadConfig(file);
   if (!findings.Require("the config", config.status())) return findings.Finish();
   if (config->tls) findings.Require("the certificates", LoadTlsIdentity(*config->tls).status());
   std::map<std::string, std::string> urls_by_claim;
+  std::map<std::string, std::string> first_by_url;
   for (const auto& [name, dataset] : config->datasets) {
-    if (dataset.url != kPushUrl)
-      findings.Require("dataset " + name,
-                       CheckDataset(*config, name, dataset, urls_by_claim, findings, stop));
+    if (dataset.url == kPushUrl) continue;
+    findings.Enter("the database of dataset " +
+                   first_by_url.try_emplace(dataset.url, name).first->second);
+    findings.Require("dataset " + name,
+                     CheckDataset(*config, name, dataset, urls_by_claim, findings, stop));
   }
   return findings.Finish();
 }

@@ -38,11 +38,6 @@ absl::Status RunStatus(const Endpoint& endpoint, Format format, const std::stop_
 absl::Status RunRefresh(const Endpoint& endpoint, const std::string& dataset, Format format,
                         const std::stop_token& stop);
 
-// These two fail if anything stands in the way.
-absl::Status CheckDatabases(const DiffOptions& options, Format format, const std::stop_token& stop);
-absl::Status CheckConfig(const std::filesystem::path& file, Format format,
-                         const std::stop_token& stop);
-
 // Takes one of the two.
 absl::Status RunUnfollow(const std::string& url, const std::filesystem::path& config_file,
                          const std::stop_token& stop);

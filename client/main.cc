@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 
+#include "client/check.h"
 #include "client/commands.h"
 #include "client/diff/command_line.h"
 #include "client/diff/diff.h"
@@ -143,16 +144,19 @@ class CommandLine {
     CLI::App& check =
         Add("check", "Say what stands in the way of a comparison, without a scan",
             [this](const auto& stop) {
-              if (!config_file_.empty()) return ExitFor(CheckConfig(config_file_, format_, stop));
+              const CheckOutput output{format_, sql_only_};
+              if (!config_file_.empty()) return ExitFor(CheckConfig(config_file_, output, stop));
               if (diff_.urls[kTarget].empty())
                 return ExitFor(Fail(Reason::kBadInput, "give SOURCE and TARGET, or --config"));
-              return ExitFor(CheckDatabases(diff_, format_, stop));
+              return ExitFor(CheckDatabases(diff_, output, stop));
             });
     AddSelectionOptions(check, /*urls_required=*/false, diff_);
     check.add_option("--config", config_file_, "A daemon's config, in place of two databases")
         ->type_name("FILE")
         ->excludes("SOURCE");
     AddFormat(check);
+    check.add_flag("--sql", sql_only_, "Print only the SQL that removes the obstacles")
+        ->excludes("--format");
   }
 
   void AddUnfollow() {
@@ -364,6 +368,7 @@ class CommandLine {
   std::string config_file_;
   std::string job_;
   bool detach_ = false;
+  bool sql_only_ = false;
   IngestOptions ingest_;
   InitOptions init_;
 };

@@ -139,7 +139,7 @@ absl::Status AddSettings(Connection& connection, ServerSetup& setup) {
     setup.obstacles.push_back(
         {fmt::format("binlog_format is {}, so the binary log does not name the rows that change",
                      settings[kFormat]),
-         "SET GLOBAL binlog_format = 'ROW'; and set it in the server's configuration too"});
+         "SET GLOBAL binlog_format = 'ROW'; -- and set it in the server's configuration too"});
   }
   need(settings[kCounts] == "1",
        "the performance schema is off, so nothing shows that the binary log has every write",

@@ -88,10 +88,9 @@ absl::StatusOr<TableCatalog> ReadTableCatalog(Connection& connection, const Qual
   auto ancestors = ListCascadingAncestors(connection, table);
   const Reason reason = ancestors.ok() ? Reason::kInternal : ReasonOf(ancestors.status());
   if (reason == Reason::kAccessDenied || reason == Reason::kTableMissing) {
-    ASSIGN_OR_RETURN(std::string grant, GrantSql(connection, "SELECT ON <that table>"));
     catalog.obstacles.push_back(
         {"a table whose writes cascade into it cannot be read: " + MessageOf(ancestors.status()),
-         reason == Reason::kAccessDenied ? std::move(grant) : ""});
+         reason == Reason::kAccessDenied ? "grant the user SELECT on that table" : ""});
     return catalog;
   }
   ASSIGN_OR_RETURN(catalog.ancestors, std::move(ancestors));
