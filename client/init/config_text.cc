@@ -109,6 +109,9 @@ std::string DatasetText(const InitOptions& options, const NodePlan& node) {
   }
   if (!options.key.empty() || is_pushed)
     lines += "key = " + (options.key.empty() ? R"(["id"])" : TomlList(options.key)) + '\n';
+  // A database's columns are read as the types of the pushed copy.
+  if (!is_pushed && !options.columns.empty())
+    lines += "types = " + ColumnsText(options.columns) + '\n';
   lines += is_pushed ? "columns = " + ColumnsText(options.columns)
                      : fmt::format("share_values = {}", options.share_values);
   return DatasetBlock(lines, is_pushed ? !options.columns.empty() : !node.url.empty());

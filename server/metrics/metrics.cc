@@ -1,28 +1,16 @@
 #include "server/metrics/metrics.h"
 
 #include <prometheus/counter.h>
-#include <prometheus/exposer.h>
 #include <prometheus/histogram.h>
 #include <prometheus/registry.h>
+#include <prometheus/text_serializer.h>
 
 #include "common/base/status.h"
 #include "common/report/report.h"
+#include "server/metrics/http_server.h"
 #include "server/metrics/status_metrics.h"
 
 namespace reckon {
-
-namespace {
-
-// What to ask the HTTP server to listen on, in the order to try. As for gRPC, [::] stands for every
-// address that the host has: "+PORT" is for both families, and "PORT" for a host without IPv6.
-std::vector<std::string> SpellingsOf(const Address& address) {
-  const std::string text = address.text();
-  if (address.host() != "::") return {text};
-  const std::string port = text.substr(text.rfind(':') + 1);
-  return {"+" + port, port};
-}
-
-}  // namespace
 
 struct Metrics::Counters {
   using Family = prometheus::Family<prometheus::Counter>;
@@ -57,28 +45,14 @@ Metrics::~Metrics() = default;
 
 absl::StatusOr<std::shared_ptr<void>> Metrics::Serve(
     const Address& address, std::function<v1::GetStatusResponse()> status) {
-  struct Server {
-    std::shared_ptr<prometheus::Collectable> gauges;
-    std::shared_ptr<prometheus::Registry> nothing = std::make_shared<prometheus::Registry>();
-    std::optional<prometheus::Exposer> exposer;
+  const auto page = [gauges = MetricsOfStatus(std::move(status)), counters = counters_->registry] {
+    const prometheus::TextSerializer text;
+    return text.Serialize(gauges->Collect()) + text.Serialize(counters->Collect());
   };
-  auto server = std::make_shared<Server>();
-  for (const std::string& spelling : SpellingsOf(address)) {
-    try {
-      server->exposer.emplace(spelling);
-      break;
-    } catch (const std::exception&) {
-      continue;
-    }
-  }
-  if (!server->exposer) {
-    return Fail(Reason::kBadInput, "cannot serve metrics on {}: it is in use, or not this host's",
-                address.text());
-  }
-  server->gauges = MetricsOfStatus(std::move(status));
-  server->exposer->RegisterCollectable(server->gauges);
-  server->exposer->RegisterCollectable(counters_->registry);
-  server->exposer->RegisterCollectable(server->nothing, "/healthz");
+  ASSIGN_OR_RETURN(
+      std::shared_ptr<HttpServer> server,
+      Within("cannot serve metrics on " + address.text(),
+             HttpServer::Listen(address, {{"/metrics", page}, {"/healthz", [] { return ""; }}})));
   return server;
 }
 

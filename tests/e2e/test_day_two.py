@@ -1,5 +1,6 @@
 """Choosing tables, comparing stored state often, and the metrics behind the quick alerts."""
 
+import socket
 import subprocess
 import time
 
@@ -99,3 +100,25 @@ def test_a_config_can_be_validated_while_its_daemon_runs(daemons, sqlite):
     primary.configure("sqlite:x", 'tabel = "t"')
     refused = subprocess.run(command, capture_output=True, text=True)
     assert refused.returncode == 2 and "tabel" in refused.stderr
+
+
+def test_the_metrics_port_answers_beside_clients_that_are_silent_or_wrong(fleet, stack):
+    node = fleet("alone")[0].configure("sqlite:absent.db").start()
+
+    def connect():
+        return stack.enter_context(socket.create_connection(("127.0.0.1", node.metrics_port)))
+
+    def ask(request):
+        client = connect()
+        client.sendall(request + b" HTTP/1.1\r\nHost: x\r\n\r\n")
+        return client.makefile("rb").read()
+
+    for _ in range(5):
+        connect()
+    assert ask(b"GET /healthz?full=1").startswith(b"HTTP/1.1 200")
+    assert b"reckon_build_info" in ask(b"GET /metrics")
+    assert ask(b"HEAD /metrics").endswith(b"\r\n\r\n")
+    assert ask(b"GET /other").startswith(b"HTTP/1.1 404")
+    assert ask(b"POST /metrics").startswith(b"HTTP/1.1 405")
+    connect()
+    assert node.stop() == 0

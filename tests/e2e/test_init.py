@@ -18,10 +18,14 @@ def contents(folder):
 
 def shorten(folder, certificate):
     """Has the fleet's authority sign it again, for one day."""
-    signer = ["-CA", "ca/ca.crt", "-CAkey", "ca/ca.key"]
     if certificate == "ca/ca.crt":
-        signer = ["-key", "ca/ca.key"]
-    command = ["openssl", "x509", "-in", certificate, "-days", "1", *signer]
+        command = ["x509", "-key", "ca/ca.key"]
+    else:
+        key = certificate.replace(".crt", ".key")
+        request = ["x509", "-x509toreq", "-in", certificate, "-key", key, "-copy_extensions=copy"]
+        subprocess.run(["openssl", *request, "-out", certificate], cwd=folder, check=True)
+        command = ["x509", "-req", "-copy_extensions=copy", "-CA=ca/ca.crt", "-CAkey=ca/ca.key"]
+    command = ["openssl", *command, "-in", certificate, "-days", "1"]
     (folder / certificate).write_bytes(subprocess.check_output(command, cwd=folder))
 
 
@@ -65,7 +69,7 @@ def test_a_second_node_finds_the_first_and_an_odd_config_is_left_alone(fleet):
         (["--add-node=c=c:1", "--add-client=c"], "taken"),
         (["--add-node=c=c:1", "--add-client=b"], "nothing was written"),
         (["--add-node=c=0.0.0.0:1"], "by which peers reach it"),
-        (["--add-node=c", "--url=c=push:", "--key=id", "--column=id=nuber"], "nuber"),
+        (["--add-node=c", "--url=c=push:", "--key=id", "--column=id=nuber"], "columns.id"),
         (["--renew", "--node=c"], "excludes"),
         ([], "give --node"),
     ],
@@ -138,4 +142,5 @@ def test_a_pushed_dataset_compares_with_a_table(join, sqlite, tmp_path):
     db, *feeds = (join(tmp_path / name).start() for name in ("db", "feed", "copy"))
     for feed, last in zip(feeds, (49, 50)):
         feed.push(*({"upsert": {"id": id}} for id in range(1, last + 1)), {"watermark": 1})
-    assert db.reconcile("--settle=10ms").rows == [("missing", "50")]
+    report = db.reconcile("--settle=10ms")
+    assert report.rows == [("missing", "50")], report

@@ -86,8 +86,9 @@ def test_only_the_jobs_of_a_changed_dataset_are_interrupted(daemons, postgres):
 
     # A peer's exchange is ended too, and never passes for a verdict.
     replica.edit("[datasets.main]", "[datasets.main]\nshare_values = true")
-    wait_for(lambda: jobs(primary)[1]["state"] != "running")
-    assert jobs(primary)[1]["incomplete"] == 1
+    wait_for(lambda: urls[1].value(sleepers) == 0)
+    urls[0].run(sleepers.replace("count(*)", "pg_cancel_backend(pid)"))
+    wait_for(lambda: jobs(primary)[1]["incomplete"] == 1)
 
 
 def test_followed_tables_go_on_beside_one_that_joins_changes_and_leaves(daemons, postgres):
@@ -124,13 +125,13 @@ def test_an_unfinished_batch_does_not_hold_up_a_reload(fleet):
     responses = stream(node, "Ingest", iter(requests.get, None))
     assert next(responses).watermark == 2
     # The second request is read just after the first is answered, and a call takes longer than that.
-    assert node.table()["watermark"] == 2
+    assert node.table()["watermark"] == "2"
     assert "removed=main" in node.edit("datasets.main", "datasets.other")
     with pytest.raises(grpc.RpcError):
         next(responses)
     requests.put(None)
     node.edit("datasets.other", "datasets.main")
-    assert (node.table()["rows"], node.table()["watermark"]) == (1, 2)
+    assert (node.table()["rows"], node.table()["watermark"]) == (1, "2")
 
 
 def test_a_peer_that_is_removed_leaves_the_results(fleet, sqlite):

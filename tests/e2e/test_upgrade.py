@@ -32,7 +32,7 @@ SCHEMA = f"""
     create table audit(id int primary key, note text);
     create function stamp() returns trigger language plpgsql as 'begin new.seen = now(); return new; end';
     {TRIGGER}; {VIEW}; {ROUTINE}"""
-LARGE_OBJECT = "select lo_from_bytea(4242, 'a scanned contract')"
+LARGE_OBJECT = "select lo_from_bytea(4242, 'a scan'); grant select on large object 4242 to reckon"
 ROWS = f"""
     insert into customers(mail, visits) select i || '@example.com', i from generate_series(1, 200) i;
     insert into orders(customer, total, invoice)
@@ -47,15 +47,15 @@ FAULTS = {
         "drop index one_mail",
         "create unique index one_mail on customers(mail)",
     ),
-    ("foreign_key", "by_customer"): (
+    ("constraint", "by_customer"): (
         "alter table orders drop constraint by_customer",
         "alter table orders add constraint by_customer foreign key (customer) references customers",
     ),
-    ("default", "country"): (
+    ("column", "country"): (
         "alter table customers alter country drop default",
         "alter table customers alter country set default 'DE'",
     ),
-    ("not_null", "mail"): (
+    ("column", "mail"): (
         "alter table customers alter mail drop not null",
         "alter table customers alter mail set not null",
     ),
@@ -63,7 +63,7 @@ FAULTS = {
         "alter table customers alter visits type int",
         "alter table customers alter visits type bigint",
     ),
-    ("check", "positive"): (
+    ("constraint", "positive"): (
         "alter table orders drop constraint positive, add constraint positive check (total >= 0) not valid",
         "alter table orders validate constraint positive",
     ),
@@ -129,6 +129,8 @@ def job_of(report):
 def databases(own_server):
     """The old one, and a new one that subscribes to two of its four tables and has every fault."""
     old, new = own_server(programs=DEBIAN_POSTGRES).create(), own_server().create()
+    for database in old, new:
+        database.run("create role reckon login in role pg_read_all_data")
     old.run(f"{SCHEMA}; {ROWS}")
     schema = subprocess.check_output([POSTGRES / "pg_dump", "--schema-only", str(old)])
     restore = [POSTGRES / "psql", *new.shell()[1:]]
@@ -138,8 +140,6 @@ def databases(own_server):
     subscribe(old, new, tables="table customers, orders")
     await_copy(new)
     new.run(DAMAGE)
-    for database in old, new:
-        database.run("create role reckon login in role pg_read_all_data")
     new.run(
         """create role mender login in role pg_read_all_data, pg_write_all_data;
         grant set on parameter session_replication_role to mender"""
