@@ -82,7 +82,7 @@ annotations:
   {{- /* A changed config must not restart a database. */}}
   {{- if not .sidecar }}
   {{- $values := .root.Values }}
-  {{- $needsRestart := ternary (omit $values.config "jobs" | toJson) (include "reckon.config" .) $values.autoReload }}
+  {{- $needsRestart := empty $values.autoReload | ternary (include "reckon.config" .) (omit $values.config "jobs" | toJson) }}
   checksum/config: {{ sha256sum $needsRestart | quote }}
   {{- end }}
   {{- with .root.Values.podAnnotations }}{{ toYaml . | nindent 2 }}{{ end }}
