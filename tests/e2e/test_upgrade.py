@@ -132,7 +132,8 @@ def databases(own_server):
     for database in old, new:
         database.run("create role reckon login in role pg_read_all_data")
     old.run(f"{SCHEMA}; {ROWS}")
-    schema = subprocess.check_output([POSTGRES / "pg_dump", "--schema-only", str(old)])
+    # The newer pg_dump would also copy a column option that only the old server knows.
+    schema = subprocess.check_output([DEBIAN_POSTGRES / "pg_dump", "--schema-only", str(old)])
     restore = [POSTGRES / "psql", *new.shell()[1:]]
     subprocess.run(restore, input=schema, stdout=subprocess.DEVNULL, check=True)
     for fault, _ in FAULTS.values():
