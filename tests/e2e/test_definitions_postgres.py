@@ -62,6 +62,7 @@ FAULTS = {
     "alter sequence countdown increment -2": ("changed", "sequence", "", "countdown"),
     "alter sequence orders_id_seq as int": ("changed", "sequence", "orders", "orders_id_seq"),
     "create extension pg_trgm": ("extra", "extension", "", "pg_trgm"),
+    "create schema empty": ("extra", "schema", "", "empty"),
     "select lo_unlink(7001)": ("missing", "large_object", "", "7001"),
     "select lo_put(7002, 1400000, 'x')": ("changed", "large_object", "", "7002"),
 }

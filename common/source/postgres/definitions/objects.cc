@@ -152,6 +152,9 @@ constexpr const char* kDatabase = R"(
 SELECT 'extension', extname::text, '', 'SCHEMA ' || extnamespace::regnamespace::text, NULL, extversion
 FROM pg_catalog.pg_extension WHERE $4::bool AND $5::text[] = '{}'
 UNION ALL
+SELECT 'schema', nspname, '', 'SCHEMA', NULL, NULL FROM pg_catalog.pg_namespace
+WHERE oid IN (TABLE spaces) AND $5::text[] = '{}' AND (tableoid, oid) NOT IN (TABLE foreign_objects)
+UNION ALL
 SELECT 'setting', 'locale', '', 'LOCALE', NULL, pg_catalog.concat_ws(' ',
     pg_catalog.pg_encoding_to_char(encoding), datcollate, pg_catalog.to_jsonb(d) ->> 'daticulocale',
     pg_catalog.to_jsonb(d) ->> 'datlocale')
