@@ -7,6 +7,7 @@
 #include "common/config/config.h"
 #include "common/net/certificates.h"
 #include "common/protocol/header.h"
+#include "common/repair/repair_url.h"
 #include "common/source/engine.h"
 #include "common/source/topology_text.h"
 #include "common/table/captured_table.h"
@@ -132,6 +133,11 @@ absl::Status CheckDataset(const Config& config, const std::string& name,
                           const std::stop_token& stop) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Database> database, OpenDatabase(dataset.url));
   RETURN_IF_ERROR(database->ListTables(stop).status());
+  if (!dataset.repair_url.empty()) {
+    findings.Require("dataset " + name, repair::OpenRepairUrl(dataset.url, dataset.repair_url,
+                                                              {.stop = stop, .only_plans = true})
+                                            .status());
+  }
   if (!dataset.spec.wait_policy.heartbeat.empty()) {
     DatabasePool pool(dataset.url, 1);
     findings.Require("dataset " + name,

@@ -3,6 +3,7 @@
 #include "client/diff/rules_id.h"
 #include "client/diff/zone_hint.h"
 #include "common/base/text.h"
+#include "common/repair/lagging_sequences.h"
 
 namespace reckon {
 
@@ -49,17 +50,8 @@ ListedRows ListRows(DatabasePair& databases, const TableTask& task, const Earlie
 
 absl::Status AddLaggingSequences(DatabasePair& databases, const TableTask& task,
                                  v1::Summary& summary) {
-  ASSIGN_OR_RETURN(const auto database, databases.database(kTarget).Borrow(databases.stop()));
-  ASSIGN_OR_RETURN(const auto sequences,
-                   database->FindLaggingSequences(*task.tables[kTarget], databases.stop()));
-  for (const LaggingSequence& lagging : sequences) {
-    v1::Sequence& sequence = *summary.add_lagging_sequences();
-    sequence.set_name(ValidUtf8(lagging.name));
-    sequence.set_column(ValidUtf8(lagging.column));
-    sequence.set_next(lagging.next);
-    sequence.set_used(lagging.used);
-  }
-  return absl::OkStatus();
+  return repair::AddLaggingSequences(databases.database(kTarget), *task.tables[kTarget],
+                                     databases.stop(), summary);
 }
 
 }  // namespace reckon

@@ -5,6 +5,7 @@
 #include "common/compare/repair_policy.h"
 #include "common/compare/subject.h"
 #include "common/protocol/messages.h"
+#include "common/repair/lagging_sequences.h"
 
 namespace reckon {
 
@@ -98,17 +99,8 @@ absl::Status PeerComparer::AwaitSource(const Relation& checked, const std::stop_
 
 absl::Status PeerComparer::AddLaggingSequences(v1::Summary& summary) {
   ASSIGN_OR_RETURN(const TablePlan plan, setting_.dataset.Plan(label_, setting_.stop));
-  ASSIGN_OR_RETURN(const auto database, setting_.dataset.database().Borrow(setting_.stop));
-  ASSIGN_OR_RETURN(const auto sequences,
-                   database->FindLaggingSequences(plan.table.name, setting_.stop));
-  for (const LaggingSequence& lagging : sequences) {
-    v1::Sequence& sequence = *summary.add_lagging_sequences();
-    sequence.set_name(ValidUtf8(lagging.name));
-    sequence.set_column(ValidUtf8(lagging.column));
-    sequence.set_next(lagging.next);
-    sequence.set_used(lagging.used);
-  }
-  return absl::OkStatus();
+  return repair::AddLaggingSequences(setting_.dataset.database(), plan.table.name, setting_.stop,
+                                     summary);
 }
 
 repair::RowList PeerComparer::ListRows(const EarlierReport& earlier) {

@@ -110,6 +110,8 @@ def test_repair_url_has_to_reach_the_database_of_url(nodes, engine):
     edit_config(node, f'repair_url = "{target}"', f'repair_url = "{other}"').start()
     assert "must reach the database of `url`" in apply(node).refused("bad_input")
     assert contents(other) == contents(target) == before
+    checked = reckon("check", "--config", node.config)
+    assert checked.status == 2 and "must reach the database of `url`" in checked.stdout
 
 
 def test_repair_url_may_reach_no_copy_and_no_primary_of_that_database(nodes, physical, sqlite):

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
-from e2e.repair_nodes import drifted, job_of, jobs, repair, start_repair, undo, written
+from e2e.repair_nodes import drifted, edit_config, job_of, jobs, repair, start_repair, undo, written
 from e2e.repairs import contents
 from harness.programs import finish, reckon, wait_for
 
@@ -62,6 +62,14 @@ def test_one_job_writes_at_a_time_and_ends_when_its_caller_leaves(repairable, po
         wait_for(lambda: jobs(node)[job]["state"] == "cancelled")
     assert undo(node, job).status == 0
     assert target.value(REPAIRED) == 0
+
+
+def test_a_reload_that_takes_repair_url_away_stops_the_repair(repairable, postgres):
+    with half_done(repairable, postgres) as (node, target, client):
+        edit_config(node, "repair_url", "# repair_url").process.send_signal(signal.SIGHUP)
+        report = finish(client)
+    assert report.status == 2 and "a reload" in report.stderr
+    assert report.lines("run")[0]["undo_log"] and target.value("select v from b") == 0
 
 
 def test_the_history_keeps_an_undo_log_until_its_own_time_is_up(repairable, sqlite):
