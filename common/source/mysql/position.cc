@@ -3,6 +3,8 @@
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
@@ -87,12 +89,16 @@ bool HasParallelDomains(Facts& server, const v1::Position& position) {
 absl::StatusOr<bool> AddChannels(Connection& connection, Facts& server, v1::Position& position) {
   ASSIGN_OR_RETURN(auto rows, UnlessDenied(ReadChannelStatus(connection)));
   if (!rows) return false;
+  const auto goes_by_offset = [](Facts& status) { return status["using_gtid"] == "No"; };
   for (Facts& status : *rows) {
     v1::Position::Channel& channel = *position.add_channels() =
         ChannelOf(status, /*with_values=*/false);
     // MariaDB applies domains out of order, and then gives the offset of the one that leads.
-    if (HasParallelDomains(server, position)) channel.clear_applied();
+    if (HasParallelDomains(server, position) && !goes_by_offset(status)) channel.clear_applied();
   }
+  // Each time that such a channel connects, MariaDB sets gtid_slave_pos to the GTID that it has
+  // received, however much of that still waits in the relay log.
+  if (std::ranges::any_of(*rows, goes_by_offset)) position.clear_applied_streams();
   return true;
 }
 
