@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <utility>
 
 #include "common/source/mysql/gtids.h"
 #include "common/source/mysql/links.h"
@@ -174,6 +175,16 @@ bool ArePrimariesOfOneGroup(const v1::Position& one, const v1::Position& other) 
          one.group().name() == other.group().name();
 }
 
+// A worker that starts between two readings seems to read from a slot that is not in use.
+bool HasSameWorkers(const Positions& earlier, const Positions& later) {
+  const auto worker = [](const v1::Position::Subscription& each) {
+    return std::pair(each.received() > 0, each.applier().errors());
+  };
+  return std::ranges::equal(earlier, later, [&](const auto& one, const auto& other) {
+    return std::ranges::equal(one.subscriptions(), other.subscriptions(), {}, worker, worker);
+  });
+}
+
 }  // namespace
 
 absl::StatusOr<Survey> Survey::Take(absl::FunctionRef<absl::StatusOr<Positions>(Role)> read) {
@@ -182,14 +193,16 @@ absl::StatusOr<Survey> Survey::Take(absl::FunctionRef<absl::StatusOr<Positions>(
   const auto is_alike = [&](const Positions& earlier, const Positions& later) {
     return std::ranges::equal(earlier, later, {}, feed, feed);
   };
-  for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
+  for (int attempt = 1; attempt <= kMaxAttempts; ++attempt) {
     Survey survey;
     for (auto* readings : {&survey.first, &survey.second}) {
       for (const Role role : {kTarget, kSource}) {
         ASSIGN_OR_RETURN((*readings)[role], read(role));
       }
     }
-    if (std::ranges::equal(survey.first, survey.second, is_alike)) return survey;
+    const bool is_calm =
+        attempt == kMaxAttempts || std::ranges::equal(survey.first, survey.second, HasSameWorkers);
+    if (is_calm && std::ranges::equal(survey.first, survey.second, is_alike)) return survey;
   }
   return Fail(Reason::kReplicaBehind, "the sides keep changing their roles in replication");
 }
