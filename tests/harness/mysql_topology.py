@@ -126,8 +126,9 @@ class MysqlPool:
     Several threads may borrow at once.
     """
 
-    def __init__(self, program: Path = MYSQLD) -> None:
+    def __init__(self, program: Path = MYSQLD, options: Sequence[str] = RELAY) -> None:
         self.program = program
+        self.options = options
         self.idle: list[MysqlServer] = []
         self.started = ExitStack()
 
@@ -152,7 +153,7 @@ class MysqlPool:
     def _take(self) -> MysqlServer:
         with suppress(IndexError):
             return self.idle.pop()
-        server = MysqlServer(*RELAY, on_loopback=True, program=self.program)
+        server = MysqlServer(*self.options, on_loopback=True, program=self.program)
         return self.started.enter_context(server)
 
 

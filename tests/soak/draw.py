@@ -1,7 +1,7 @@
 """What one seed stands for."""
 
 import random
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum
 
 
@@ -62,9 +62,9 @@ class Draw:
     drifted_rows: int
     # The replicas log writes of their own, and so have GTIDs that the primary lacks.
     errant_writes: bool
-    stoppage: Stoppage | None = None
+    stoppage: Stoppage | None
     # Daemons follow both ends, and compare them too.
-    followed: bool = False
+    followed: bool
 
     @property
     def needs_heartbeat(self) -> bool:
@@ -85,17 +85,25 @@ class Draw:
 
 
 def draw(seed: int) -> Draw:
-    """The engines take turns, so that any four seeds in a row cover them all."""
+    """Any twelve seeds in a row give each engine a plain draw, a stopped one and a followed one."""
     dice = random.Random(seed)
     engine = list(Engine)[seed % len(Engine)]
+    theme = ["plain", "stopped", "followed"][seed // len(Engine) % 3]
+    # The others need to read the log, which takes privileges and logical replication.
+    is_plain = theme == "plain"
 
     def chance(probability: float, applies: bool = True) -> bool:
         return dice.random() < probability and applies
 
-    standbys = chance(0.2, engine.is_postgres)
+    standbys = chance(0.45, engine.is_postgres and is_plain)
+    stoppages = [Stoppage.STRAY_ROW, Stoppage.EQUAL_ROW]
+    # A subscriber does not stop on a missing row. Elsewhere it is half of the stops.
+    if not engine.is_postgres:
+        stoppages += [Stoppage.MISSING_ROW] * 2
+    is_stopped = theme == "stopped" or chance(0.5, not is_plain)
     # Only damage to its files makes a standby drift.
     drifted_rows = 0 if standbys else dice.choice([0, 1, 3, 8])
-    drawn = Draw(
+    return Draw(
         seed=seed,
         engine=engine,
         shape=dice.choice(list(Shape)),
@@ -104,7 +112,7 @@ def draw(seed: int) -> Draw:
         # MySQL and MariaDB count a delay in whole seconds.
         delay_seconds=dice.choice([0, 0.2, 1] if engine.is_postgres else [0, 1, 1]),
         parallel_apply=chance(0.4, engine is not Engine.DEBIAN_POSTGRES and not standbys),
-        little_privilege=chance(0.2),
+        little_privilege=chance(0.45, is_plain),
         # A crowd is costly, and is hard only where rows have no versions.
         traffic=tuple(
             each
@@ -115,14 +123,6 @@ def draw(seed: int) -> Draw:
         asynchronous_commits=chance(0.4, engine.is_postgres),
         drifted_rows=drifted_rows,
         errant_writes=chance(0.4, not engine.is_postgres),
-    )
-    can_read_log = not drawn.standbys and not drawn.little_privilege
-    # A subscriber does not stop on a missing row.
-    stoppages = [
-        each for each in Stoppage if each is not Stoppage.MISSING_ROW or not engine.is_postgres
-    ]
-    return replace(
-        drawn,
-        stoppage=dice.choice(stoppages) if chance(0.5, can_read_log) else None,
-        followed=chance(0.5, can_read_log),
+        stoppage=dice.choice(stoppages) if is_stopped else None,
+        followed=theme == "followed",
     )

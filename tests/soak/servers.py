@@ -8,7 +8,7 @@ from typing import Any
 
 from harness.chains import Chain, MysqlChain, StandbyChain, SubscriberChain
 from harness.databases import DEBIAN_POSTGRES, POSTGRES, PostgresServer
-from harness.mysql import MARIADB, MYSQLD
+from harness.mysql import FOLLOWABLE, MARIADB, MYSQLD
 from harness.mysql_topology import MysqlPool
 from harness.postgres_topology import unsubscribe
 from soak.draw import Draw, Engine, Shape
@@ -28,7 +28,7 @@ class Servers:
     def __init__(self) -> None:
         self.started = ExitStack()
         self.mysql = {
-            engine: self.started.enter_context(closing(MysqlPool(PROGRAMS[engine])))
+            engine: self.started.enter_context(closing(MysqlPool(PROGRAMS[engine], FOLLOWABLE)))
             for engine in (Engine.MARIADB, Engine.MYSQL)
         }
         self.postgres: dict[Path, list[PostgresServer]] = {}
