@@ -61,9 +61,15 @@ void ApplierHistory::NoteProgress(const std::string& server, const v1::Applier& 
   if (record != records_.end()) record->second = {applier, absl::InfinitePast()};
 }
 
-void ApplierHistory::Forget() {
+void ApplierHistory::NoteLongBacklog(const std::string& server, const v1::Applier& applier) {
   const absl::MutexLock lock(&mutex_);
-  records_.clear();
+  records_[{server, applier.name()}].has_long_backlog = true;
+}
+
+bool ApplierHistory::HasLongBacklog(const std::string& server, const v1::Applier& applier) {
+  const absl::MutexLock lock(&mutex_);
+  const auto record = records_.find({server, applier.name()});
+  return record != records_.end() && record->second.has_long_backlog;
 }
 
 absl::Status StoppedFailure(const std::string& server, const v1::Applier& applier) {

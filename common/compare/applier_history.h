@@ -46,8 +46,9 @@ class ApplierHistory {
   // It has caught up, so its earlier failures no longer count.
   void NoteProgress(const std::string& server, const v1::Applier& applier);
 
-  // For after a repair, which may have removed what blocked an applier.
-  void Forget();
+  // Its backlog is past the limits, so the other tables need not each find that out.
+  void NoteLongBacklog(const std::string& server, const v1::Applier& applier);
+  bool HasLongBacklog(const std::string& server, const v1::Applier& applier);
 
  private:
   struct Record {
@@ -58,6 +59,7 @@ class ApplierHistory {
     int failures = 0;
     absl::Time failed_at = absl::InfinitePast();
     bool is_outwaited = false;
+    bool has_long_backlog = false;
   };
 
   absl::Mutex mutex_;

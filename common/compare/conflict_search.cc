@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "common/protocol/limits.h"
+#include "common/row/format.h"
 
 namespace reckon {
 namespace {
@@ -27,7 +28,8 @@ class ConflictSearch {
       return std::move(stop_);
     }
     const v1::ApplierDetail& detail = stop_.applier = own.applier();
-    stop_.applier.mutable_applier()->set_acknowledged(applier.acknowledged());
+    if (applier.acknowledged() > 0)
+      stop_.applier.mutable_applier()->set_acknowledged(applier.acknowledged());
     stop_.search_gap = detail.obstacle();
     if (detail.may_have_stray_row() || detail.may_lack_row() || detail.may_lack_parent_row())
       RETURN_IF_ERROR(Search(own));
@@ -64,9 +66,7 @@ class ConflictSearch {
           {change.old_key(), change.new_key(), change.is_reference(), change.begins_transaction()});
     for (int index = 0; index < own.unique_keys_size(); ++index)
       RETURN_IF_ERROR(FindHolders(own.unique_keys(index), index, logged, changes));
-    ASSIGN_OR_RETURN(const std::set<std::string> present, FindPresent(changes));
-    stop_.conflicts = FindConflicts(
-        changes, [&](const std::string& key) { return present.contains(key); }, stop_.applier);
+    RETURN_IF_ERROR(Replay(changes));
     for (const v1::Diagnosis::Change& change : logged.changes()) {
       if (stop_.conflicts.contains(change.old_key()) && !change.is_reference())
         stop_.logged_rows.try_emplace(change.old_key(), change.old_row());
@@ -76,6 +76,22 @@ class ConflictSearch {
     ASSIGN_OR_RETURN(const v1::Diagnosis later, AskReplica());
     if (!later.applier().has_position() || later.applier().position() != stop_.applier.position())
       stop_.conflicts.clear();
+    return absl::OkStatus();
+  }
+
+  absl::Status Replay(std::span<const StoppedChange> changes) {
+    ASSIGN_OR_RETURN(const std::set<std::string> present, FindPresent(changes));
+    const auto replica_has = [&](const std::string& key) { return present.contains(key); };
+    const auto doubtful = std::ranges::find_if(changes, &StoppedChange::is_elsewhere);
+    stop_.conflicts = FindConflicts({changes.begin(), doubtful}, replica_has, stop_.applier);
+    if (!stop_.conflicts.empty()) return absl::OkStatus();
+    const Conflicts ahead = FindConflicts(changes, replica_has, stop_.applier);
+    if (!ahead.empty()) {
+      stop_.search_gap = fmt::format(
+          "it has stopped either on the row {} or on an earlier change of another table, and the "
+          "server's log says which",
+          DescribeKey(schema_, ahead.begin()->first));
+    }
     return absl::OkStatus();
   }
 

@@ -26,6 +26,9 @@ struct StoppedChange {
   bool begins_transaction = false;
   // The replica's rows that hold one of the new row's unique values.
   std::vector<std::string> holders;
+
+  // It ends a transaction of other tables, which the applier has either passed over or stopped on.
+  bool is_elsewhere() const { return old_key.empty() && new_key.empty(); }
 };
 
 // How a row of the replica makes a change fail.

@@ -5,6 +5,7 @@
 #include "common/base/units.h"
 #include "common/protocol/limits.h"
 #include "common/row/format.h"
+#include "common/source/applier_log.h"
 
 namespace reckon {
 namespace {
@@ -56,6 +57,10 @@ absl::Status StoppedConfirmer::Finish() {
 
 absl::StatusOr<std::vector<Fate>> StoppedConfirmer::ReadFates(const SuspectBatch::Cases& cases) {
   std::vector<Fate> fates(cases.size());
+  const v1::Applier& applier = stop_.applier.applier();
+  // A table that blocks the applier is worth another try, since its remedy may depend on the log.
+  if (stop_.conflicts.empty() && history_.HasLongBacklog(replica_name(), applier))
+    gap_ = TooLongBacklog();
   if (!unreadable_.empty() || !gap_.empty()) return fates;
   v1::Diagnose question;
   *question.mutable_fates()->mutable_applier() = stop_.applier;
@@ -65,6 +70,7 @@ absl::StatusOr<std::vector<Fate>> StoppedConfirmer::ReadFates(const SuspectBatch
   ASSIGN_OR_RETURN(const v1::Diagnosis answer, leader.Diagnose(std::move(question)));
   unreadable_ = answer.obstacle();
   gap_ = answer.gap();
+  if (gap_ == TooLongBacklog()) history_.NoteLongBacklog(replica_name(), applier);
   if (!unreadable_.empty() || !gap_.empty()) return fates;
   if (answer.fates().size() != fates.size())
     return leader.shards().front().Blame("did not give the fate of each key");
@@ -107,15 +113,19 @@ std::string StoppedConfirmer::DescribeBlockingRows() const {
                   Describe(stop_.conflicts.at(first.key)));
   if (findings_.rows.size() > 1)
     text += fmt::format(", and by {} more", FormatCount(findings_.rows.size() - 1));
-  if (first.remedy == Remedy::kNone)
-    return text + "; a repair cannot mend that, since " + first.doubt;
-  return text + fmt::format("; a repair{} unblocks it",
-                            first.remedy == Remedy::kRemove ? " with --delete" : "");
+  const auto unsure = std::ranges::find(findings_.rows, Remedy::kNone, &BlockingRow::remedy);
+  if (unsure != findings_.rows.end()) {
+    return text + fmt::format("; a repair cannot mend {}, since {}",
+                              DescribeKey(report_.schema(), unsure->key), unsure->doubt);
+  }
+  const bool deletes =
+      std::ranges::count(findings_.rows, Remedy::kRemove, &BlockingRow::remedy) > 0;
+  return text + fmt::format("; a repair{} unblocks it", deletes ? " with --delete" : "");
 }
 
 absl::Status StoppedConfirmer::Explain() const {
-  const std::string& replica = sides_[stop_.follower].shards().front().name();
-  std::string text = MessageOf(StoppedFailure(replica, stop_.applier.applier()));
+  const v1::Applier& applier = stop_.applier.applier();
+  std::string text = MessageOf(StoppedFailure(replica_name(), applier));
   if (!findings_.rows.empty()) {
     text += "; " + DescribeBlockingRows();
   } else if (stop_.search_gap.empty()) {
@@ -127,6 +137,10 @@ absl::Status StoppedConfirmer::Explain() const {
   if (!gap_.empty()) text += "; lag cannot be told from drift, since " + gap_;
   if (lagging_ > 0)
     text += fmt::format("; rows that only lag are left out ({})", FormatCount(lagging_));
+  // The error stays after its cause is gone, as it does right after a repair.
+  if (findings_.rows.empty() && stop_.search_gap.empty() &&
+      applier.state() == v1::Applier::STATE_FAILED)
+    text += "; once the cause is gone, " + stop_.applier.how_to_resume();
   return MakeFailure(Reason::kReplicationStopped, text);
 }
 

@@ -17,6 +17,7 @@ class StoppedConfirmer {
       : sides_(sides),
         stop_(stop),
         report_(report),
+        history_(*options.appliers),
         batch_(sides.source, sides.target, report.schema(), options, pool),
         findings_{stop.follower, stop.applier},
         unreadable_(stop.unreadable) {}
@@ -35,10 +36,12 @@ class StoppedConfirmer {
   absl::StatusOr<std::vector<Fate>> ReadFates(const SuspectBatch::Cases& cases);
   void Judge(SuspectBatch::Case& each, Fate fate);
   std::string DescribeBlockingRows() const;
+  const std::string& replica_name() const { return sides_[stop_.follower].shards().front().name(); }
 
   Sides& sides_;
   const Stop& stop_;
   RowReport& report_;
+  ApplierHistory& history_;
   SuspectBatch batch_;
   StoppedReplication findings_;
   // Why the log cannot be read, and why it does not name every row that lags.

@@ -24,7 +24,7 @@ enum class Fate : uint8_t {
   // They delete the row or overwrite all of it, so what it held before does not matter.
   kReplaced = 3,
   // The outcome depends on what the row held before: they edit a value in place, or carry some of
-  // its columns to another key.
+  // its columns to another key. Also for a row whose changes may or may not have been applied.
   kDependent = 4,
 };
 

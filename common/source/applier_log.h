@@ -24,8 +24,9 @@ inline constexpr uint64_t kMaxBacklogBytes = uint64_t{1} << 30;
 // One row's change in a backlog.
 struct LoggedChange {
   // A reference writes a row of another table, which refers to this table's row with the key in
-  // `before`.
-  enum class Kind { kInsert, kUpdate, kDelete, kReference };
+  // `before`. kElsewhere has no values, and is given only for `only_stopped`. It ends a transaction
+  // that changes other tables, and that the applier has either passed over or stopped on.
+  enum class Kind { kInsert, kUpdate, kDelete, kReference, kElsewhere };
   // A stored value for each of the columns that were asked for, or nothing where the log has none.
   // It may be shorter than the list of columns, or empty.
   using Values = std::vector<std::optional<std::string>>;
@@ -41,6 +42,8 @@ struct LoggedChange {
   // Among the changes that are visited, it is the first of a transaction. Only an engine that gives
   // several transactions for `only_stopped` has to say.
   bool begins_transaction = false;
+  // Parallel workers may have applied it already, out of order.
+  bool may_be_applied = false;
 };
 
 struct BacklogRequest {
@@ -74,8 +77,8 @@ class ApplierLog {
                                                            bool with_values,
                                                            const std::stop_token& stop) = 0;
 
-  // On the replica: the columns of each index on which an applied row can collide with another.
-  // Indexes on expressions, or on some of the rows, are left out.
+  // On either side: the columns of each index on which a row collides with another as soon as it is
+  // written. Indexes on expressions, or on some of the rows, are left out.
   virtual absl::StatusOr<std::vector<std::vector<std::string>>> ListUniqueKeys(
       const TableName& table, const std::stop_token& stop) = 0;
 

@@ -1,6 +1,7 @@
 #include "common/table/diagnosis.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
 #include <numeric>
@@ -75,6 +76,8 @@ class Diagnostician {
     }
     ASSIGN_OR_RETURN(const std::vector<UniqueKey> unique_keys, ListUniqueKeys());
     answer.mutable_unique_keys()->Add(unique_keys.begin(), unique_keys.end());
+    if (!KeepKeyUnique(unique_keys))
+      detail.set_obstacle("a row that blocks it is not named, since the key is deferrable");
     return answer;
   }
 
@@ -118,29 +121,47 @@ class Diagnostician {
     };
     ASSIGN_OR_RETURN(*answer.mutable_gap(),
                      ReadBacklog(question.applier(), width, /*only_stopped=*/true, add));
+    if (answer.changes().empty()) return answer;
+    // Otherwise the source may rightly have held two rows with one key, and neither is stray.
+    ASSIGN_OR_RETURN(const std::vector<UniqueKey> own_keys, ListUniqueKeys());
+    if (!KeepKeyUnique(own_keys)) {
+      answer.clear_changes();
+      answer.set_gap("no index keeps the key unique on the source, or it is deferrable");
+    }
     return answer;
   }
 
   absl::StatusOr<v1::Diagnosis> FindFates(const v1::Diagnose::GetFates& question) {
     absl::flat_hash_map<uint64_t, Fate> fates;
     for (const uint64_t hash : question.key_hashes()) fates.emplace(hash, Fate::kUntouched);
+    // A change that may have been applied cannot begin a row's fate. It only puts the row in doubt.
+    absl::flat_hash_set<uint64_t> doubted;
+    const auto fate_to_advance = [&](const std::string& key, const LoggedChange& change) -> Fate* {
+      const auto row = fates.find(HashOfKey(key));
+      if (row == fates.end()) return nullptr;
+      if (!change.may_be_applied || row->second != Fate::kUntouched) return &row->second;
+      doubted.insert(row->first);
+      return nullptr;
+    };
     const auto fold = [&](const LoggedChange& change, const std::string& old_key,
                           const std::string& new_key) -> BacklogGap {
       if (change.kind == Kind::kReference) return "";
-      if (const auto row = fates.find(HashOfKey(old_key)); row != fates.end()) {
-        row->second = AfterChange(row->second, {.leaves_key = new_key != old_key,
-                                                .replaces = new_key.empty() || change.is_whole,
-                                                .edits_in_place = change.edits_in_place});
+      if (Fate* const fate = fate_to_advance(old_key, change)) {
+        *fate = AfterChange(*fate, {.leaves_key = new_key != old_key,
+                                    .replaces = new_key.empty() || change.is_whole,
+                                    .edits_in_place = change.edits_in_place});
       }
-      if (const auto row = fates.find(HashOfKey(new_key)); row != fates.end())
-        row->second = AfterCreation(row->second);
+      if (Fate* const fate = fate_to_advance(new_key, change)) *fate = AfterCreation(*fate);
       return "";
     };
     v1::Diagnosis answer;
     ASSIGN_OR_RETURN(*answer.mutable_gap(), ReadBacklog(question.applier(), layout_.key_width(),
                                                         /*only_stopped=*/false, fold));
-    for (const uint64_t hash : question.key_hashes())
-      answer.mutable_fates()->push_back(static_cast<char>(fates[hash]));
+    for (const uint64_t hash : question.key_hashes()) {
+      const bool is_in_doubt = fates[hash] == Fate::kUntouched && doubted.contains(hash);
+      answer.mutable_fates()->push_back(
+          static_cast<char>(is_in_doubt ? Fate::kDependent : fates[hash]));
+    }
     return answer;
   }
 
@@ -182,6 +203,12 @@ class Diagnostician {
                                [shown](size_t place) { return place < shown; });
   }
 
+  bool KeepKeyUnique(std::span<const UniqueKey> unique_keys) const {
+    return std::ranges::any_of(unique_keys, [this](const UniqueKey& each) {
+      return std::ranges::max(each.places()) < layout_.key_width();
+    });
+  }
+
   // Those whose columns are all compared.
   absl::StatusOr<std::vector<UniqueKey>> ListUniqueKeys() {
     ASSIGN_OR_RETURN(const auto indexes, log_.ListUniqueKeys(plan_.table.name, stop_));
@@ -214,7 +241,7 @@ class Diagnostician {
                                          bool only_stopped, KeyedVisitor visit) {
     if (!IsWholeTable()) return "the table is compared through a filter, a query or a view";
     const auto with_keys = [&](const LoggedChange& change) -> BacklogGap {
-      const bool has_old = change.kind != Kind::kInsert;
+      const bool has_old = change.kind != Kind::kInsert && change.kind != Kind::kElsewhere;
       const bool has_new = change.kind == Kind::kInsert || change.kind == Kind::kUpdate;
       const auto old_key = Canonical(has_old ? Gather(key_places_, change.before) : "");
       const auto new_key =

@@ -64,5 +64,15 @@ TEST_F(ApplierHistoryTest, APauseIsWaitedOutOnce) {
   EXPECT_EQ(At(62, kPaused, 7), Health::kWorthWaiting);
 }
 
+TEST_F(ApplierHistoryTest, ALongBacklogIsRememberedUntilItIsApplied) {
+  At(0, v1::Applier::STATE_FAILED, 0);
+  EXPECT_FALSE(history_.HasLongBacklog("replica", applier_));
+  history_.NoteLongBacklog("replica", applier_);
+  EXPECT_TRUE(history_.HasLongBacklog("replica", applier_));
+  EXPECT_FALSE(history_.HasLongBacklog("other", applier_));
+  history_.NoteProgress("replica", applier_);
+  EXPECT_FALSE(history_.HasLongBacklog("replica", applier_));
+}
+
 }  // namespace
 }  // namespace reckon

@@ -1,7 +1,14 @@
 """What the tests of stopped replication share."""
 
+from harness.chains import MysqlChain
+from harness.programs import wait_for
+
 TABLE = """create table t(id int primary key, v int, email varchar(20) unique);
     insert into t values (1, 0, 'a'), (2, 0, 'b'), (3, 0, 'c'), (4, 0, 'd'), (5, 0, 'e')"""
+STRAY = "insert into t values (10, -1, null)"
+INSERT = "insert into t values (10, 0, null)"
+LOSE = "delete from t where id = 4"
+UPDATE = "update t set v = 1 where id = 4"
 DRIFT = "update t set v = -1 where id = 1"
 DRIFTED = [("changed", "1")]
 LATER_WRITES = [
@@ -33,3 +40,14 @@ def others(report):
 def commit_each(database, statements):
     for statement in statements:
         database.run(statement)
+
+
+def stop(chain, damage, *statements):
+    """Damages the replica, and commits statements of which one then fails there."""
+    source, target = chain.databases
+    if isinstance(chain, MysqlChain):
+        damage = f"set sql_log_bin = 0, foreign_key_checks = 0; {damage}"
+    target.run(damage)
+    commit_each(source, statements)
+    wait_for(chain.errors)
+    return source, target

@@ -5,27 +5,12 @@ from contextlib import closing
 
 import pytest
 from e2e.repairs import apply, contents, run_script, undo
-from e2e.stops import DRIFT, LATER_WRITES, NO_TIMEOUT, TABLE, commit_each
+from e2e.stops import DRIFT, INSERT, LATER_WRITES, LOSE, NO_TIMEOUT, STRAY, TABLE, UPDATE, stop
 from harness import postgres_topology
 from harness.chains import MysqlChain
 from harness.programs import diff, finish, reckon, repair, start, wait_for
 
-STRAY = "insert into t values (10, -1, null)"
-INSERT = "insert into t values (10, 0, null)"
-LOSE = "delete from t where id = 4"
-UPDATE = "update t set v = 1 where id = 4"
 CHILD = "create table u(id int primary key, t int, foreign key (t) references t(id))"
-
-
-def stop(chain, damage, *statements):
-    """Damages the replica, and commits statements of which one then fails there."""
-    source, target = chain.databases
-    if isinstance(chain, MysqlChain):
-        damage = f"set sql_log_bin = 0, foreign_key_checks = 0; {damage}"
-    target.run(damage)
-    commit_each(source, statements)
-    wait_for(chain.errors)
-    return source, target
 
 
 def unblock(source, target, *options):
@@ -150,6 +135,19 @@ def test_a_missing_row_is_supplied_outside_of_the_binary_log(mysql_chain, change
     report = unblock(source, target, "--table=t")
     assert written(report) == [("t", "inserted", "4")] and target.server.log_position() == log
     assert "START REPLICA" in report.summary["message"] and chain.errors()
+    resume(chain)
+
+
+@pytest.mark.parametrize("parallel", [False, True])
+def test_a_row_that_was_lost_as_soon_as_it_came_is_supplied(mysql_chain, parallel):
+    chain = mysql_chain(TABLE, parallel=parallel)
+    source, target = chain.databases
+    source.run("insert into t values (8, 0, null), (9, 0, null)")
+    wait_for(lambda: target.run("select 1 from t where id = 9"))
+    stop(chain, "delete from t where id = 9", "update t set v = 1 where id = 9", *LATER_WRITES)
+    assert written(unblock(source, target, "--table=t")) == [("t", "inserted", "9")]
+    again = diff(source, target, "--table=t", NO_TIMEOUT)
+    assert again.rows == [] and "START REPLICA" in again.refused("replication_stopped")
     resume(chain)
 
 

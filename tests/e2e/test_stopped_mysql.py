@@ -4,22 +4,10 @@ from contextlib import closing, contextmanager
 
 import pymysql
 import pytest
-from e2e.stops import DRIFT, DRIFTED, LATER_WRITES, NO_TIMEOUT, TABLE
-from e2e.stops import blocking, commit_each, others
+from e2e.stops import DRIFT, DRIFTED, INSERT, LATER_WRITES, LOSE, NO_TIMEOUT, TABLE, UPDATE
+from e2e.stops import blocking, commit_each, others, stop
 from harness import mysql_topology
 from harness.programs import diff, wait_for
-
-LOSE = "delete from t where id = 4"
-UPDATE = "update t set v = 1 where id = 4"
-
-
-def stop(chain, damage, *statements):
-    """Damages the replica, and commits statements of which one then fails there."""
-    source, target = chain.databases
-    target.run(f"set sql_log_bin = 0, foreign_key_checks = 0; {damage}")
-    commit_each(source, statements)
-    wait_for(chain.errors)
-    return source, target
 
 
 @pytest.mark.parametrize("gtids", [True, False])
@@ -36,11 +24,7 @@ def test_a_missing_row_is_named_and_drift_is_told_from_lag(mysql_chain, compare,
     "damage, statement, row",
     [
         (LOSE, LOSE, ("missing", "4")),
-        (
-            "insert into t values (10, 0, null)",
-            "insert into t values (10, 0, null)",
-            ("extra", "10"),
-        ),
+        (INSERT, INSERT, ("extra", "10")),
         (
             "insert into t values (77, 0, 'X')",
             "insert into t values (9, 0, 'w'), (10, 0, 'x')",
@@ -59,6 +43,41 @@ def test_each_kind_of_blocking_row_is_named(mysql_chain, damage, statement, row)
     report = diff(*stop(mysql_chain(TABLE), damage, statement), "--table=t", NO_TIMEOUT)
     assert (blocking(report), others(report)) == ([row], [])
     assert "unblocks it" in report.summary["message"]
+
+
+def test_rows_applied_just_before_the_stop_do_not_lag(mysql_chain):
+    """MySQL's position then lies before them, since its workers move it only every 300 ms."""
+    chain = mysql_chain(TABLE)
+    source, target = chain.databases
+    source.run("insert into t values (8, 0, null), (9, 0, null)")
+    wait_for(lambda: target.run("select 1 from t where id = 9"))
+    stop(chain, "delete from t where id > 7", "update t set v = 1 where id = 9")
+    report = diff(source, target, "--table=t", NO_TIMEOUT)
+    assert (blocking(report), others(report)) == ([("missing", "9")], [("missing", "8")])
+
+
+@pytest.mark.parametrize("gtids", [True, False])
+def test_a_replica_that_was_started_in_vain_is_still_stopped(mysql_chain, gtids):
+    """By file and offset, MariaDB then shows the GTIDs of its relay log as applied."""
+    chain = mysql_chain(TABLE, gtids=gtids)
+    source, target = stop(chain, f"{LOSE}; {DRIFT}", UPDATE, *LATER_WRITES)
+    end = source.server.log_position()[1]
+    for _ in range(2):
+        target.run("stop replica; start replica")
+        wait_for(chain.errors)
+        wait_for(lambda: target.server.replica_status()["Replica_IO_Running"] == "Yes")
+        wait_for(lambda: target.server.replica_status()["Read_Source_Log_Pos"] == end)
+    report = diff(source, target, "--table=t", NO_TIMEOUT)
+    assert (blocking(report), others(report)) == ([("missing", "4")], DRIFTED)
+
+
+def test_a_statement_that_fails_is_quoted_and_names_no_row(mysql_chain):
+    """That is how MariaDB logs by default."""
+    mixed = f"set binlog_format = mixed; {INSERT}"
+    report = diff(*stop(mysql_chain(TABLE), f"{INSERT}; {DRIFT}", mixed), "--table=t", NO_TIMEOUT)
+    assert (blocking(report), others(report)) == ([], [("unsettled", "1")])
+    assert "Duplicate entry '10'" in report.summary["message"]
+    assert "binlog_format" in report.summary["message"]
 
 
 @pytest.mark.mysql84

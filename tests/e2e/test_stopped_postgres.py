@@ -1,7 +1,7 @@
 """A subscription that has stopped is reported at once, with the row that blocks it."""
 
 import pytest
-from e2e.stops import DRIFT, DRIFTED, LATER_WRITES, NO_TIMEOUT, TABLE
+from e2e.stops import DRIFT, DRIFTED, INSERT, LATER_WRITES, NO_TIMEOUT, STRAY, TABLE
 from e2e.stops import blocking, commit_each, others
 from harness import postgres_topology
 from harness.databases import PostgresServer
@@ -9,9 +9,6 @@ from harness.programs import diff, finish, start, wait_for
 from harness.replication import subscribe
 
 pytestmark = pytest.mark.postgres_replication
-
-STRAY = "insert into t values (10, -1, null)"
-INSERT = "insert into t values (10, 0, null)"
 
 
 @pytest.fixture(scope="module")
@@ -100,6 +97,28 @@ def test_the_stopped_transaction_is_replayed_in_order(subscribed):
     report = diff(source, target, NO_TIMEOUT)
     assert blocking(report) == [("extra", "10")]
     assert ("changed", "2") not in others(report)
+
+
+def test_no_row_blocks_for_sure_behind_a_change_of_another_table(subscribed):
+    source, target = subscribed(
+        f"{TABLE}; create table u(id int primary key); insert into u values (1)"
+    )
+    target.run(f"{STRAY}; alter table u add check (id < 5)")
+    stop(source, target, "update u set id = 9", INSERT)
+    report = diff(source, target, "--table=t", NO_TIMEOUT)
+    assert (blocking(report), others(report)) == ([], [])
+    assert "either on the row (id=10)" in report.summary["message"]
+
+
+def test_no_row_is_stray_where_the_source_may_hold_its_key_twice(subscribed):
+    source, target = subscribed(TABLE, options="disable_on_error")
+    source.run(
+        """alter table t drop constraint t_pkey, add primary key (id) deferrable,
+        replica identity full"""
+    )
+    stop(source, target, "update t set id = id + 1")
+    report = diff(source, target, NO_TIMEOUT)
+    assert blocking(report) == [] and "deferrable" in report.summary["message"]
 
 
 def test_keys_of_any_type_and_partitions_are_read_from_the_log(subscribed):

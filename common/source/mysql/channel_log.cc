@@ -77,6 +77,19 @@ absl::Status CheckErrorIsKnown(Connection& connection, Facts& status, v1::Applie
   return absl::OkStatus();
 }
 
+// MySQL's parallel workers move the position only now and then, and not when one of them fails. So
+// it may lie before transactions that they have applied, and only the error says where they are.
+void AllowForWorkers(Facts& status, bool may_reorder, v1::ApplierDetail& detail) {
+  if (detail.failed_at() == 0) {
+    if (detail.may_have_stray_row() && detail.obstacle().empty())
+      detail.set_obstacle("its error names no place in the log, so no row is named");
+    return;
+  }
+  // The coordinator tells of the latest failure, which need not be of the earliest transaction.
+  if (!may_reorder && !HidesWorkersError(status))
+    detail.mutable_applier()->set_acknowledged(detail.failed_at() - 1);
+}
+
 absl::StatusOr<LogReader> StartAt(const Url& url, uint64_t offset, const std::stop_token& stop) {
   ASSIGN_OR_RETURN(Connection connection, Connection::Open(url, stop));
   return LogReader::Start(std::move(connection), {.offset = offset, .stops_at_end = true}, stop);
@@ -101,20 +114,29 @@ absl::StatusOr<bool> ReadEntries(const Url& url, uint64_t offset,
   return true;
 }
 
-// Where the transaction begins on which the applier stopped.
-absl::StatusOr<uint64_t> FindStoppedTransaction(const Url& url, const v1::ApplierDetail& applier,
-                                                const std::stop_token& stop) {
-  uint64_t start = applier.position();
-  if (applier.failed_at() == 0) return start;
+// The transaction on which the applier stopped.
+struct StoppedTransaction {
+  uint64_t start = 0;
+  // No other lies between the applier's position and it.
+  bool is_first = true;
+};
+
+absl::StatusOr<StoppedTransaction> FindStoppedTransaction(const Url& url,
+                                                          const v1::ApplierDetail& applier,
+                                                          const std::stop_token& stop) {
+  StoppedTransaction stopped{applier.position()};
+  if (applier.failed_at() == 0) return stopped;
   bool is_found = false;
   const auto visit = [&](const LogEntry& entry) {
-    if (const auto* begin = std::get_if<Begin>(&entry)) start = begin->offset;
-    const auto* const end = std::get_if<End>(&entry);
-    is_found = end != nullptr && end->offset >= applier.failed_at();
+    if (const auto* begin = std::get_if<Begin>(&entry)) stopped.start = begin->offset;
+    if (const auto* end = std::get_if<End>(&entry)) {
+      is_found = end->offset >= applier.failed_at();
+      stopped.is_first = stopped.is_first && is_found;
+    }
     return !is_found;
   };
-  RETURN_IF_ERROR(ReadEntries(url, start, visit, stop).status());
-  if (is_found && start < applier.failed_at()) return start;
+  RETURN_IF_ERROR(ReadEntries(url, applier.position(), visit, stop).status());
+  if (is_found && stopped.start < applier.failed_at()) return stopped;
   return Fail(Reason::kNotFound, "the event on which it failed was not found");
 }
 
@@ -127,15 +149,28 @@ absl::StatusOr<BacklogGap> Decode(const Url& url, Connection& connection,
     decoder.emplace(request, std::move(tables));
     return absl::OkStatus();
   }));
-  uint64_t start = request.applier.position();
-  if (request.only_stopped) {
-    ASSIGN_OR_RETURN(start, FindStoppedTransaction(url, request.applier, stop));
-  }
+  const v1::ApplierDetail& applier = request.applier;
+  ASSIGN_OR_RETURN(const StoppedTransaction stopped, FindStoppedTransaction(url, applier, stop));
+  // MySQL begins a transaction only after those that wrote the same rows. MariaDB tries it at once,
+  // but commits in order and keeps its position exact.
+  if (request.only_stopped && connection.is_mariadb() && !stopped.is_first)
+    return "the transaction that failed may depend on an earlier one that waits too";
+  const bool is_clean_cut = connection.is_mariadb()
+                                ? stopped.is_first
+                                : applier.applier().acknowledged() >= stopped.start;
+  bool may_be_applied = false;
+  const auto pass_on = [&](LoggedChange change) {
+    change.may_be_applied = may_be_applied;
+    return visit(change);
+  };
   BacklogGap gap;
   const auto take = [&](const LogEntry& entry) {
-    gap = decoder->Take(entry, visit);
+    if (const auto* begin = std::get_if<Begin>(&entry))
+      may_be_applied = !is_clean_cut && begin->offset != stopped.start;
+    gap = decoder->Take(entry, pass_on);
     return gap.empty() && !(request.only_stopped && std::holds_alternative<End>(entry));
   };
+  const uint64_t start = request.only_stopped || is_clean_cut ? stopped.start : applier.position();
   ASSIGN_OR_RETURN(const bool is_within_limits, ReadEntries(url, start, take, stop));
   return is_within_limits ? gap : TooLongBacklog();
 }
@@ -169,6 +204,7 @@ absl::StatusOr<v1::ApplierDetail> ChannelLog::InspectApplier(const TableName& ta
   if ((*status)["replica_sql_running"] == "No")
     detail.set_failed_at(FailedEventIn((*status)["last_sql_error"], detail.position()));
   RETURN_IF_ERROR(CheckErrorIsKnown(connection, *status, detail));
+  if (!connection.is_mariadb()) AllowForWorkers(*status, position.may_reorder(), detail);
   if ((*status)["replicate_rewrite_db"].empty()) detail.set_database(url_.database);
   ASSIGN_OR_RETURN(const Schema schema, ReadSchema(connection, TableView{table}));
   for (const Column& column : schema.columns) detail.add_columns(column.name);

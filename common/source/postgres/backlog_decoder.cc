@@ -27,7 +27,10 @@ std::optional<std::string> TextOf(const std::vector<Field>& row, std::optional<s
 absl::Status BacklogDecoder::Take(std::string_view message) {
   if (has_ended()) return absl::OkStatus();
   must_write_ = must_write_ || message.starts_with('I') || message.starts_with('T');
-  if (message == "I") return absl::OkStatus();
+  if (message.size() == 1) {
+    changes_other_table_ = true;
+    return absl::OkStatus();
+  }
   ASSIGN_OR_RETURN(const StreamMessage parsed, ParseOutputMessage(message));
   if (const auto* relation = std::get_if<Relation>(&parsed)) TakeRelation(*relation, message);
   if (const auto* change = std::get_if<RowChange>(&parsed)) TakeChange(message.front(), *change);
@@ -38,6 +41,8 @@ absl::Status BacklogDecoder::Take(std::string_view message) {
   }
   if (std::holds_alternative<Commit>(parsed)) {
     has_ended_ = request_.only_stopped && must_write_;
+    if (std::exchange(changes_other_table_, false) && !has_ended_)
+      changes_.push_back({.kind = Kind::kElsewhere});
     is_new_transaction_ = true;
   }
   return absl::OkStatus();

@@ -22,7 +22,7 @@ class BacklogDecoder {
   // Names a relation whose changes concern the table: itself, one of its parts, or an ancestor.
   void Watch(uint32_t id, bool is_ancestor) { watched_[id].is_ancestor = is_ancestor; }
 
-  // An insert into another table may be cut down to its first letter. After the end, messages are
+  // A change of another table may be cut down to its first letter. After the end, messages are
   // ignored.
   absl::Status Take(std::string_view message);
   // Visits the changes that were taken since the last call.
@@ -52,6 +52,7 @@ class BacklogDecoder {
   bool is_new_transaction_ = true;
   // The present transaction cannot be applied without a write, which would move the position.
   bool must_write_ = false;
+  bool changes_other_table_ = false;
   bool has_ended_ = false;
   BacklogGap gap_;
 };

@@ -27,16 +27,16 @@ constexpr const char* kRelationsQuery = R"(
   SELECT relid::pg_catalog.oid, true FROM pg_catalog.pg_partition_ancestors(pg_catalog.to_regclass($1))
   WHERE relid <> pg_catalog.to_regclass($1))";
 
-// Other tables' rows stay on the server. Where their inserts matter, only the letter I is sent.
-// The numbers 73, 85 and 68 are the letters of an insert, an update and a delete.
+// Other tables' rows stay on the server. In a search for the stopped transaction, only the letter
+// of each such change is sent: 73, 85 and 68 are those of an insert, an update and a delete.
 constexpr const char* kDeclareCursor = R"(
   DECLARE backlog NO SCROLL CURSOR FOR
-  SELECT CASE WHEN is_wanted THEN data ELSE 'I' END FROM (
+  SELECT CASE WHEN is_wanted THEN data ELSE pg_catalog.substr(data, 1, 1) END FROM (
     SELECT data, pg_catalog.get_byte(data, 0) NOT IN (73, 85, 68) OR
                  pg_catalog.substr(data, 2, 4) = ANY ($1::pg_catalog.bytea[]) AS is_wanted
     FROM pg_catalog.pg_logical_slot_get_binary_changes($2, NULL, NULLIF($3::pg_catalog.int4, 0),
                                                        VARIADIC $4::pg_catalog.text[])) messages
-  WHERE is_wanted OR ($3::pg_catalog.int4 > 0 AND pg_catalog.get_byte(data, 0) = 73))";
+  WHERE is_wanted OR $3::pg_catalog.int4 > 0)";
 
 // The stopped transaction is nearly always the first, and the next may be huge. So it is looked for
 // in steps, each of which ends at the first commit past this many messages. Zero is no limit.
