@@ -61,6 +61,14 @@ void ApplierHistory::NoteProgress(const std::string& server, const v1::Applier& 
   if (record != records_.end()) record->second = {applier, absl::InfinitePast()};
 }
 
+absl::Duration ApplierHistory::MeasureStandstill(const std::string& server, const std::string& mark,
+                                                 absl::Time now) {
+  const absl::MutexLock lock(&mutex_);
+  auto& latest = marks_.try_emplace(server, mark, now).first->second;
+  if (latest.first != mark) latest = {mark, now};
+  return now - latest.second;
+}
+
 void ApplierHistory::NoteLongBacklog(const std::string& server, const v1::Applier& applier) {
   const absl::MutexLock lock(&mutex_);
   records_[{server, applier.name()}].has_long_backlog = true;

@@ -46,6 +46,11 @@ class ApplierHistory {
   // It has caught up, so its earlier failures no longer count.
   void NoteProgress(const std::string& server, const v1::Applier& applier);
 
+  // For a server that is behind and shows no applier, such as a standby or one that hides its
+  // channels. Gives how long it has been seen with this `mark`, which changes as it moves.
+  absl::Duration MeasureStandstill(const std::string& server, const std::string& mark,
+                                   absl::Time now);
+
   // Its backlog is past the limits, so the other tables need not each find that out.
   void NoteLongBacklog(const std::string& server, const v1::Applier& applier);
   bool HasLongBacklog(const std::string& server, const v1::Applier& applier);
@@ -64,6 +69,8 @@ class ApplierHistory {
 
   absl::Mutex mutex_;
   std::map<std::pair<std::string, std::string>, Record> records_ ABSL_GUARDED_BY(mutex_);
+  // By server: its latest mark, and when that was first seen.
+  std::map<std::string, std::pair<std::string, absl::Time>> marks_ ABSL_GUARDED_BY(mutex_);
 };
 
 inline bool IsRunning(const v1::Applier& applier) {

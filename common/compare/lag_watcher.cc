@@ -31,6 +31,11 @@ v1::Heartbeat NewBeats(const v1::Heartbeat& before, const v1::Heartbeat& now) {
   return grown;
 }
 
+// It changes whenever the server applies anything.
+std::string ProgressMark(const v1::Position& server) {
+  return fmt::format("{} {}", server.offset(), server.write_mark());
+}
+
 // Among several appliers, one that has stopped need not be the one that a wait depends on.
 std::span<const v1::Applier> IfAlone(std::span<const v1::Applier> appliers) {
   return appliers.first(appliers.size() == 1 ? 1 : 0);
@@ -131,6 +136,7 @@ absl::StatusOr<bool> LagWatcher::AwaitOffset(uint64_t offset, absl::Time deadlin
 
 absl::StatusOr<Positions> LagWatcher::Await(Role follower, const Positions& goal, Positions before,
                                             absl::Time deadline, Meanwhile meanwhile) {
+  const absl::Duration patience = deadline - clock_.now();
   while (true) {
     ASSIGN_OR_RETURN(Positions shards, ReadPosition(follower));
     ASSIGN_OR_RETURN(Positions after, ReadPosition(Other(follower)));
@@ -145,10 +151,13 @@ absl::StatusOr<Positions> LagWatcher::Await(Role follower, const Positions& goal
         continue;
       }
       has_arrived = false;
-      RETURN_IF_ERROR(
-          CheckWorthWaiting(name, IfAlone(appliers), deadline,
-                            Fail(Reason::kReplicaBehind,
-                                 "{} did not catch up by the timeout: it {}", name, shortfall)));
+      const absl::Status behind = Fail(
+          Reason::kReplicaBehind, "{} did not catch up by the timeout: it {}", name, shortfall);
+      RETURN_IF_ERROR(CheckWorthWaiting(name, IfAlone(appliers), deadline, behind));
+      // The time that other tables have waited for it in vain counts too.
+      if (appliers.empty() &&
+          history_.MeasureStandstill(name, ProgressMark(shards[shard]), clock_.now()) > patience)
+        return behind;
     }
     if (has_arrived) return shards;
     RETURN_IF_ERROR(meanwhile());

@@ -64,6 +64,16 @@ TEST_F(ApplierHistoryTest, APauseIsWaitedOutOnce) {
   EXPECT_EQ(At(62, kPaused, 7), Health::kWorthWaiting);
 }
 
+TEST_F(ApplierHistoryTest, AStandstillLastsUntilTheMarkChanges) {
+  const auto measure = [this](int second, const std::string& mark) {
+    return absl::ToInt64Seconds(
+        history_.MeasureStandstill("replica", mark, absl::FromUnixSeconds(second)));
+  };
+  EXPECT_EQ(measure(10, "a"), 0);
+  EXPECT_EQ(measure(70, "a"), 60);
+  EXPECT_EQ(measure(71, "b"), 0);
+}
+
 TEST_F(ApplierHistoryTest, ALongBacklogIsRememberedUntilItIsApplied) {
   At(0, v1::Applier::STATE_FAILED, 0);
   EXPECT_FALSE(history_.HasLongBacklog("replica", applier_));
