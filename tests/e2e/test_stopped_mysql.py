@@ -7,6 +7,8 @@ import pytest
 from e2e.stops import DRIFT, DRIFTED, INSERT, LATER_WRITES, LOSE, NO_TIMEOUT, TABLE, UPDATE
 from e2e.stops import blocking, commit_each, others, stop
 from harness import mysql_topology
+from harness.chains import MysqlChain
+from harness.mysql import FOLLOWABLE
 from harness.programs import diff, wait_for
 
 
@@ -143,6 +145,16 @@ def test_a_daemon_quotes_a_value_only_if_it_shares_them(mysql_chain, daemons):
     assert "error 1062" in report.refused("replication_stopped") and "secret" not in report.stdout
     report = daemons(source, target, 'table = "t"\nshare_values = true')[0].reconcile(NO_TIMEOUT)
     assert blocking(report) == [("extra", "77")] and "'secret'" in report.summary["message"]
+
+
+def test_followed_tables_name_the_row_too(own_mysql, daemons):
+    servers = [own_mysql(*FOLLOWABLE, on_loopback=True) for _ in range(2)]
+    chain = MysqlChain(servers, TABLE, gtids=False)
+    primary, replica = daemons(*chain.databases, 'table = "t"\nfollow = true')
+    wait_for(lambda: primary.table().get("following") and replica.table().get("following"))
+    stop(chain, f"{LOSE}; {DRIFT}", UPDATE, *LATER_WRITES)
+    report = primary.reconcile(NO_TIMEOUT)
+    assert (blocking(report), others(report)) == ([("missing", "4")], DRIFTED)
 
 
 def test_the_missing_grant_is_named(mysql_chain):

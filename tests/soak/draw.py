@@ -71,6 +71,11 @@ class Draw:
         """Whether the two sides share no position, as far as their user knows."""
         return self.shape is Shape.CHAIN and not self.gtids and not self.standbys
 
+    @property
+    def heartbeat_may_overtake(self) -> bool:
+        """Only MySQL's parallel workers commit out of order."""
+        return self.needs_heartbeat and self.parallel_apply and self.engine is Engine.MYSQL
+
     def __str__(self) -> str:
         traits = [name for name, value in vars(self).items() if value is True]
         return " ".join(

@@ -56,7 +56,7 @@ class Oracle:
         self.drift = {key: value for key, value in self.drift.items() if key not in written}
 
     def judge_forbidden_repair(self, name: str, report: Report) -> None:
-        """Of a primary from its replica, or of a standby. Refusing is the right answer."""
+        """Of one that cannot be safe, such as of a primary from its replica. It has to refuse."""
         refused = report.status == 2 and _reason(report) in REFUSALS
         self._count(name, report, answered=refused or report.status == 0)
         if written := _written(report):

@@ -102,8 +102,8 @@ def _run_under_load(draw: Draw, chain: Chain[Any], workload: Workload, oracle: O
                 oracle.judge_stopped("reconcile while stopped", reconcile(daemon), blocking)
             oracle.judge_unblocking(apply(upstream, replica))
             resume_applier(draw, chain, workload)
-        if draw.standbys:
-            oracle.judge_forbidden_repair("repair of a standby", apply(primary, replica))
+        if draw.standbys or draw.heartbeat_may_overtake:
+            oracle.judge_forbidden_repair("unsafe repair", apply(primary, replica))
         else:
             oracle.judge_repair(apply(primary, replica))
         if daemon and oracle.claims_to_be_repaired:

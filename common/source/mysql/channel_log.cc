@@ -54,7 +54,7 @@ std::string HowToResume(const Connection& connection, const std::string& channel
     statement += fmt::format("{} '{}'", connection.is_mariadb() ? "" : " FOR CHANNEL",
                              absl::StrReplaceAll(Inert(channel), {{"'", "''"}}));
   }
-  return fmt::format("to resume replication, run on the replica: {};", statement);
+  return fmt::format("to resume replication, run on the replica: {}", statement);
 }
 
 absl::StatusOr<std::string> GrantToSelf(Connection& connection, std::string_view privileges) {

@@ -84,7 +84,7 @@ absl::StatusOr<v1::ApplierDetail> Inspect(Connection& connection, const TableNam
   detail.set_how_to_resume(
       state == v1::Applier::STATE_PAUSED || state == v1::Applier::STATE_FAILED
           ? fmt::format(
-                "to resume replication, run on the subscriber: ALTER SUBSCRIPTION {} ENABLE;",
+                "to resume replication, run on the subscriber: ALTER SUBSCRIPTION {} ENABLE",
                 SqlIdentifier(name))
           : fmt::format("subscription {} resumes by itself, within wal_retrieve_retry_interval",
                         Quoted(name)));
