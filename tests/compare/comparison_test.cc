@@ -1,5 +1,7 @@
 #include "common/compare/comparison.h"
 
+#include <array>
+
 #include "tests/support/fake_side.h"
 #include "tests/support/testing.h"
 
@@ -16,6 +18,8 @@ class ComparisonTest : public testing::Test {
           line += fmt::format(" {}:{}/{}", column.column(), column.source().text(),
                               column.target().text());
         }
+        if (!row.cause().empty())
+          line += fmt::format(" {}@{}", row.cause(), row.written_at().seconds());
         lines_.push_back(line);
       }
       return absl::OkStatus();
@@ -53,6 +57,30 @@ TEST_F(ComparisonTest, AFailedRereadIsIncomplete) {
   EXPECT_EQ(summary.failure().reason(), "peer_unavailable");
   EXPECT_TRUE(summary.failure().retryable());
   EXPECT_THAT(lines_, IsEmpty());
+}
+
+// Makes a side announce so many local writes, and send one: to token 2, seven seconds after 1970.
+Tamper AnnounceLocalWrites(uint32_t count) {
+  return [count](const v1::ExchangeRequest& request, v1::ExchangeResponse& frame) {
+    if (frame.has_root()) frame.mutable_root()->set_local_writes(count);
+    if (request.has_local_writes())
+      frame.set_data(std::string(BytesOf(std::array<uint64_t, 2>{2, 7'000'000})));
+    return absl::OkStatus();
+  };
+}
+
+TEST_F(ComparisonTest, OnlyTheTargetsLocalWritesAreACause) {
+  const auto token_of = [](int64_t id) { return static_cast<Token>(id); };
+  const FakeCopy plain{.rows = {{1, "a"}}, .token_of = token_of};
+  FakeCopy written{.rows = {{2, "b"}}, .token_of = token_of, .tamper = AnnounceLocalWrites(1)};
+  Compare(plain, written);
+  Compare(written, plain);
+  EXPECT_THAT(lines_,
+              ElementsAre("missing 1", "extra 2 written_at_target@7", "extra 1", "missing 2"));
+  for (const uint32_t wrong_count : {2U, UINT32_MAX}) {
+    written.tamper = AnnounceLocalWrites(wrong_count);
+    EXPECT_EQ(Compare(plain, written).failure().reason(), "protocol_error");
+  }
 }
 
 TEST_F(ComparisonTest, ShowsLongValuesWhereTheyDiffer) {
