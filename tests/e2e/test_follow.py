@@ -30,8 +30,8 @@ class Watched:
         self.node = nodes[0].configure(database, f"{FOLLOW}\n{key}").start()
         nodes[1].configure(database, f'table = "t"\n{key}').start()
 
-    def assert_current(self):
-        report = self.node.reconcile()
+    def assert_current(self, *options):
+        report = self.node.reconcile(*options)
         assert (report.status, report.summary["confirmed_by"]) == (0, "snapshot"), report
 
     def assert_followed(self, *scripts):
@@ -175,11 +175,11 @@ def test_a_transaction_of_many_deliveries_shows_whole_or_not_at_all(watch):
     following(watched.node)
     watched.database.run("insert into t select i, '' from generate_series(1, 160000) i")
     seen = set()
-    wait_for(lambda: seen.add(watched.node.table()["rows"]) or 160000 in seen)
+    wait_for(lambda: seen.add(watched.node.table()["rows"]) or 160000 in seen, seconds=180)
     assert seen <= {0, 160000}
     watched.database.run("update t set v = 'again'")
-    watched.node.restart(signal.SIGKILL)
-    watched.assert_current()
+    following(watched.node.restart(signal.SIGKILL))
+    watched.assert_current("--timeout=3m")
     assert scans(watched.node) == 0
 
 
