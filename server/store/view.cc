@@ -31,6 +31,10 @@ absl::StatusOr<std::string> View::Get(const RecordKey& key) const {
 
 absl::Status View::LookUp(std::span<const Token> tokens, BodiesVisitor visit) const {
   constexpr size_t kBatch = 256;
+  // This many random tokens touch about as many blocks as the cache holds, so each block would be
+  // evicted before its next use. Leaving the cache alone saves a quarter of the time.
+  constexpr size_t kTooManyToCache = 12'000;
+  const rocksdb::ReadOptions options = ReadingFrom(snapshot_, tokens.size() < kTooManyToCache);
   rocksdb::DB& db = volume_->db();
   while (!tokens.empty()) {
     const size_t count = std::min(tokens.size(), kBatch);
@@ -41,8 +45,8 @@ absl::Status View::LookUp(std::span<const Token> tokens, BodiesVisitor visit) co
     std::vector<rocksdb::PinnableSlice> values(count);
     std::vector<rocksdb::Status> found(count);
     volume_->meter().Measure([&] {
-      db.MultiGet(ReadingFrom(snapshot_, true), db.DefaultColumnFamily(), count, slices.data(),
-                  values.data(), found.data(), /*sorted_input=*/true);
+      db.MultiGet(options, db.DefaultColumnFamily(), count, slices.data(), values.data(),
+                  found.data(), /*sorted_input=*/true);
     });
     for (size_t i = 0; i < count; ++i) {
       if (!found[i].IsNotFound()) RETURN_IF_ERROR(volume_->Check(found[i]));

@@ -2,6 +2,7 @@
 
 #include <rocksdb/cache.h>
 #include <rocksdb/db.h>
+#include <rocksdb/slice_transform.h>
 #include <rocksdb/table.h>
 #include <rocksdb/write_buffer_manager.h>
 
@@ -41,6 +42,8 @@ rocksdb::Options MakeOptions(const FilterConfig& filters) {
   options.compression = rocksdb::kNoCompression;
   options.write_buffer_size = kMemtableBytes;
   options.write_buffer_manager = std::make_shared<rocksdb::WriteBufferManager>(kAllMemtablesBytes);
+  // A batch is sorted, so each key's place is sought from that of the last with the same letter.
+  options.memtable_insert_with_hint_prefix_extractor.reset(rocksdb::NewFixedPrefixTransform(1));
   // A torn last write was never acknowledged. Any other damage to the log must not pass in silence.
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
   // The rest keeps a small table's volume small.
