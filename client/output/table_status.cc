@@ -55,9 +55,10 @@ void PrintTableStatus(const std::string& dataset, const v1::TableStatus& table, 
   if (table.has_boundary())
     text += fmt::format(", {} rows as of {}", FormatCount(table.rows()), Ago(boundary.as_of()));
   if (boundary.has_watermark()) text += fmt::format(", watermark {}", boundary.watermark());
-  if (table.follow().following()) text += ", followed";
-  if (!table.follow().obstacle().empty())
-    text += ", not followed: " + Inert(table.follow().obstacle());
+  const v1::FollowStatus& follow = table.follow();
+  if (follow.following()) text += ", followed";
+  if (!follow.obstacle().empty())
+    text += (follow.following() ? ", but " : ", not followed: ") + Inert(follow.obstacle());
   if (table.has_failure()) text += " (" + Inert(table.failure().message()) + ")";
   WriteOutput(text + '\n');
 }

@@ -19,6 +19,7 @@ def test_an_unlogged_write_is_found_and_explained(follow_mysql):
     table = follow_mysql()
     table.database.run(f"{UNLOGGED}; update t set v = 'hidden' where id = 1")
     table.await_reason("not logged")
+    wait_for(lambda: "followed, but it is scanned because" in table.node.call("status").stdout)
     table.assert_scanned(
         "select 1",
         f"prepare hide from '{UNLOGGED}'; execute hide; delete from t where id = 2",
