@@ -59,7 +59,9 @@ def writes(card: Scorecard, source: Mysql, keys: range, rollback_share: float) -
             yield
         finally:
             ended.set()
-        card.note("Commits", sum(commits) / (time.monotonic() - start), "/s")
+        rate = sum(commits) / (time.monotonic() - start)
+        # The moments are random, and some transactions roll back.
+        card.at_least("Commits", rate, "/s", 0.9 * COMMITS_PER_SECOND)
 
 
 def verdicts(
