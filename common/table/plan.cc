@@ -20,6 +20,19 @@ absl::Status CheckRenames(const Rules& rules, const Schema& source, const Schema
   return absl::OkStatus();
 }
 
+// The cut-off is applied to the rows as they are compared, so it could not see an excluded column.
+// The newer rows would then be reported, and repaired, without a word.
+absl::Status CheckCutOff(const TableSpec& spec, const Schema& table, const Layout& layout) {
+  if (!spec.ignore_newer) return absl::OkStatus();
+  const std::string& column = spec.ignore_newer->column;
+  if (layout.schema().Find(column) || !Renamed(table, spec.rules).Find(column))
+    return absl::OkStatus();
+  return Fail(Reason::kBadInput,
+              "--ignore-newer (ignore_newer in a config) cannot go by {}, since that column is "
+              "excluded; compare the column too, or use a filter",
+              Quoted(column));
+}
+
 }  // namespace
 
 TableView ViewOf(const TableName& table, const TableSpec& spec, Role role, const Schema* other) {
@@ -60,6 +73,7 @@ TablePlans PlanTables(const std::array<absl::StatusOr<TableName>, 2>& tables, co
   const auto plan = [&](Role role) -> absl::StatusOr<TablePlan> {
     ASSIGN_OR_RETURN(const TableInfo info, infos[role]);
     ASSIGN_OR_RETURN(Layout layout, Layout::Make(info.schema, rules));
+    RETURN_IF_ERROR(CheckCutOff(spec, info.schema, layout));
     return TablePlan{views[role],         std::move(layout), hasher,
                      info.estimated_rows, info.write_mark,   spec.pace};
   };

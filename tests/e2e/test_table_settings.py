@@ -234,6 +234,15 @@ def test_a_cut_off_needs_the_peers_consent_or_its_values(sqlite, daemons):
     assert (report.status, report.summary["ignored"]) == (0, 1)
 
 
+def test_a_cut_off_by_an_excluded_column_is_refused(sqlite, daemons):
+    table = "create table t(id int primary key, v, at); insert into t values "
+    source, target = sqlite(table + "(1, 'old', 5)"), sqlite(table + "(1, 'new', 500)")
+    options = "--exclude=at", "--ignore-newer=at=100"
+    assert "excluded" in diff(source, target, *options).refused("bad_input")
+    primary, _ = daemons(source, target, 'table = "t"\nexclude = "at"\nignore_newer = "at=100"')
+    assert "excluded" in primary.reconcile().refused("bad_input")
+
+
 def test_a_dataset_has_settings_for_single_tables(sqlite, daemons):
     script = "".join(
         f"create table {name}(id int primary key, v); insert into {name} values (1, 'a{{0}}');"
