@@ -33,7 +33,7 @@ def steps():
 
 
 def without_times(output):
-    return re.sub(r"[\d.]+ m?s\b|@\[[\d.]+\]", "TIME", output)
+    return re.sub(r"[\d.]+ m?s\b|@\[[\d.]+\]|[\d-]+T[\d:.]+Z", "TIME", output)
 
 
 @pytest.fixture
