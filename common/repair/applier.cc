@@ -15,8 +15,9 @@ namespace {
 
 constexpr size_t kMaxBatchGroups = 2000;
 constexpr size_t kMaxBatchBytes = 8 << 20;
-// A transaction's locks can hold up replication. This is a tenth of the second after which a server
-// by default suspects a deadlock, and may end the session that waits.
+// A transaction's locks can hold up replication, so it is kept short. By default a server checks
+// for deadlocks after a wait of one second, and may then end the waiting session. This is a tenth
+// of that.
 constexpr absl::Duration kMaxWriteTime = absl::Milliseconds(100);
 // How long the rows stay locked for a source that is slower than usual, and how often in a row.
 constexpr absl::Duration kMaxStall = absl::Milliseconds(300);

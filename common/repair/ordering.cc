@@ -44,9 +44,9 @@ class Dependencies {
     const TargetTable& table = *write.table;
     const Row before = SplitValues(write.before);
     const Row after = SplitValues(write.after);
-    // Returns the node of the event that this write causes, and that of the event which it has to
-    // wait for, or 0 for none. One is about its old values in these columns, the other its new
-    // ones.
+    // Returns two nodes, each 0 if there is none: the event that this write causes, and the event
+    // that it waits for. The first is about the write's old values in these columns and the second
+    // about its new ones, or the other way round with `causes_by_bringing`.
     const auto link = [&](std::span<const size_t> columns, uint64_t scope, bool causes_by_bringing,
                           Event event) {
       const Row& cause = causes_by_bringing ? after : before;

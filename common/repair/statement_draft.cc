@@ -29,7 +29,8 @@ void StatementDraft::AddGuard(const Row& row, absl::FunctionRef<bool(size_t)> co
   for (size_t i = 0; i < row.size(); ++i) {
     const bool is_key = std::ranges::count(table.key(), i) > 0;
     const WritableColumn& column = table.writable.columns[i];
-    // A generated key is compared too where nothing has searched for it.
+    // Generated columns follow from the others and need no guard. The exception is a key column
+    // that has no plain equality, since AddSearch() has put no condition on it.
     const bool is_derived = column.generated && !(is_key && column.equals.empty());
     if (row[i].tag == kUnset || is_derived || !(is_key || counts(i))) continue;
     const bool by_bytes = row[i].tag == Tag::kBytes && !column.holds_bytes.empty();

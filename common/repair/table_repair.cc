@@ -89,7 +89,8 @@ void TableRepair::CompareAgain() {
   const auto has_moved = [](const Finding& each) {
     return each.written > 0 || (each.skip && each.skip->is_transient());
   };
-  // While replication is stopped, a second look could prove no more than the read-back has.
+  // While replication is stopped, comparing again would show no more than reading the written rows
+  // back has shown.
   if (work_.stopped || !work_.is_writable() || std::ranges::none_of(work_.findings, has_moved))
     return;
   std::deque<Finding> earlier = std::exchange(work_.findings, {});

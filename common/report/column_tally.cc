@@ -24,14 +24,15 @@ bool Turns(const ValueRules& rules, Value from, Value to) {
   return FirstValue(applied.view()) == to;
 }
 
-// Whether the rule turns one value into the other. Two that only come out alike are both real.
+// Whether the rule turns one value into the other, as it does if one side has stored a rounded
+// copy. It is not enough that both round to the same value: those may truly differ.
 bool Settles(const ValueRules& rules, Value left, Value right) {
   return Turns(rules, left, right) || Turns(rules, right, left);
 }
 
 bool ReadAlike(Type type, Value left, Value right) {
-  // The file that a value came from may have semicolons, where 1.500 has two readings. So it has
-  // beside a decimal comma, even in a row that agrees now.
+  // No type is suggested for a number with a decimal comma, or for one such as 1.500. In a file
+  // with semicolons or decimal commas, that could mean 1.5 or 1500, and the option would then fail.
   const auto read = [type](Value value, ByteWriter& out) {
     const size_t mark =
         value.tag == Tag::kText ? value.payload.find_last_of(".,") : std::string_view::npos;
@@ -90,7 +91,8 @@ std::vector<Remedy> ColumnTally::RemediesFor(const Column& column, Value left, V
       std::array{"number_scale", "timestamp_precision", "truncate"},
       [this](const char* rule) { return rules_.find(rule) != std::string::npos; });
   if (!is_rounded) AddRoundings(left, right, remedies);
-  // Any rule bears on how text is read, and a column that has a type would lose it in every row.
+  // A type is suggested only for text that no rule applies to. A rule changes how text is read, and
+  // a column that already has a type would be read differently in every row.
   if (rules_.empty() && column.type.is_text()) AddTypes(column, left, right, remedies);
   return remedies;
 }

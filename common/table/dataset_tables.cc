@@ -9,8 +9,8 @@ namespace {
 
 using Tables = std::vector<TableName>;
 
-// The node that runs a job knows its peers' tables only by their labels, so nothing else is
-// matched.
+// An entry of `per_table` is matched against the label alone, and not the qualified name, because
+// the node that runs a job knows only the labels of its peers' tables.
 bool Covers(const std::string& name_or_pattern, const std::string& label) {
   return !SelectTables(Tables{{.alias = label}}, {&name_or_pattern, 1}, {}).empty();
 }
@@ -30,7 +30,7 @@ absl::StatusOr<TableName> FindMember(const DatasetTables& dataset, const std::st
                                      Database& database, const std::stop_token& stop) {
   ASSIGN_OR_RETURN(const Tables members, Members(dataset, database, stop));
   ASSIGN_OR_RETURN(TableName table, FindTable(members, label));
-  // A query takes the table's place, so nothing about the table says how to read it.
+  // The query is read in place of the table, which only lends it a name.
   if (dataset.SpecFor(table.label()).readings[kSource].query.empty()) return table;
   return TableName{.is_user_table = false, .alias = table.label()};
 }

@@ -83,7 +83,8 @@ absl::StatusOr<v1::Heartbeat> ReadHeartbeat(DatabasePool& database, const std::s
   ASSIGN_OR_RETURN(const auto borrowed, database.Borrow(stop));
   absl::StatusOr<v1::Heartbeat> read =
       Read(*borrowed, heartbeat.substr(0, dot), heartbeat.substr(dot + 1), stop);
-  // The table that is being compared is not the one that is missing.
+  // In a report, `table_missing` would be taken to mean the compared table, and not the
+  // heartbeat's.
   if (!read.ok() && ReasonOf(read.status()) == Reason::kTableMissing)
     read = MakeFailure(Reason::kBadInput, MessageOf(read.status()));
   return Within("the heartbeat " + Quoted(heartbeat), std::move(read));

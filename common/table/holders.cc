@@ -8,7 +8,8 @@
 namespace reckon {
 namespace {
 
-// A search by halves takes about 30 queries for each holder that is spelled otherwise.
+// A row that equals a value only under the index's collation is found by halving the list of
+// values, which takes about 30 queries for each such row.
 constexpr int kMaxLookups = 500;
 
 // The stored values of these columns, out of a row that was read in `order`.

@@ -27,7 +27,8 @@ absl::Status RowCatcher::Catch(std::string_view bytes, uint64_t copies, RowEncod
   const auto place = places_.find(encoder.key());
   if (place == places_.end()) return absl::OkStatus();
   const RowVersion version = row.version();
-  // The versions of copies are added, and plain ones would often give the same sum.
+  // In a table with no key, a row's version is the sum over its copies. Each is hashed first, since
+  // different sets of small numbers often have the same sum.
   const uint64_t term = plan_.layout.key_width() > 0 || version.version == 0
                             ? version.version
                             : copies * plan_.hasher.TokenOf(BytesOf(version.version));
@@ -68,7 +69,8 @@ absl::Status RowCatcher::Visit(bool writers_ended, RowVisitor visit) const {
     }
     values.Clear();
     RETURN_IF_ERROR(values_.Read(row.offset, row.size, values));
-    // An insert leaves no mark on any row that is visible.
+    // An open transaction marks the rows that it updates or deletes, but its inserts are invisible.
+    // It may have inserted a row that is absent, or another copy in a table with no key.
     const bool may_be_written = row.copies == 0 || schema.key.empty() || row.version.touched;
     const Caught& latest = uncommitted_.empty() ? row : uncommitted_[place];
     const bool is_being_written =

@@ -112,7 +112,8 @@ absl::StatusOr<bool> TableReader::LookUp(Database& database, std::span<const Wan
                                          RowCatcher& catcher) {
   if (plan_.layout.key_width() == 0) return false;
   std::vector<std::string_view> keys;
-  // A row that has arrived since the scan stores a converted key in a way of its own.
+  // Where the key is converted, a lookup needs its stored spelling. For a row that the scan did not
+  // see, that has to be guessed from the spelling of another row's key.
   const bool guesses = plan_.layout.converts_key();
   const auto known = std::ranges::find_if_not(wanted, &std::string::empty, &WantedRow::stored_key);
   const std::string like = known == wanted.end() ? "" : known->stored_key;
@@ -146,7 +147,7 @@ absl::Status TableReader::ReadFromCopy(Database& database, std::span<const Wante
       for (size_t i = 0; i < batch.size(); ++i) {
         RETURN_IF_ERROR(encoder.Encode(DeliveredRow(batch[i], plan_.layout).values()));
         key = encoder.key();
-        // Copies of a row stay apart unless their versions agree too.
+        // In a table with no key, copies of a row are merged only if their versions are equal too.
         if (plan_.layout.key_width() == 0) key += batch[i];
         WriteEntryBody({{}, key, batch[i]}, records);
       }

@@ -15,7 +15,8 @@ absl::Status Backlog::Add(const ChangeBatch& batch) {
   rest_.logged_writes = batch.logged_writes;
   if (!batch.doubt.empty()) rest_.doubt = batch.doubt;
   if (!batch.read_tokens.empty()) rest_.read = batch.read;
-  // One token more than the state can list is enough for it to treat every token as inexact.
+  // The state lists only so many tokens as inexact, and past that limit treats all of them so. One
+  // token over the limit is therefore all that has to be kept.
   for (const Token token : batch.read_tokens) {
     if (rest_.read_tokens.size() <= kMaxInexactTokens) rest_.read_tokens.push_back(token);
   }

@@ -128,8 +128,9 @@ absl::Status FollowedTable::CheckCatalog(const Wait& wait) {
   if (!facts.ok() && ReasonOf(facts.status()) != Reason::kTableMissing) return facts.status();
   if (!facts.ok() || !facts->obstacles.empty() ||
       facts->catalog != table->capture->facts().catalog) {
-    Spoil(*table, Fail(Reason::kSchemaChanged,
-                       "the table's definition, partitions or publication changed"));
+    Spoil(*table,
+          Fail(Reason::kSchemaChanged,
+               "the table's definition changed, or the way in which its writes are logged"));
     return absl::OkStatus();
   }
   {

@@ -9,7 +9,8 @@ namespace {
 
 // A backlog this small is applied with the stream held up.
 constexpr uint64_t kLastBacklogBytes = 1 << 20;
-// Writers get this long even if the timeout has passed, and are no obstacle until then.
+// Open writers are waited for this long even if the timeout has passed. Only after that does the
+// status name them as an obstacle.
 constexpr absl::Duration kUsualTransaction = absl::Milliseconds(250);
 
 uint32_t CountDifferingBuckets(const MerkleTree& left, const MerkleTree& right) {
@@ -27,7 +28,7 @@ absl::Status CheckResumable(const FollowedState& state, const CapturedTable* tab
       state.mark().catalog() != table->capture->facts().catalog ||
       state.tip()->head().schema_id() != table->plan.layout.StateId()) {
     return Fail(Reason::kSchemaChanged,
-                "the table's definition, partitions or publication changed");
+                "the table's definition, settings or logging changed since the state was stored");
   }
   if (state.mark().log() != stream.history() || !order.Includes(table->start, state.position())) {
     return Fail(Reason::kInconsistentState,
@@ -65,7 +66,8 @@ bool FollowedTable::is_introduced() const {
 
 absl::StatusOr<LogPosition> FollowedTable::Resume(const ChangeStream& stream,
                                                   const std::stop_token& stop) {
-  // Whoever keeps the turn for long is replacing the state, so there is nothing to resume.
+  // This gives up on the store's turn at the first heartbeat. Whoever holds the turn for that long
+  // is replacing the state, so there is nothing to resume.
   const auto turn = context_.store->TakeTurn(/*heartbeat=*/Cancelled, stop);
   const EpochPtr epoch = context_.store->Ready().value_or(nullptr);
   if (!turn.ok() || epoch == nullptr || !epoch->head().mark().has_stream()) return LogPosition();
@@ -148,8 +150,8 @@ absl::StatusOr<FollowedTable::CapturedPtr> FollowedTable::Attach(StreamRun& run,
 
 absl::Status FollowedTable::BuildState(const StreamRun& run, const CapturedTable& table,
                                        const Pace& pace, absl::Time deadline, const Wait& wait) {
-  // A run that ends says so first and then suspends the tables. So if it has not ended yet, this
-  // table will hear of it.
+  // When a run ends, the follower first updates the status and then suspends the tables. So if the
+  // status still shows this run, its end will suspend this table too.
   if (database_.status.run().value_or(StreamRun()).number != run.number)
     return Fail(Reason::kScanInterrupted, "the change stream ended");
   ASSIGN_OR_RETURN(const ScanStart start, TakeBaseline(table, wait));
@@ -226,14 +228,14 @@ absl::StatusOr<FollowedState> FollowedTable::Scan(const StreamRun& run, const Ca
   mark.mutable_last_read()->set_origin(after.source);
   Baseline baseline = start.baseline;
   if (table.capture->needs_proof()) {
-    // With the scan's own reads in it, a count that starts again falls well short of this.
+    // A reset of the server's counters shows as a fall in the table's accesses. Counting the scan's
+    // own reads raises the level that they would have to regain to hide one.
     ASSIGN_OR_RETURN(const WriteCount count,
                      table.capture->CountWrites(/*at_rest=*/false, wait.stop));
     baseline.accesses = std::max(baseline.accesses, count.accesses);
   }
   mark.set_log(run.history);
   mark.set_catalog(table.capture->facts().catalog);
-  mark.set_verified_unix_micros(absl::ToUnixMicros(rows.boundary.as_of));
   head.set_schema_id(plan.layout.StateId());
   ASSIGN_OR_RETURN(EpochPtr epoch, context_.store->BuildBeside(*rows.entries, std::move(head),
                                                                /*keep_cells=*/true, wait.stop));
@@ -271,7 +273,8 @@ absl::Status FollowedTable::SwitchTo(FollowedState scanned, const CapturedTable&
     RETURN_IF_ERROR(backlog->ApplyTo(scanned, table.plan));
   }
 
-  // The old state is at fault only if the scan saw nothing that the stream could not carry.
+  // A disagreement counts against following only if nothing else explains it, such as a change in
+  // the catalog or a write that was not logged.
   RETURN_IF_ERROR(CheckCatalog(wait));
   if (wrong_buckets == 0 || !is_following()) return absl::OkStatus();
   if (table.capture->needs_proof()) {

@@ -30,8 +30,9 @@ absl::StatusOr<TimedCount> Count(const CapturedTable& table, bool at_rest,
   return timed;
 }
 
-// The first of several looks for open writers. If it finds none, an excess is known to be for good.
-// A single count does not look, since that costs the server more and a proof does not need it.
+// Where several counts are taken, the first also checks for open writers. If there are none, writes
+// that the log lacks will never arrive, and counting can stop. A single count skips that check,
+// which costs the server more and is not needed for a proof.
 absl::StatusOr<std::vector<TimedCount>> CountRepeatedly(const CapturedTable& table, size_t times,
                                                         const std::stop_token& stop) {
   std::vector<TimedCount> counts;

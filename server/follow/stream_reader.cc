@@ -128,7 +128,7 @@ void StreamReader::CountWrites(size_t table, uint64_t writes) {
 }
 
 void StreamReader::Doubt(size_t table, std::string why) {
-  // Nothing would look at the doubt of a table that needs no proof.
+  // A doubt is consulted only in a proof. For a table that needs none, it has to end the state.
   if (!routes_[table].builder->table()->capture->needs_proof())
     return Spoil(table, MakeFailure(Reason::kInconsistentState, why));
   if (BatchBuilder* const builder = Join(table)) builder->Doubt(std::move(why));
