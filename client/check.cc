@@ -133,9 +133,9 @@ void CheckPair(DatabasePair& databases, const TableTask& task, Findings& finding
   const absl::Status target = CheckSide(databases, kTarget, task, findings, stop);
   const absl::Status source = CheckSide(databases, kSource, task, findings, stop);
   const auto plans = databases.Plan(task);
-  const auto usable = [&](Role role, const absl::Status& located) {
+  const auto usable = [&](Role role, const absl::Status& position_read) {
     return findings.Require(label + " in the " + NameOf(role),
-                            located.ok() ? plans[role].status() : located);
+                            position_read.ok() ? plans[role].status() : position_read);
   };
   if (const bool source_usable = usable(kSource, source);
       !usable(kTarget, target) || !source_usable)

@@ -83,13 +83,14 @@ void DatabasePair::AddHiddenTables(Selection& selection) {
 }
 
 absl::StatusOr<Relation> DatabasePair::Relate(const TableTask& task) {
-  const auto locate = [&](Role role) -> absl::StatusOr<Positions> {
+  const auto read_position = [&](Role role) -> absl::StatusOr<Positions> {
     ASSIGN_OR_RETURN(const auto database, databases_[role].Borrow(stop_));
     ASSIGN_OR_RETURN(const v1::Position position, database->ReadPosition(task.view(role), stop_));
     return Positions{position};
   };
-  ASSIGN_OR_RETURN(const Survey survey,
-                   Survey::Take([&](Role role) { return Within(NameOf(role), locate(role)); }));
+  ASSIGN_OR_RETURN(const Survey survey, Survey::Take([&](Role role) {
+                     return Within(NameOf(role), read_position(role));
+                   }));
   return reckon::Relate(survey);
 }
 
@@ -149,9 +150,9 @@ Sides DatabasePair::OpenSides(const Plans& plans, const WaitPolicy& wait_policy,
           RETURN_IF_ERROR(plan.status());
           return std::make_unique<ScannedReplica>(database, *plan, pool_, scan, std::move(stop));
         },
-        .locate = [&database, table = plans[role].ok() ? plans[role]->table : TableView()](
-                      const std::string&, const std::string&,
-                      const std::stop_token& stop) -> absl::StatusOr<v1::Position> {
+        .read_position = [&database, table = plans[role].ok() ? plans[role]->table : TableView()](
+                             const std::string&, const std::string&,
+                             const std::stop_token& stop) -> absl::StatusOr<v1::Position> {
           ASSIGN_OR_RETURN(const auto borrowed, database.Borrow(stop));
           return borrowed->ReadPosition(table, stop);
         },

@@ -139,7 +139,7 @@ struct Host {
 
   Call<std::unique_ptr<Replica>> open;
   // Reads the position without opening the table, which therefore may be missing.
-  Call<v1::Position> locate;
+  Call<v1::Position> read_position;
   // Reads the dataset's heartbeat. The table plays no part.
   Call<v1::Heartbeat> read_heartbeat;
 };

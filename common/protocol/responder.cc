@@ -130,8 +130,9 @@ absl::Status Responder::EmitPosition(const v1::GetPosition& request) {
   v1::ExchangeResponse frame;
   frame.set_last(true);
   ASSIGN_OR_RETURN(*frame.mutable_position(),
-                   replica_ != nullptr ? replica_->ReadPosition()
-                                       : host_.locate(request.dataset(), request.table(), stop_));
+                   replica_ != nullptr
+                       ? replica_->ReadPosition()
+                       : host_.read_position(request.dataset(), request.table(), stop_));
   return emit_(std::move(frame));
 }
 

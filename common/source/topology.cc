@@ -4,9 +4,9 @@
 #include <functional>
 #include <utility>
 
-#include "common/source/mysql/gtids.h"
-#include "common/source/mysql/links.h"
-#include "common/source/postgres/links.h"
+#include "common/source/links/gtids.h"
+#include "common/source/links/mysql.h"
+#include "common/source/links/postgres.h"
 
 namespace reckon {
 namespace {

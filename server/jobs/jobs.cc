@@ -168,7 +168,7 @@ void Jobs::RunPeriodically(const std::string& dataset, const std::stop_token& st
   while (Sleep(due - SteadyNow(), stop)) {
     due = SteadyNow() + config.interval;
     if (config.source == kAutoSource &&
-        node_.host().locate(dataset, "", stop).value_or(v1::Position()).standby()) {
+        node_.host().read_position(dataset, "", stop).value_or(v1::Position()).standby()) {
       // A standby leaves the job to the primary. Any results from when it was the primary itself
       // no longer hold.
       results_.Forget(dataset);

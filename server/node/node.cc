@@ -101,8 +101,8 @@ Host Node::host() {
             ASSIGN_OR_RETURN(Dataset* const dataset, FindDataset(name));
             return dataset->Open(table, std::move(stop));
           },
-          .locate = [this](const std::string& name, const std::string& table,
-                           const std::stop_token& stop) -> absl::StatusOr<v1::Position> {
+          .read_position = [this](const std::string& name, const std::string& table,
+                                  const std::stop_token& stop) -> absl::StatusOr<v1::Position> {
             ASSIGN_OR_RETURN(Dataset* const dataset, FindDataset(name));
             return dataset->ReadPosition(table, stop);
           },

@@ -8,7 +8,7 @@
 #include "common/source/password_file.h"
 #include "common/source/postgres/binary.h"
 #include "common/source/postgres/connection.h"
-#include "common/source/postgres/stream/pgoutput.h"
+#include "common/source/postgres/pgoutput.h"
 #include "tests/fuzz/target.h"
 
 namespace reckon::fuzz {

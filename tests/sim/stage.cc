@@ -234,10 +234,10 @@ Side Stage::OpenSide(Node node) {
     const auto open = [=, this](auto&&...) {
       return std::make_unique<Copy>(*this, node, shard, count);
     };
-    const auto locate = [open](auto&&...) { return open()->ReadPosition(); };
+    const auto read_position = [open](auto&&...) { return open()->ReadPosition(); };
     const auto read_heartbeat = [open](auto&&...) { return open()->ReadHeartbeat(); };
     shards.emplace_back(node == kLeader ? "leader" : "follower",
-                        std::make_unique<Wire>(*this, Host{open, locate, read_heartbeat}));
+                        std::make_unique<Wire>(*this, Host{open, read_position, read_heartbeat}));
   }
   return Side(std::move(shards));
 }

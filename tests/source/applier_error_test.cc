@@ -1,6 +1,6 @@
 #include "common/source/mysql/applier_error.h"
 
-#include "common/source/mysql/links.h"
+#include "common/source/links/mysql.h"
 #include "tests/support/testing.h"
 
 namespace reckon::mysql {

@@ -3,8 +3,8 @@
 #include <google/protobuf/text_format.h>
 
 #include "common/compare/repair_policy.h"
-#include "common/source/mysql/gtids.h"
-#include "common/source/mysql/links.h"
+#include "common/source/links/gtids.h"
+#include "common/source/links/mysql.h"
 #include "tests/support/testing.h"
 
 namespace reckon {

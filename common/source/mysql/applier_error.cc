@@ -7,8 +7,8 @@
 #include <array>
 
 #include "common/base/text.h"
+#include "common/source/mysql/log_offset.h"
 #include "common/source/mysql/status_rows.h"
-#include "common/source/mysql/stream/log_offset.h"
 
 namespace reckon::mysql {
 namespace {

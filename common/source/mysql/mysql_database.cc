@@ -5,7 +5,6 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/base/workers.h"
-#include "common/source/mysql/channel_log.h"
 #include "common/source/mysql/position.h"
 #include "common/source/mysql/reading.h"
 #include "common/source/mysql/sequences.h"
@@ -29,7 +28,8 @@ absl::Status SetIsolation(Connection& connection, const std::string& level) {
 
 class MysqlDatabase final : public Database {
  public:
-  explicit MysqlDatabase(Url url) : url_(std::move(url)) {}
+  MysqlDatabase(Url url, std::unique_ptr<ApplierLog> applier_log)
+      : url_(std::move(url)), applier_log_(std::move(applier_log)) {}
 
   absl::StatusOr<std::vector<TableName>> ListTables(const std::stop_token& stop) override {
     std::vector<TableName> tables;
@@ -105,7 +105,7 @@ class MysqlDatabase final : public Database {
         stop, [&](Connection& connection) { return mysql::ReadPosition(connection); });
   }
 
-  ApplierLog* applier_log() override { return &applier_log_; }
+  ApplierLog* applier_log() override { return applier_log_.get(); }
 
   absl::StatusOr<std::vector<LaggingSequence>> FindLaggingSequences(
       const TableName& table, const std::stop_token& stop) override {
@@ -157,7 +157,7 @@ class MysqlDatabase final : public Database {
   }
 
   Url url_;
-  ChannelLog applier_log_{url_};
+  std::unique_ptr<ApplierLog> applier_log_;
   std::optional<Connection> idle_;
   bool sees_uncommitted_ = false;
 };
@@ -165,9 +165,8 @@ class MysqlDatabase final : public Database {
 }  // namespace
 }  // namespace mysql
 
-absl::StatusOr<std::unique_ptr<Database>> OpenMysql(const std::string& url) {
-  ASSIGN_OR_RETURN(mysql::Url parsed, mysql::Url::Parse(url));
-  return std::make_unique<mysql::MysqlDatabase>(std::move(parsed));
+std::unique_ptr<Database> OpenMysql(mysql::Url url, std::unique_ptr<ApplierLog> applier_log) {
+  return std::make_unique<mysql::MysqlDatabase>(std::move(url), std::move(applier_log));
 }
 
 }  // namespace reckon

@@ -4,7 +4,7 @@
 #include <mysqld_error.h>
 
 #include "common/base/text.h"
-#include "common/source/mysql/links.h"
+#include "common/source/links/mysql.h"
 #include "common/source/mysql/position.h"
 #include "common/source/mysql/reading.h"
 #include "common/source/mysql/statement.h"

@@ -8,8 +8,8 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/source/links/gtids.h"
 #include "common/source/mysql/channel_status.h"
-#include "common/source/mysql/gtids.h"
 
 namespace reckon::mysql {
 namespace {

@@ -4,7 +4,7 @@
 #include <absl/strings/str_replace.h>
 
 #include "common/base/units.h"
-#include "common/source/mysql/stream/log_offset.h"
+#include "common/source/mysql/log_offset.h"
 
 namespace reckon::mysql {
 

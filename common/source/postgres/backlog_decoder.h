@@ -7,7 +7,7 @@
 
 #include "common/source/applier_log.h"
 #include "common/source/postgres/catalog.h"
-#include "common/source/postgres/stream/pgoutput.h"
+#include "common/source/postgres/pgoutput.h"
 
 namespace reckon::postgres {
 

@@ -4,8 +4,8 @@
 #include <zstd.h>
 
 #include "common/row/format.h"
+#include "common/source/mysql/log_offset.h"
 #include "common/source/mysql/stream/gtid_events.h"
-#include "common/source/mysql/stream/log_offset.h"
 #include "tests/support/binlog_events.h"
 #include "tests/support/binlog_tables.h"
 #include "tests/support/testing.h"

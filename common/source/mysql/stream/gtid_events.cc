@@ -5,7 +5,7 @@
 
 #include "common/base/text.h"
 #include "common/row/format.h"
-#include "common/source/mysql/gtids.h"
+#include "common/source/links/gtids.h"
 #include "common/source/mysql/stream/log_numbers.h"
 
 namespace reckon::mysql {

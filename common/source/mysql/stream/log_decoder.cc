@@ -4,8 +4,8 @@
 
 #include <zlib.h>
 
+#include "common/source/mysql/log_offset.h"
 #include "common/source/mysql/stream/log_numbers.h"
-#include "common/source/mysql/stream/log_offset.h"
 
 namespace reckon::mysql {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "common/source/log_position.h"
 #include "common/source/mysql/connection.h"
+#include "common/source/mysql/log_offset.h"
 #include "common/source/mysql/stream/log_decoder.h"
-#include "common/source/mysql/stream/log_offset.h"
 
 namespace reckon::mysql {
 

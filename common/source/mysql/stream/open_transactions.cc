@@ -5,7 +5,7 @@
 #include "common/base/clock.h"
 #include "common/base/signals.h"
 #include "common/base/units.h"
-#include "common/source/mysql/stream/log_offset.h"
+#include "common/source/mysql/log_offset.h"
 #include "common/source/mysql/stream/statement_text.h"
 
 namespace reckon::mysql {

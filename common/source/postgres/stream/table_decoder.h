@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "common/source/change_stream.h"
+#include "common/source/postgres/pgoutput.h"
 #include "common/source/postgres/stream/capture.h"
-#include "common/source/postgres/stream/pgoutput.h"
 
 namespace reckon::postgres {
 

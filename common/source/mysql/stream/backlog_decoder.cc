@@ -1,4 +1,4 @@
-#include "common/source/mysql/backlog_decoder.h"
+#include "common/source/mysql/stream/backlog_decoder.h"
 
 #include <algorithm>
 #include <map>

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "common/source/link.h"
+#include "common/source/links/link.h"
 
 namespace reckon::postgres {
 

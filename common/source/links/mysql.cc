@@ -1,4 +1,4 @@
-#include "common/source/mysql/links.h"
+#include "common/source/links/mysql.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "common/source/postgres/links.h"
+#include "common/source/links/postgres.h"
 
 #include <fmt/format.h>
 

@@ -1,6 +1,6 @@
 #include "common/base/text.h"
 #include "common/source/csv/csv_database.h"
-#include "common/source/engines.h"
+#include "common/source/engines/rows.h"
 
 namespace reckon {
 namespace {

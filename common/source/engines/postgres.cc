@@ -1,4 +1,4 @@
-#include "common/source/engines.h"
+#include "common/source/engines/rows.h"
 #include "common/source/postgres/postgres_database.h"
 #include "common/source/postgres/postgres_writer.h"
 #include "common/source/postgres/stream/change_log.h"

@@ -1,4 +1,4 @@
-// The rows of the table of engines. Each is defined in the engine.cc of its own folder.
+// The rows of the table of engines. Each is defined in the file of this folder that has its name.
 #pragma once
 
 #include "common/source/engine.h"

@@ -1,4 +1,4 @@
-#include "common/source/mysql/gtids.h"
+#include "common/source/links/gtids.h"
 
 #include <absl/strings/str_split.h>
 

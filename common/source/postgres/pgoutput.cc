@@ -1,4 +1,4 @@
-#include "common/source/postgres/stream/pgoutput.h"
+#include "common/source/postgres/pgoutput.h"
 
 #include <optional>
 

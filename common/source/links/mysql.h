@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "common/source/link.h"
-#include "common/source/mysql/gtids.h"
+#include "common/source/links/gtids.h"
+#include "common/source/links/link.h"
 
 namespace reckon::mysql {
 

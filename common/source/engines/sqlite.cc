@@ -1,4 +1,4 @@
-#include "common/source/engines.h"
+#include "common/source/engines/rows.h"
 #include "common/source/sqlite/sqlite_database.h"
 #include "common/source/sqlite/sqlite_writer.h"
 

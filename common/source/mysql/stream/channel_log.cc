@@ -1,4 +1,4 @@
-#include "common/source/mysql/channel_log.h"
+#include "common/source/mysql/stream/channel_log.h"
 
 #include <absl/strings/str_replace.h>
 
@@ -7,10 +7,10 @@
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/source/mysql/applier_error.h"
-#include "common/source/mysql/backlog_decoder.h"
 #include "common/source/mysql/channel_status.h"
 #include "common/source/mysql/position.h"
 #include "common/source/mysql/schema.h"
+#include "common/source/mysql/stream/backlog_decoder.h"
 #include "common/source/mysql/stream/log_reader.h"
 
 namespace reckon::mysql {

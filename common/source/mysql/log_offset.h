@@ -5,7 +5,7 @@
 
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "common/source/mysql/links.h"
+#include "common/source/links/mysql.h"
 
 namespace reckon::mysql {
 
