@@ -9,8 +9,8 @@ namespace {
 
 using Tables = std::vector<TableName>;
 
-// The node that runs a job knows its peers' tables only by their labels, so nothing else is
-// matched.
+// An entry of `per_table` is matched against the label alone, and not the qualified name, because
+// the node that runs a job knows only the labels of its peers' tables.
 bool Covers(const std::string& name_or_pattern, const std::string& label) {
   return !SelectTables(Tables{{.alias = label}}, {&name_or_pattern, 1}, {}).empty();
 }

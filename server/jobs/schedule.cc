@@ -79,7 +79,7 @@ bool Schedule::IsStandby(const std::stop_token& stop) const {
   const auto end = [&give_up] { give_up.request_stop(); };
   const std::stop_callback forward(stop, end);
   const Host host = node_.host(end);
-  return host.locate(dataset_, "", give_up.get_token()).value_or(v1::Position()).standby();
+  return host.read_position(dataset_, "", give_up.get_token()).value_or(v1::Position()).standby();
 }
 
 void Schedule::NoteUpToDate(absl::Time due) {

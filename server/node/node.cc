@@ -80,7 +80,7 @@ Host Node::host(const Recall& recall) const {
         ASSIGN_OR_RETURN(Dataset* const dataset, find(name));
         return dataset->Open(table, std::move(stop));
       },
-      .locate = [find](const std::string& name, const std::string& table,
+      .read_position = [find](const std::string& name, const std::string& table,
                        const std::stop_token& stop) -> absl::StatusOr<v1::Position> {
         ASSIGN_OR_RETURN(Dataset* const dataset, find(name));
         return dataset->ReadPosition(table, stop);

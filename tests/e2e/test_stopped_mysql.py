@@ -4,22 +4,12 @@ from contextlib import closing, contextmanager
 
 import pymysql
 import pytest
-from e2e.stops import DRIFT, DRIFTED, LATER_WRITES, NO_TIMEOUT, TABLE
-from e2e.stops import blocking, commit_each, others
+from e2e.stops import DRIFT, DRIFTED, INSERT, LATER_WRITES, LOSE, NO_TIMEOUT, TABLE, UPDATE
+from e2e.stops import blocking, commit_each, others, stop
 from harness import mysql_topology
+from harness.chains import MysqlChain
+from harness.mysql import FOLLOWABLE
 from harness.programs import diff, wait_for
-
-LOSE = "delete from t where id = 4"
-UPDATE = "update t set v = 1 where id = 4"
-
-
-def stop(chain, damage, *statements):
-    """Damages the replica, and commits statements of which one then fails there."""
-    source, target = chain.databases
-    target.run(f"set sql_log_bin = 0, foreign_key_checks = 0; {damage}")
-    commit_each(source, statements)
-    wait_for(chain.errors)
-    return source, target
 
 
 @pytest.mark.parametrize("gtids", [True, False])
@@ -36,11 +26,7 @@ def test_a_missing_row_is_named_and_drift_is_told_from_lag(mysql_chain, compare,
     "damage, statement, row",
     [
         (LOSE, LOSE, ("missing", "4")),
-        (
-            "insert into t values (10, 0, null)",
-            "insert into t values (10, 0, null)",
-            ("extra", "10"),
-        ),
+        (INSERT, INSERT, ("extra", "10")),
         (
             "insert into t values (77, 0, 'X')",
             "insert into t values (9, 0, 'w'), (10, 0, 'x')",
@@ -59,6 +45,41 @@ def test_each_kind_of_blocking_row_is_named(mysql_chain, damage, statement, row)
     report = diff(*stop(mysql_chain(TABLE), damage, statement), "--table=t", NO_TIMEOUT)
     assert (blocking(report), others(report)) == ([row], [])
     assert "unblocks it" in report.summary["message"]
+
+
+def test_rows_applied_just_before_the_stop_do_not_lag(mysql_chain):
+    """MySQL's position then lies before them, since its workers move it only every 300 ms."""
+    chain = mysql_chain(TABLE)
+    source, target = chain.databases
+    source.run("insert into t values (8, 0, null), (9, 0, null)")
+    wait_for(lambda: target.run("select 1 from t where id = 9"))
+    stop(chain, "delete from t where id > 7", "update t set v = 1 where id = 9")
+    report = diff(source, target, "--table=t", NO_TIMEOUT)
+    assert (blocking(report), others(report)) == ([("missing", "9")], [("missing", "8")])
+
+
+@pytest.mark.parametrize("gtids", [True, False])
+def test_a_replica_that_was_started_in_vain_is_still_stopped(mysql_chain, gtids):
+    """By file and offset, MariaDB then shows the GTIDs of its relay log as applied."""
+    chain = mysql_chain(TABLE, gtids=gtids)
+    source, target = stop(chain, f"{LOSE}; {DRIFT}", UPDATE, *LATER_WRITES)
+    end = source.server.log_position()[1]
+    for _ in range(2):
+        target.run("stop replica; start replica")
+        wait_for(chain.errors)
+        wait_for(lambda: target.server.replica_status()["Replica_IO_Running"] == "Yes")
+        wait_for(lambda: target.server.replica_status()["Read_Source_Log_Pos"] == end)
+    report = diff(source, target, "--table=t", NO_TIMEOUT)
+    assert (blocking(report), others(report)) == ([("missing", "4")], DRIFTED)
+
+
+def test_a_statement_that_fails_is_quoted_and_names_no_row(mysql_chain):
+    """That is how MariaDB logs by default."""
+    mixed = f"set binlog_format = mixed; {INSERT}"
+    report = diff(*stop(mysql_chain(TABLE), f"{INSERT}; {DRIFT}", mixed), "--table=t", NO_TIMEOUT)
+    assert (blocking(report), others(report)) == ([], [("unsettled", "1")])
+    assert "Duplicate entry '10'" in report.summary["message"]
+    assert "binlog_format" in report.summary["message"]
 
 
 @pytest.mark.mysql84
@@ -124,6 +145,16 @@ def test_a_daemon_quotes_a_value_only_if_it_shares_them(mysql_chain, daemons):
     assert "error 1062" in report.refused("replication_stopped") and "secret" not in report.stdout
     report = daemons(source, target, 'table = "t"\nshare_values = true')[0].reconcile(NO_TIMEOUT)
     assert blocking(report) == [("extra", "77")] and "'secret'" in report.summary["message"]
+
+
+def test_followed_tables_name_the_row_too(own_mysql, daemons):
+    servers = [own_mysql(*FOLLOWABLE, on_loopback=True) for _ in range(2)]
+    chain = MysqlChain(servers, TABLE, gtids=False)
+    primary, replica = daemons(*chain.databases, 'table = "t"\nfollow = true')
+    wait_for(lambda: primary.table().get("following") and replica.table().get("following"))
+    stop(chain, f"{LOSE}; {DRIFT}", UPDATE, *LATER_WRITES)
+    report = primary.reconcile(NO_TIMEOUT)
+    assert (blocking(report), others(report)) == ([("missing", "4")], DRIFTED)
 
 
 def test_the_missing_grant_is_named(mysql_chain):

@@ -7,7 +7,6 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/base/workers.h"
-#include "common/source/mysql/channel_log.h"
 #include "common/source/mysql/definitions/catalog_reader.h"
 #include "common/source/mysql/position.h"
 #include "common/source/mysql/reading.h"
@@ -32,7 +31,8 @@ absl::Status SetIsolation(Connection& connection, const std::string& level) {
 
 class MysqlDatabase final : public Database {
  public:
-  explicit MysqlDatabase(Url url) : url_(std::move(url)) {}
+  MysqlDatabase(Url url, std::unique_ptr<ApplierLog> applier_log)
+      : url_(std::move(url)), applier_log_(std::move(applier_log)) {}
 
   absl::StatusOr<std::vector<TableName>> ListTables(const std::stop_token& stop) override {
     std::vector<TableName> tables;
@@ -108,7 +108,7 @@ class MysqlDatabase final : public Database {
         stop, [&](Connection& connection) { return mysql::ReadPosition(connection); });
   }
 
-  ApplierLog* applier_log() override { return &applier_log_; }
+  ApplierLog* applier_log() override { return applier_log_.get(); }
   CatalogReader* catalog_reader() override { return catalog_reader_.get(); }
 
   absl::StatusOr<std::vector<LaggingSequence>> FindLaggingSequences(
@@ -161,7 +161,7 @@ class MysqlDatabase final : public Database {
   }
 
   Url url_;
-  ChannelLog applier_log_{url_};
+  std::unique_ptr<ApplierLog> applier_log_;
   std::unique_ptr<CatalogReader> catalog_reader_ =
       MakeCatalogReader(std::bind_front(&MysqlDatabase::Run, this));
   std::optional<Connection> idle_;
@@ -171,9 +171,8 @@ class MysqlDatabase final : public Database {
 }  // namespace
 }  // namespace mysql
 
-absl::StatusOr<std::unique_ptr<Database>> OpenMysql(const std::string& url) {
-  ASSIGN_OR_RETURN(mysql::Url parsed, mysql::Url::Parse(url));
-  return std::make_unique<mysql::MysqlDatabase>(std::move(parsed));
+std::unique_ptr<Database> OpenMysql(mysql::Url url, std::unique_ptr<ApplierLog> applier_log) {
+  return std::make_unique<mysql::MysqlDatabase>(std::move(url), std::move(applier_log));
 }
 
 }  // namespace reckon
