@@ -1,5 +1,5 @@
 reckon_library(client
-  SOURCES *.cc diff/*.cc init/*.cc output/*.cc repair/*.cc
+  SOURCES *.cc diff/*.cc init/*.cc output/*.cc repair/*.cc rpc/*.cc
   EXCEPT main.cc repair/command_line.cc
   USES CLI11::CLI11 reckon_config reckon_repair)
 

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "client/diff/options.h"
-#include "client/endpoint.h"
 #include "client/output/format.h"
+#include "client/rpc/endpoint.h"
 #include "common/index/page_pool.h"
 #include "common/report/report.h"
 #include "common/row/hasher.h"

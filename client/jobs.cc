@@ -1,8 +1,8 @@
 // `reckon reconcile`, and `reckon jobs` for those that have been started.
 
-#include "client/admin_calls.h"
 #include "client/commands.h"
 #include "client/output/table_status.h"
+#include "client/rpc/admin_calls.h"
 #include "common/base/text.h"
 #include "common/protocol/messages.h"
 #include "common/report/job_kind.h"

@@ -1,7 +1,7 @@
-#include "client/admin_calls.h"
 #include "client/commands.h"
 #include "client/output/progress_bar.h"
 #include "client/output/table_status.h"
+#include "client/rpc/admin_calls.h"
 #include "common/protocol/messages.h"
 
 namespace reckon {

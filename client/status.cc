@@ -2,10 +2,10 @@
 #include <fmt/format.h>
 #include <grpcpp/channel.h>
 
-#include "client/admin_calls.h"
 #include "client/commands.h"
 #include "client/output/table_status.h"
 #include "client/output/text_printer.h"
+#include "client/rpc/admin_calls.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/protocol/messages.h"

@@ -1,7 +1,7 @@
 #include "client/repair/through_daemon.h"
 
-#include "client/admin_calls.h"
 #include "client/output/run_report.h"
+#include "client/rpc/admin_calls.h"
 #include "common/base/text.h"
 #include "common/report/report_json.h"
 #include "reckon/v1/repair.grpc.pb.h"

@@ -3,8 +3,8 @@
 
 #include <stop_token>
 
-#include "client/endpoint.h"
 #include "client/output/format.h"
+#include "client/rpc/endpoint.h"
 #include "reckon/v1/repair_job.pb.h"
 
 namespace reckon {

@@ -81,7 +81,7 @@ Host Node::host(const Recall& recall) const {
         return dataset->Open(table, std::move(stop));
       },
       .read_position = [find](const std::string& name, const std::string& table,
-                       const std::stop_token& stop) -> absl::StatusOr<v1::Position> {
+                              const std::stop_token& stop) -> absl::StatusOr<v1::Position> {
         ASSIGN_OR_RETURN(Dataset* const dataset, find(name));
         return dataset->ReadPosition(table, stop);
       },

@@ -82,7 +82,7 @@ absl::Status PeerComparer::AwaitSource(const Relation& checked, const std::stop_
   // Rows are locked meanwhile, so the table is not looked up anew for each reading.
   Host host = setting_.node.host();
   host.read_position = [this](const std::string&, const std::string&,
-                       const std::stop_token& own) -> absl::StatusOr<v1::Position> {
+                              const std::stop_token& own) -> absl::StatusOr<v1::Position> {
     ASSIGN_OR_RETURN(const auto database, setting_.dataset.database().Borrow(own));
     return database->ReadPosition(target_, own);
   };

@@ -1,5 +1,5 @@
+#include "common/source/engines/postgres_database.h"
 #include "common/source/engines/rows.h"
-#include "common/source/postgres/postgres_database.h"
 #include "common/source/postgres/postgres_writer.h"
 #include "common/source/postgres/stream/change_log.h"
 

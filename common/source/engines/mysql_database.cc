@@ -1,4 +1,4 @@
-#include "common/source/mysql/mysql_database.h"
+#include "common/source/engines/mysql_database.h"
 
 #include <fmt/format.h>
 
@@ -11,6 +11,7 @@
 #include "common/source/mysql/position.h"
 #include "common/source/mysql/reading.h"
 #include "common/source/mysql/sequences.h"
+#include "common/source/mysql/stream/channel_log.h"
 
 namespace reckon {
 namespace mysql {
@@ -31,8 +32,7 @@ absl::Status SetIsolation(Connection& connection, const std::string& level) {
 
 class MysqlDatabase final : public Database {
  public:
-  MysqlDatabase(Url url, std::unique_ptr<ApplierLog> applier_log)
-      : url_(std::move(url)), applier_log_(std::move(applier_log)) {}
+  explicit MysqlDatabase(Url url) : url_(std::move(url)) {}
 
   absl::StatusOr<std::vector<TableName>> ListTables(const std::stop_token& stop) override {
     std::vector<TableName> tables;
@@ -108,7 +108,7 @@ class MysqlDatabase final : public Database {
         stop, [&](Connection& connection) { return mysql::ReadPosition(connection); });
   }
 
-  ApplierLog* applier_log() override { return applier_log_.get(); }
+  ApplierLog* applier_log() override { return &applier_log_; }
   CatalogReader* catalog_reader() override { return catalog_reader_.get(); }
 
   absl::StatusOr<std::vector<LaggingSequence>> FindLaggingSequences(
@@ -161,7 +161,7 @@ class MysqlDatabase final : public Database {
   }
 
   Url url_;
-  std::unique_ptr<ApplierLog> applier_log_;
+  ChannelLog applier_log_{url_};
   std::unique_ptr<CatalogReader> catalog_reader_ =
       MakeCatalogReader(std::bind_front(&MysqlDatabase::Run, this));
   std::optional<Connection> idle_;
@@ -171,8 +171,9 @@ class MysqlDatabase final : public Database {
 }  // namespace
 }  // namespace mysql
 
-std::unique_ptr<Database> OpenMysql(mysql::Url url, std::unique_ptr<ApplierLog> applier_log) {
-  return std::make_unique<mysql::MysqlDatabase>(std::move(url), std::move(applier_log));
+absl::StatusOr<std::unique_ptr<Database>> OpenMysql(const std::string& url) {
+  ASSIGN_OR_RETURN(mysql::Url parsed, mysql::Url::Parse(url));
+  return std::make_unique<mysql::MysqlDatabase>(std::move(parsed));
 }
 
 }  // namespace reckon

@@ -1,4 +1,4 @@
-#include "client/endpoint.h"
+#include "client/rpc/endpoint.h"
 
 namespace reckon {
 

@@ -1,4 +1,4 @@
-#include "common/source/postgres/postgres_database.h"
+#include "common/source/engines/postgres_database.h"
 
 #include "common/base/clock.h"
 #include "common/base/signals.h"

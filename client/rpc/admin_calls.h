@@ -4,7 +4,7 @@
 
 #include <stop_token>
 
-#include "client/endpoint.h"
+#include "client/rpc/endpoint.h"
 #include "common/base/status.h"
 #include "common/net/grpc.h"
 #include "reckon/v1/admin.grpc.pb.h"
