@@ -49,11 +49,8 @@ absl::StatusOr<std::shared_ptr<void>> Metrics::Serve(
     const prometheus::TextSerializer text;
     return text.Serialize(gauges->Collect()) + text.Serialize(counters->Collect());
   };
-  ASSIGN_OR_RETURN(
-      std::shared_ptr<HttpServer> server,
-      Within("cannot serve metrics on " + address.text(),
-             HttpServer::Listen(address, {{"/metrics", page}, {"/healthz", [] { return ""; }}})));
-  return server;
+  return Within("cannot serve metrics on " + address.text(),
+                ServeHttp(address, {{"/metrics", page}, {"/healthz", [] { return ""; }}}));
 }
 
 void Metrics::CountScan(const std::string& dataset, uint64_t rows) {
