@@ -38,7 +38,8 @@ WriteLedger::Verdict WriteLedger::Judge(const Baseline& baseline, const WriteCou
   if (!logged) return {"it is written faster than its writes can be counted"};
   const auto excess = static_cast<int64_t>(count.writes - *logged - baseline.surplus);
   if (count.counter != baseline.counter || count.accesses < baseline.accesses || excess < 0)
-    return {"the server's count of its writes has started again or missed some", /*is_final=*/true};
+    return {"the server's count of its writes has started again or may have missed some",
+            /*is_final=*/true};
   if (excess == 0) return {};
   return {fmt::format("the log lacks {} of the writes that the server has counted, which were {}",
                       excess,

@@ -101,6 +101,22 @@ def test_a_count_that_is_reset_proves_nothing(follow_mysql):
     table.assert_scanned(f"{UNLOGGED}; insert into t values (3); {reset}")
 
 
+def test_writes_that_the_server_counts_as_reads_are_found(follow_mysql):
+    table = follow_mysql(
+        """create table one(id int primary key); insert into one values (1);
+        create table parent(id int primary key, note int); insert into parent values (1, 1), (2, 2);
+        create table t(id int primary key, v text, parent int,
+            foreign key (parent) references parent(id) on delete cascade);
+        insert into t values (1, 'a', 1), (2, 'b', 2), (3, 'c', 2)"""
+    )
+    table.assert_scanned(
+        f"{UNLOGGED}; delete t from t where v = 'c'",
+        f"{UNLOGGED}; update t, one set v = 'hidden' where one.id = 1",
+        f"{UNLOGGED}; delete parent from parent where note = 2",
+    )
+    table.assert_followed("delete one from one")
+
+
 def test_cascades_are_found_and_other_writes_to_a_parent_cost_nothing(follow_mysql):
     table = follow_mysql(
         """create table root(id int primary key); insert into root values (1), (2), (3);
@@ -148,6 +164,7 @@ def test_nothing_is_trusted_while_the_performance_schema_may_miss_a_write(follow
     table = follow_mysql(server=server)
     for setting, words in [
         ("setup_instruments set enabled = '{}' where name like 'wait/io/table/%'", "to tables"),
+        ("setup_instruments set enabled = '{}' where name like 'wait/lock/table/%'", "to tables"),
         ("setup_consumers set enabled = '{}' where name like 'global%'", "global instrumentation"),
         ("setup_actors set enabled = '{}'", "every user"),
         ("setup_objects set enabled = '{}' where object_schema = '%'", "`t`"),

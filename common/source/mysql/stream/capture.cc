@@ -19,6 +19,23 @@ constexpr std::string_view kCountQuery = R"(
   SELECT {}, count_star FROM performance_schema.table_io_waits_summary_by_table
   WHERE object_type = 'TABLE' AND object_schema = {} AND object_name = {})";
 
+constexpr std::string_view kWriteLocksQuery = R"(
+  SELECT count_write_external FROM performance_schema.table_lock_waits_summary_by_table
+  WHERE object_type = 'TABLE' AND object_schema = {} AND object_name = {})";
+
+constexpr const char* kMultiTableWritesQuery =
+    "SHOW GLOBAL STATUS WHERE Variable_name IN ('Com_delete_multi', 'Com_update_multi')";
+
+absl::StatusOr<uint64_t> SumLastColumn(Connection& connection, const std::string& query) {
+  ASSIGN_OR_RETURN(const auto rows, connection.Query(query));
+  uint64_t sum = 0;
+  for (const Connection::TextRow& row : rows) {
+    ASSIGN_OR_RETURN(const uint64_t number, ParseCount(row.back()));
+    sum += number;
+  }
+  return sum;
+}
+
 // Adds one table's part. `writes` is a sum of the performance schema's columns.
 absl::Status AddCount(Connection& connection, const QualifiedName& table, std::string_view writes,
                       WriteCount& count) {
@@ -166,7 +183,25 @@ absl::StatusOr<WriteCount> BinlogCapture::ReadCount(Session& session) const {
                                            parent.on_update.empty() ? "0" : "count_update");
     RETURN_IF_ERROR(AddCount(session.connection, parent.table.name, writes, count));
   }
+  ASSIGN_OR_RETURN(const uint64_t suspects, CountSuspectStatements(session.connection));
+  if (suspects > 0) count.counter += fmt::format(" {}", suspects);
   return count;
+}
+
+absl::StatusOr<uint64_t> BinlogCapture::CountSuspectStatements(Connection& connection) const {
+  uint64_t locks = 0;
+  for (const QualifiedName& table : names_) {
+    const std::string query =
+        fmt::format(kWriteLocksQuery, Literal(table.database), Literal(table.name));
+    ASSIGN_OR_RETURN(const uint64_t own, SumLastColumn(connection, query));
+    locks += own;
+  }
+  if (absl::MutexLock lock(&mutex_); write_locks_ == locks) return suspect_statements_;
+  // A statement is counted before it takes its locks.
+  ASSIGN_OR_RETURN(const uint64_t begun, SumLastColumn(connection, kMultiTableWritesQuery));
+  absl::MutexLock lock(&mutex_);
+  write_locks_ = locks;
+  return suspect_statements_ = std::max(suspect_statements_, begun);
 }
 
 absl::StatusOr<bool> BinlogCapture::HaveWritersEnded(Connection& connection,
@@ -197,7 +232,7 @@ absl::Status BinlogCapture::SeekRest(Session& session, WriteCount& count) const 
   ASSIGN_OR_RETURN(LogPosition after, ReadLogEnd(session.connection));
   if (after != count.position) {
     ASSIGN_OR_RETURN(const WriteCount again, ReadCount(session));
-    if (again.writes != count.writes) return absl::OkStatus();
+    if (again.writes != count.writes || again.counter != count.counter) return absl::OkStatus();
   }
   count.position = std::move(after);
   count.is_at_rest = true;

@@ -41,10 +41,10 @@ constexpr auto kBlindnesses = std::to_array<Blindness>({
      "UPDATE performance_schema.setup_consumers SET enabled = 'YES' "
      "WHERE name = 'global_instrumentation';"},
     {"EXISTS (SELECT 1 FROM performance_schema.setup_instruments "
-     "WHERE name = 'wait/io/table/sql/handler' AND enabled = 'NO')",
+     "WHERE name LIKE 'wait/%/table/sql/handler' AND enabled = 'NO')",
      "the performance schema does not count writes to tables",
      "UPDATE performance_schema.setup_instruments SET enabled = 'YES' "
-     "WHERE name = 'wait/io/table/sql/handler';"},
+     "WHERE name LIKE 'wait/%/table/sql/handler';"},
     {"EXISTS (SELECT 1 FROM performance_schema.setup_instruments "
      "WHERE name = 'wait/lock/metadata/sql/mdl' AND enabled = 'NO')",
      "the performance schema does not show metadata locks",
