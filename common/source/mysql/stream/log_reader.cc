@@ -109,7 +109,7 @@ absl::StatusOr<std::optional<LogEntry>> LogReader::Next(const std::stop_token& s
   }
   if (const auto* begin = entry ? std::get_if<Begin>(&*entry) : nullptr)
     is_skipping_ = begin->offset < first_offset_;
-  if (is_skipping_) entry.reset();
+  if (is_skipping_) return std::nullopt;
   return entry;
 }
 
