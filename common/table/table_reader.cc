@@ -8,8 +8,8 @@
 #include "common/base/clock.h"
 #include "common/index/scan_index.h"
 #include "common/row/stored_keys.h"
-#include "common/table/diagnosis.h"
 #include "common/table/row_catcher.h"
+#include "common/table/stop_diagnosis.h"
 
 namespace reckon {
 namespace {
@@ -180,7 +180,7 @@ absl::StatusOr<v1::Position> TableReader::ReadPosition() {
 absl::Status TableReader::Diagnose(const v1::Diagnose& question, bool share_values,
                                    v1::Diagnosis& answer) {
   ASSIGN_OR_RETURN(const auto database, database_.Borrow(stop_));
-  ASSIGN_OR_RETURN(answer, AnswerDiagnosis(*database, plan_, question, share_values, stop_));
+  ASSIGN_OR_RETURN(answer, DiagnoseStop(*database, plan_, question, share_values, stop_));
   return absl::OkStatus();
 }
 

@@ -1,4 +1,4 @@
-#include "common/table/holders.h"
+#include "common/table/unique_index_lookup.h"
 
 #include <absl/synchronization/mutex.h>
 
@@ -94,10 +94,9 @@ class HolderSearch {
 
 }  // namespace
 
-absl::StatusOr<std::vector<std::string>> FindHolders(Database& database, const TablePlan& plan,
-                                                     std::span<const size_t> columns,
-                                                     std::span<const std::string_view> values,
-                                                     const std::stop_token& stop) {
+absl::StatusOr<std::vector<std::string>> LookUpByUniqueIndex(
+    Database& database, const TablePlan& plan, std::span<const size_t> columns,
+    std::span<const std::string_view> values, const std::stop_token& stop) {
   const Schema& table = plan.layout.table();
   const auto key = std::span(plan.layout.read_order()).first(plan.layout.key_width());
   Rules rules;

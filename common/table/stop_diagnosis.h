@@ -9,8 +9,8 @@ namespace reckon {
 
 // Answers a question about stopped replication for one table, in terms of its canonical rows. The
 // question may come from a peer, so without `share_values` the answer shows nothing but keys.
-absl::StatusOr<v1::Diagnosis> AnswerDiagnosis(Database& database, const TablePlan& plan,
-                                              const v1::Diagnose& question, bool share_values,
-                                              const std::stop_token& stop);
+absl::StatusOr<v1::Diagnosis> DiagnoseStop(Database& database, const TablePlan& plan,
+                                           const v1::Diagnose& question, bool share_values,
+                                           const std::stop_token& stop);
 
 }  // namespace reckon

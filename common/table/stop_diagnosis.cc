@@ -1,4 +1,4 @@
-#include "common/table/diagnosis.h"
+#include "common/table/stop_diagnosis.h"
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
@@ -11,7 +11,7 @@
 #include "common/protocol/fate.h"
 #include "common/protocol/limits.h"
 #include "common/source/applier_log.h"
-#include "common/table/holders.h"
+#include "common/table/unique_index_lookup.h"
 
 namespace reckon {
 namespace {
@@ -177,7 +177,7 @@ class Diagnostician {
     for (const size_t place : places) columns.push_back(layout_.read_order()[place]);
     const std::vector<std::string_view> values(question.values().begin(), question.values().end());
     ASSIGN_OR_RETURN(const std::vector<std::string> holders,
-                     reckon::FindHolders(database_, plan_, columns, values, stop_));
+                     LookUpByUniqueIndex(database_, plan_, columns, values, stop_));
     v1::Diagnosis answer;
     for (const std::string& stored_key : holders) {
       ASSIGN_OR_RETURN(*answer.add_holders(), Canonical(stored_key));
@@ -269,9 +269,9 @@ class Diagnostician {
 
 }  // namespace
 
-absl::StatusOr<v1::Diagnosis> AnswerDiagnosis(Database& database, const TablePlan& plan,
-                                              const v1::Diagnose& question, bool share_values,
-                                              const std::stop_token& stop) {
+absl::StatusOr<v1::Diagnosis> DiagnoseStop(Database& database, const TablePlan& plan,
+                                           const v1::Diagnose& question, bool share_values,
+                                           const std::stop_token& stop) {
   ApplierLog* const log = database.applier_log();
   if (log == nullptr) return Fail(Reason::kNotFound, "it has no log of replication");
   Diagnostician diagnostician(database, *log, plan, share_values, stop);
