@@ -44,11 +44,7 @@ absl::Status SuspectBatch::Ask(Role role, const Cases& cases, const ReadMode& mo
 absl::Status SuspectBatch::Collect(Role role, const Cases& cases, const ReadMode& mode) {
   for (Case* each : cases) {
     ASSIGN_OR_RETURN(const CurrentRow row, sides_[role]->ReadRow());
-    if (options_.ignores && row.copies > 0 && !each->evidence.is_waived()) {
-      ASSIGN_OR_RETURN(const bool ignored, options_.ignores(schema_, row.values));
-      if (ignored) each->evidence.Waive();
-      ignored_ += ignored ? 1 : 0;
-    }
+    RETURN_IF_ERROR(WaiveIfIgnored(row, *each));
     if (mode.kind == ReadMode::Kind::kSample) {
       each->evidence.NoteSample(role, row);
       continue;
@@ -59,6 +55,16 @@ absl::Status SuspectBatch::Collect(Role role, const Cases& cases, const ReadMode
     each->evidence.NoteRead(role, row);
   }
   return sides_[role]->EndAnswer();
+}
+
+absl::Status SuspectBatch::WaiveIfIgnored(const CurrentRow& row, Case& owner) {
+  if (!options_.ignores || row.copies <= owner.ignored_copies) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const bool is_ignored, options_.ignores(schema_, row.values));
+  if (!is_ignored) return absl::OkStatus();
+  owner.evidence.Waive();
+  ignored_ += row.copies - owner.ignored_copies;
+  owner.ignored_copies = row.copies;
+  return absl::OkStatus();
 }
 
 absl::Status SuspectBatch::KeepValues(Role role, std::string_view values, Case& owner) {

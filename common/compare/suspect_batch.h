@@ -24,6 +24,8 @@ class SuspectBatch {
     bool is_proven = false;
     // For a row on which replication has stopped: what the report calls it.
     std::optional<v1::Change> blocks_as;
+    // For a row that --ignore-newer leaves out: the most copies that either side has shown.
+    uint64_t ignored_copies = 0;
   };
   using Cases = std::vector<Case*>;
 
@@ -61,6 +63,7 @@ class SuspectBatch {
  private:
   absl::Status Ask(Role role, const Cases& cases, const ReadMode& mode);
   absl::Status Collect(Role role, const Cases& cases, const ReadMode& mode);
+  absl::Status WaiveIfIgnored(const CurrentRow& row, Case& owner);
   absl::Status KeepValues(Role role, std::string_view values, Case& owner);
 
   std::array<Side*, 2> sides_;

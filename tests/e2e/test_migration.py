@@ -184,6 +184,13 @@ def test_newer_rows_are_left_out_on_both_sides(postgres):
     assert diff(source, target, "--ignore-newer=at=soon").refused("bad_input")
 
 
+def test_each_copy_of_a_newer_row_is_left_out(sqlite):
+    create = "create table t(at int); insert into t values (1), (500)"
+    source, target = sqlite(create + ", (500), (500)"), sqlite(create)
+    report = diff(source, target, "--ignore-newer=at=100", "--min-rows=2")
+    assert "left out" in report.refused("too_few_rows") and report.summary["ignored"] == 3
+
+
 def test_a_csv_report_runs_no_formula(sqlite):
     create = "create table t(id int primary key, v); insert into t values "
     copies = sqlite(create + "(1,'=1+1'),(2,-5),(3,0)"), sqlite(create + "(1,' @a,\"b'),(2,null)")
