@@ -85,7 +85,7 @@ void DriftHistory::Entry::Finish(v1::Summary& summary) {
     const size_t room = std::min(kMaxDatedRowsPerTable, kMaxDatedRows - others);
     history_.SetRows(subject_, dater_.Finish(*record.rows, covers_table, room), record);
     if (summary.verdict() == v1::VERDICT_SAME) {
-      record.last_same = MomentOf(summary);
+      record.last_same = std::max(record.last_same, MomentOf(summary));
       history_.has_unsaved_times_ = true;
     }
   }

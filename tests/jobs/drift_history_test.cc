@@ -110,6 +110,12 @@ TEST_F(DriftHistoryTest, AnAgreementThatAnotherNodeFoundEndsTheRunsBeforeIt) {
   EXPECT_EQ(ToTime(Finish(entry, v1::VERDICT_DIFFERENT).last_same()), first);
 }
 
+TEST_F(DriftHistoryTest, OlderSnapshotsThatAgreeDoNotMoveLastSameBack) {
+  history_->NoteAgreement(Table(), absl::FromUnixSeconds(150));
+  Entry stale(*history_, Table());
+  EXPECT_EQ(Finish(stale, v1::VERDICT_SAME).last_same().seconds(), 150);
+}
+
 TEST_F(DriftHistoryTest, LeavesNoFileForWhatIsGoneOrDamaged) {
   const std::filesystem::path files = folder_.path() / "history";
   const absl::Time kept = ReportDrift(Table("kept"));
