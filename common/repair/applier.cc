@@ -178,8 +178,8 @@ absl::StatusOr<bool> Applier::CheckSource(std::span<const RowWrite* const> write
   }
   // The caller would take some failures for the target's refusal of a row. One of the source's
   // has to end the run instead.
-  if (!outdated.ok() && !stop_.stop_requested())
-    return Fail(Reason::kDatabaseUnavailable, "source: {}", MessageOf(outdated.status()));
+  if (!outdated.ok() && SkipFor(outdated.status()))
+    return MakeFailure(Reason::kDatabaseUnavailable, MessageOf(outdated.status()));
   RETURN_IF_ERROR(outdated.status());
   for (const RowWrite* write : *outdated)
     write->finding->skip = {Skip::Why::kMoved, "the source's row has changed, or may be about to"};

@@ -274,7 +274,7 @@ absl::StatusOr<std::vector<const RowWrite*>> TableRepair::FindOutdated(
   RETURN_IF_ERROR(comparer_.AwaitSource(relation_, stop));
   std::vector<const RowWrite*> outdated;
   if (!source_mark_.empty()) {
-    ASSIGN_OR_RETURN(const v1::Position now, source_->ReadPosition(stop));
+    ASSIGN_OR_RETURN(const v1::Position now, Within(NameOf(kSource), source_->ReadPosition(stop)));
     if (now.write_mark() == source_mark_) return outdated;
   }
   std::vector<WantedRow> wanted;
@@ -292,7 +292,8 @@ absl::StatusOr<std::vector<const RowWrite*>> TableRepair::FindOutdated(
       outdated.push_back(write);
     return absl::OkStatus();
   };
-  RETURN_IF_ERROR(source_->ReadStates(wanted, kSourceWriterWait, check, stop));
+  RETURN_IF_ERROR(
+      Within(NameOf(kSource), source_->ReadStates(wanted, kSourceWriterWait, check, stop)));
   return outdated;
 }
 
