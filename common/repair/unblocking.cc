@@ -88,12 +88,14 @@ absl::StatusOr<std::string> PlaceholderRow(const Layout& source, const TargetTab
 }
 
 bool CanUnblock(const std::deque<TableWork>& tables) {
-  const auto has_remedy = [](const Finding& each) {
-    return each.blocking != nullptr && each.blocking->remedy != Remedy::kNone;
-  };
-  return std::ranges::any_of(tables, [&](const TableWork& work) {
-    return std::ranges::any_of(work.findings, has_remedy);
-  });
+  bool is_blocked = false;
+  for (const TableWork& work : tables) {
+    for (const Finding& each : work.findings) {
+      if (each.has_remedy(Remedy::kNone)) return false;
+      is_blocked = is_blocked || each.blocking != nullptr;
+    }
+  }
+  return is_blocked;
 }
 
 void ExplainHowToResume(std::deque<TableWork>& tables) {

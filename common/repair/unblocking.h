@@ -18,7 +18,8 @@ void MarkBlockingRows(TableWork& work);
 absl::StatusOr<std::string> PlaceholderRow(const Layout& source, const TargetTable& target,
                                            const BlockingRow& blocking, uint64_t number);
 
-// Whether any of the tables has a blocking row with a remedy.
+// Whether the tables have blocking rows, and each has a remedy. If one has none, the user may have
+// to skip the stopped transaction, and the other remedies would then leave wrong rows behind.
 bool CanUnblock(const std::deque<TableWork>& tables);
 
 // Adds to the failure of each table with a blocking row what the user has to do next.

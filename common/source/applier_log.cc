@@ -16,10 +16,12 @@ absl::Status CheckStillStopped(Database& replica, const TableName& table,
     return Fail(Reason::kReplicaBehind, "the position of the stopped applier is unknown");
   ASSIGN_OR_RETURN(const v1::ApplierDetail now, log->InspectApplier(table, earlier.applier().name(),
                                                                     /*with_values=*/false, stop));
-  if (now.has_position() && now.position() == earlier.position() &&
-      now.failed_at() == earlier.failed_at())
-    return absl::OkStatus();
-  return Fail(Reason::kReplicaBehind, "replication has moved on since the comparison");
+  if (!now.has_position() || now.position() != earlier.position() ||
+      now.failed_at() != earlier.failed_at())
+    return Fail(Reason::kReplicaBehind, "replication has moved on since the comparison");
+  if (now.obstacle().empty()) return absl::OkStatus();
+  return Fail(Reason::kReplicaBehind, "replication has changed since the comparison: {}",
+              now.obstacle());
 }
 
 }  // namespace reckon

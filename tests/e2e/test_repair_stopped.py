@@ -1,5 +1,6 @@
 """A repair unblocks replication that has stopped, and writes no other row that lags."""
 
+import re
 import subprocess
 from contextlib import closing
 
@@ -200,7 +201,39 @@ def test_a_row_is_not_supplied_if_later_changes_may_not_make_it_right(mysql_chai
     assert (report.status, contents(target)) == (2, before)
 
 
-def test_the_write_is_rolled_back_if_the_applier_moves_on_meanwhile(mysql_chain):
+def test_no_blocking_row_is_written_if_another_has_no_remedy(mysql_chain):
+    both = f"{MINIMAL} begin; {INSERT}; update t set id = 40 where id = 4; commit"
+    source, target = stop(mysql_chain(TABLE), f"{INSERT}; {LOSE}", both)
+    before = contents(target)
+    report = unblock(source, target, "--table=t")
+    assert ("unsure", "4") in report.skipped and "nothing was written" in report.stderr
+    assert (report.status, contents(target)) == (2, before)
+
+
+@pytest.mark.parametrize("gtids", [False, True])
+def test_no_row_is_removed_for_a_transaction_that_will_be_skipped(mysql_chain, gtids):
+    chain = mysql_chain(TABLE, gtids=gtids)
+    source, target = stop(chain, INSERT, INSERT)
+    if failed := re.search(r"transaction '([-\w]+:\d+)'", chain.errors()[0]):
+        target.run(f"set gtid_next = '{failed[1]}'; begin; commit; set gtid_next = automatic")
+    else:
+        target.run("set global sql_slave_skip_counter = 1")
+    source.run(UPDATE)
+    report = unblock(source, target, "--table=t")
+    assert written(report) == [] and "told to skip" in report.stderr
+    resume(chain)
+
+
+@pytest.mark.parametrize(
+    "meanwhile, complaint",
+    [
+        ("set global sql_slave_skip_counter = 1; start replica", "moved on"),
+        ("set global sql_slave_skip_counter = 1", "told to skip"),
+        ("stop replica; reset replica all", "replication has changed during the repair"),
+    ],
+    ids=["skipped", "about to be skipped", "promoted"],
+)
+def test_the_write_is_rolled_back_if_replication_changes(mysql_chain, meanwhile, complaint):
     chain = mysql_chain(TABLE, gtids=False)
     gate = "create trigger gate after insert on t for each row do get_lock('gate', 60)"
     source, target = stop(chain, f"{LOSE}; {gate}", LOSE)
@@ -209,8 +242,12 @@ def test_the_write_is_rolled_back_if_the_applier_moves_on_meanwhile(mysql_chain)
         client = start("repair", source, target, "--apply", "--fire-triggers", "--format=jsonl")
         waiting = "select 1 from information_schema.processlist where state = 'User lock'"
         wait_for(lambda: target.run(waiting))
-        target.run("set global sql_slave_skip_counter = 1; start replica")
-        chain.catch_up()
+        target.run(meanwhile)
+        if "start" in meanwhile:
+            chain.catch_up()
     report = finish(client)
-    assert "moved on" in report.stderr and written(report) == []
-    assert contents(target) == contents(source)
+    assert complaint in report.stderr and written(report) == []
+    assert "source:" not in report.stderr and contents(target) == contents(source)
+    if "told" in complaint:
+        # The server is shared, and must not be left with its counter set.
+        resume(chain)

@@ -32,6 +32,13 @@ TEST(ApplierError, NamesTheEventAndItsTable) {
   EXPECT_EQ(FailedTableIn("Error 'x' on query. Query: 'select \" event on table a.b; \"'"), "");
 }
 
+TEST(ApplierError, NamesTheGtidOfAWorkersTransaction) {
+  EXPECT_EQ(FailedGtidIn("Worker 1 failed executing transaction 'ab-cd:7' at source log"),
+            "ab-cd:7");
+  EXPECT_EQ(FailedGtidIn(kOfWorker), "");
+  EXPECT_EQ(FailedGtidIn("Error on query: ' failed executing transaction 'ab-cd:7'"), "");
+}
+
 TEST(ApplierError, QuotesARowOnlyIfItMay) {
   EXPECT_THAT(QuoteError(1062, kOfMariadb, true), testing::HasSubstr("entry 'a.000009"));
   EXPECT_EQ(

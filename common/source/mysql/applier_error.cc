@@ -59,6 +59,16 @@ uint64_t FailedEventIn(std::string_view text, uint64_t applied) {
   return offset > applied ? offset : 0;
 }
 
+std::string_view FailedGtidIn(std::string_view text) {
+  constexpr std::string_view kGtidMark = " failed executing transaction '";
+  const size_t mark = text.find(kGtidMark);
+  if (!IsOfWorker(text) || mark == std::string_view::npos) return {};
+  text.remove_prefix(mark + kGtidMark.size());
+  text = text.substr(0, text.find('\''));
+  // Without GTIDs, a word such as ANONYMOUS stands there.
+  return text.find(':') != std::string_view::npos ? text : std::string_view();
+}
+
 std::string_view FailedTableIn(std::string_view text) {
   constexpr std::string_view kTableMark = " event on table ";
   text = WithoutWorker(text);

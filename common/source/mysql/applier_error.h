@@ -15,6 +15,9 @@ std::string QuoteError(uint32_t code, std::string_view text, bool with_values);
 // the applier's position, whose file stands in where the text names none.
 uint64_t FailedEventIn(std::string_view text, uint64_t applied);
 
+// The GTID of the transaction on which one of MySQL's workers failed. Empty if the text names none.
+std::string_view FailedGtidIn(std::string_view text);
+
 // The table of the row event that failed, as "database.table". Empty if the text names none.
 std::string_view FailedTableIn(std::string_view text);
 

@@ -77,6 +77,26 @@ absl::Status CheckErrorIsKnown(Connection& connection, Facts& status, v1::Applie
   return absl::OkStatus();
 }
 
+// A remedy relies on the stopped transaction, which will never run if it has been marked as done or
+// is counted among those to skip. The error and the position show neither until the next start.
+absl::Status CheckIsNotSkipped(Connection& connection, Facts& status, v1::ApplierDetail& detail) {
+  bool is_skipped = IsOn(status["skip_counter"]);
+  if (!connection.is_mariadb()) {
+    // MySQL hands the counter to a channel only when that starts.
+    ASSIGN_OR_RETURN(const auto counters,
+                     connection.Query("SHOW GLOBAL VARIABLES LIKE 'sql%skip_counter'"));
+    for (const Connection::TextRow& counter : counters) is_skipped = is_skipped || IsOn(counter[1]);
+  }
+  if (const std::string gtid(FailedGtidIn(status["last_sql_error"])); !gtid.empty()) {
+    ASSIGN_OR_RETURN(const auto done,
+                     connection.Query(fmt::format("SELECT GTID_SUBSET({}, @@global.gtid_executed)",
+                                                  Literal(gtid))));
+    is_skipped = is_skipped || IsOn(done.at(0).at(0));
+  }
+  if (is_skipped) detail.set_obstacle("it has been told to skip a transaction, so no row is named");
+  return absl::OkStatus();
+}
+
 // MySQL's parallel workers move the position only now and then, and not when one of them fails. So
 // it may lie before transactions that they have applied, and only the error says where they are.
 void AllowForWorkers(Facts& status, bool may_reorder, v1::ApplierDetail& detail) {
@@ -204,6 +224,7 @@ absl::StatusOr<v1::ApplierDetail> ChannelLog::InspectApplier(const TableName& ta
   if ((*status)["replica_sql_running"] == "No")
     detail.set_failed_at(FailedEventIn((*status)["last_sql_error"], detail.position()));
   RETURN_IF_ERROR(CheckErrorIsKnown(connection, *status, detail));
+  RETURN_IF_ERROR(CheckIsNotSkipped(connection, *status, detail));
   if (!connection.is_mariadb()) AllowForWorkers(*status, position.may_reorder(), detail);
   if ((*status)["replicate_rewrite_db"].empty()) detail.set_database(url_.database);
   ASSIGN_OR_RETURN(const Schema schema, ReadSchema(connection, TableView{table}));
