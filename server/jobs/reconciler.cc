@@ -12,11 +12,11 @@
 #include "common/compare/comparison.h"
 #include "common/protocol/messages.h"
 #include "common/source/table_name.h"
-#include "common/table/cut_off.h"
 #include "server/jobs/held_rows.h"
 #include "server/jobs/lineup.h"
 #include "server/jobs/node_catalogs.h"
 #include "server/jobs/table_choice.h"
+#include "server/jobs/table_options.h"
 
 namespace reckon {
 namespace {
@@ -162,24 +162,12 @@ class Run {
   }
 
   ComparisonOptions OptionsFor(const std::string& table, const Target& target) const {
-    const TableSpec& spec = dataset_.SpecFor(table);
-    WaitPolicy waits = spec.wait_policy;
-    if (request_.has_timeout()) waits.timeout = ToDuration(request_.timeout());
-    if (request_.has_settle()) waits.settle = ToDuration(request_.settle());
+    ComparisonOptions options = TableOptionsFor(dataset_, request_, table, target.name, stop_);
     // Counting the age from the start of the call lets one scan of the source serve every target.
-    const Freshness freshness{SteadyNow() - not_before_,
-                              request_.has_at() ? std::optional(request_.at()) : std::nullopt,
-                              waits.timeout, call_};
-    const Terms terms{target.between_files, spec.ignore_newer ? spec.ignore_newer->text() : ""};
-    ComparisonOptions options{
-        .table = table,
-        .peer = target.name,
-        .exchange = {request_.dataset(), dataset_.table.empty() ? table : "", freshness,
-                     StepOf(request_.strategy()), request_.strong(), terms},
-        .wait_policy = waits,
-        .clock = Clock::Real(stop_),
-        .appliers = appliers_};
-    if (spec.ignore_newer) options.ignores = NewerThan(*spec.ignore_newer, spec.rules.values);
+    options.exchange.freshness.max_age = SteadyNow() - not_before_;
+    options.exchange.freshness.call = call_;
+    options.exchange.terms.between_files = target.between_files;
+    options.appliers = appliers_;
     return options;
   }
 

@@ -6,30 +6,29 @@
 #include "common/compare/subject.h"
 #include "common/protocol/messages.h"
 #include "common/repair/lagging_sequences.h"
+#include "server/jobs/table_options.h"
 
 namespace reckon {
+
+v1::ReconcileRequest ComparisonOf(const v1::RepairRequest& repair) {
+  v1::ReconcileRequest comparison;
+  comparison.set_dataset(repair.dataset());
+  comparison.set_source(repair.source());
+  *comparison.mutable_max_age() = repair.max_age();
+  if (repair.has_timeout()) *comparison.mutable_timeout() = repair.timeout();
+  if (repair.has_settle()) *comparison.mutable_settle() = repair.settle();
+  return comparison;
+}
 
 PeerComparer::PeerComparer(const RepairSetting& setting, std::string label, absl::Status obstacle)
     : setting_(setting),
       label_(std::move(label)),
       spec_(setting.config.SpecFor(label_)),
       obstacle_(std::move(obstacle)),
-      options_{.table = label_,
-               .peer = setting.node.config().node,
-               .exchange = {setting.request.dataset(), setting.config.table.empty() ? label_ : ""},
-               .wait_policy = spec_.wait_policy,
-               .clock = Clock::Real(setting.stop),
-               .appliers = setting.appliers} {
-  const v1::RepairRequest& request = setting.request;
-  WaitPolicy& waits = options_.wait_policy;
-  if (request.has_timeout()) waits.timeout = ToDuration(request.timeout());
-  if (request.has_settle()) waits.settle = ToDuration(request.settle());
-  waits.assume_drained = request.assume_drained();
-  options_.exchange.freshness = {.max_age = ToDuration(request.max_age()),
-                                 .timeout = waits.timeout};
-  if (!spec_.ignore_newer) return;
-  options_.exchange.terms.ignore_newer = spec_.ignore_newer->text();
-  options_.ignores = NewerThan(*spec_.ignore_newer, spec_.rules.values);
+      options_(TableOptionsFor(setting.config, ComparisonOf(setting.request), label_,
+                               setting.node.config().node, setting.stop)) {
+  options_.wait_policy.assume_drained = setting.request.assume_drained();
+  options_.appliers = setting.appliers;
 }
 
 absl::StatusOr<Sides> PeerComparer::OpenSides() const {

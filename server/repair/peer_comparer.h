@@ -25,6 +25,9 @@ struct RepairSetting {
   std::shared_ptr<ApplierHistory> appliers = std::make_shared<ApplierHistory>();
 };
 
+// The comparison with which a repair begins.
+v1::ReconcileRequest ComparisonOf(const v1::RepairRequest& repair);
+
 // Compares this node's copy of one table, as the target, with a peer's.
 class PeerComparer final : public repair::TableComparer {
  public:

@@ -6,6 +6,7 @@
 #include "common/report/job_kind.h"
 #include "server/dataset/database_dataset.h"
 #include "server/jobs/lineup.h"
+#include "server/repair/peer_comparer.h"
 #include "server/repair/repair_job.h"
 #include "server/repair/undo_job.h"
 
@@ -74,13 +75,7 @@ absl::Status CheckRepair(Node& node, const v1::RepairRequest& request) {
   RETURN_IF_ERROR(BorrowWritable(node, request.dataset()).status());
   if (request.has_max_deletes() && !request.deletes())
     return Fail(Reason::kBadInput, "a limit on deletes needs `deletes`");
-  v1::ReconcileRequest comparison;
-  comparison.set_dataset(request.dataset());
-  comparison.set_source(request.source());
-  *comparison.mutable_max_age() = request.max_age();
-  *comparison.mutable_timeout() = request.timeout();
-  *comparison.mutable_settle() = request.settle();
-  return CheckRequest(node.config(), comparison);
+  return CheckRequest(node.config(), ComparisonOf(request));
 }
 
 }  // namespace
