@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "client/init/config_text.h"
 #include "client/init/init.h"
@@ -138,6 +139,42 @@ absl::StatusOr<std::string> AddNodes(const InitOptions& options, const std::vect
   return steps + Introduce(nodes, members, options.folder, amended);
 }
 
+// The hosts that the fleet's configs name, as far as those can be read.
+std::set<std::string> KnownHosts(const fs::path& folder) {
+  std::set<std::string> hosts;
+  for (const Member& member : ReadMembers(folder).value_or(std::vector<Member>())) {
+    for (const Address& address : member.config.listen) hosts.insert(FoldCase(address.host()));
+    for (const auto& [name, addresses] : member.config.peers) {
+      for (const Address& address : addresses) hosts.insert(FoldCase(address.host()));
+    }
+  }
+  return hosts;
+}
+
+// A node's certificate carries the name of its host, and [access] gives roles to that name too.
+absl::Status CheckNoHostIsAClient(const InitOptions& options, const std::vector<NodePlan>& nodes) {
+  const auto clash = [](const std::string& name) {
+    return Fail(
+        Reason::kBadInput,
+        "the node on the host {0} would have the roles of the client {0}; nothing was written. "
+        "Give the client another name, or the host its full one",
+        name);
+  };
+  std::set<std::string> hosts = KnownHosts(options.folder);
+  for (const NodePlan& node : nodes) {
+    if (!node.address) continue;
+    const fs::path holder = options.folder / node.address->host();
+    if (std::error_code unknown; fs::exists(TlsFiles::In(holder).cert, unknown) &&
+                                 !fs::exists(holder / kConfigFile, unknown))
+      return clash(node.address->host());
+    hosts.insert(FoldCase(node.address->host()));
+  }
+  for (const std::string& client : options.added_clients) {
+    if (hosts.contains(FoldCase(client))) return clash(client);
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status ExtendFleet(const InitOptions& options) {
@@ -156,6 +193,7 @@ absl::Status ExtendFleet(const InitOptions& options) {
         "[access].\n",
         Inert((options.folder / name).string()), name);
   }
+  RETURN_IF_ERROR(CheckNoHostIsAClient(options, nodes));
   RETURN_IF_ERROR(WriteNewFiles(options.folder, files));
   RETURN_IF_ERROR(ReplaceFiles(options.folder, amended));
   fmt::print("{}", steps);

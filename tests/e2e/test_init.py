@@ -82,6 +82,23 @@ def test_a_refusal_changes_nothing(tmp_path, options, complaint):
     assert contents(tmp_path) == before
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--add-client=bastion"],
+        ["--add-node=c=operator:1"],
+        ["--add-node=c=new:1", "--add-client=new"],
+    ],
+)
+def test_no_node_gets_a_clients_roles_through_the_name_of_its_host(tmp_path, options):
+    assert reckon("init", tmp_path, "--node=a=bastion:1", "--node=b=b:1").status == 0
+    assert reckon("init", tmp_path, "--add-client=operator").status == 0
+    before = contents(tmp_path)
+    report = reckon("init", tmp_path, *options)
+    assert report.status == 2 and "roles of the client" in report.stderr, report
+    assert contents(tmp_path) == before
+
+
 def test_only_the_fleets_own_authority_will_do(tmp_path):
     for name in "ours", "theirs":
         reckon("init", tmp_path / name, "--node=a")
