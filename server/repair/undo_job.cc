@@ -11,6 +11,10 @@ namespace {
 // Leaves of a row what a comparison would report of it where values are not shared.
 void WithholdValues(const Hasher& hasher, v1::Row& row) {
   row.clear_columns();
+  if (row.skipped().reason() == "refused") {
+    row.mutable_skipped()->set_message(
+        "the database refused the row, in words that may quote it; to see them, set share_values");
+  }
   if (row.copies() == 0) return;
   // The table has no key, so all of the row's values name it.
   const Fingerprint hash = hasher.FingerprintOf(row.canonical_key());

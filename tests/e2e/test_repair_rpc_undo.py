@@ -7,7 +7,17 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
-from e2e.repair_nodes import drifted, edit_config, job_of, jobs, repair, start_repair, undo, written
+from e2e.repair_nodes import (
+    TABLE,
+    drifted,
+    edit_config,
+    job_of,
+    jobs,
+    repair,
+    start_repair,
+    undo,
+    written,
+)
 from e2e.repairs import contents
 from harness.programs import finish, reckon, wait_for
 
@@ -127,3 +137,21 @@ def test_a_node_that_shares_no_values_shows_none_of_its_own(repairable, sqlite):
     assert len(written(undo(node, job_of(repair(node, "--apply", "--delete"))))) == 2
     for job in jobs(node):
         assert "secret" not in node.call("jobs", "show", job).stdout
+
+
+def test_a_refused_undo_quotes_no_value_that_is_not_shared(repairable, postgres):
+    source = postgres(f"{TABLE}; insert into t values (1, '5')")
+    target = postgres(f"{TABLE}; insert into t values (1, 'secret')")
+    node = repairable(source, target)
+    job = job_of(repair(node, "--apply"))
+    target.run("alter table t add check (v::int > 0)")
+    report = undo(node, job)
+    assert report.status == 1 and "refused" in report.stdout and "secret" not in report.stdout
+
+
+def test_a_duplicate_is_named_by_its_index_and_not_by_its_values(repairable, mysql):
+    table = "create table t(id int primary key, v int, own varchar(9), unique pair(v, own))"
+    source = mysql(f"{table}; insert into t values (1, 5, '')")
+    target = mysql(f"{table}; insert into t values (1, 4, 'secret'), (2, 5, 'secret')")
+    report = repair(repairable(source, target, both='table = "t"\nexclude = ["own"]'), "--apply")
+    assert "pair" in report.stdout and "secret" not in report.stdout

@@ -44,6 +44,14 @@ Reason ReasonFor(unsigned number) {
   }
 }
 
+// "Duplicate entry 'VALUES' for key 'INDEX'" may quote columns that no report is to show.
+std::string WithoutValues(unsigned number, std::string_view message) {
+  if (number != ER_DUP_ENTRY) return std::string(message);
+  const size_t index = message.rfind("' for key '");
+  return "Duplicate entry" +
+         std::string(index == std::string_view::npos ? "" : message.substr(index + 1));
+}
+
 }  // namespace
 
 unsigned ErrorNumberOf(const absl::Status& status) {
@@ -52,7 +60,7 @@ unsigned ErrorNumberOf(const absl::Status& status) {
 }
 
 absl::Status FailureOf(unsigned number, const char* message) {
-  absl::Status failure = Fail(ReasonFor(number), "MySQL: {}", message);
+  absl::Status failure = Fail(ReasonFor(number), "MySQL: {}", WithoutValues(number, message));
   failure.SetPayload(kNumberPayload, absl::Cord(std::to_string(number)));
   return failure;
 }
