@@ -2,6 +2,7 @@
 // nothing. docs/repair.md describes what it guarantees.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -25,6 +26,8 @@ struct RowList {
   std::optional<std::vector<Suspect>> suspects;
   // The report lists every row of the table that differed.
   bool is_whole = false;
+  // If this is set, an extra row is deleted only if it holds for that row.
+  std::function<bool(const v1::Row&)> may_delete;
 };
 
 struct TableToRepair {

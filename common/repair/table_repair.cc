@@ -223,6 +223,9 @@ absl::Status TableRepair::AddWrites(std::vector<RowWrite>& writes) {
           Skip::Why::kUnlisted,
           "the report does not list this key, and may have had other rules; make a new one"};
     }
+    if (!each.skip && each.is_delete() && only_ && only_->may_delete &&
+        !only_->may_delete(DescriptionOf(each)))
+      each.skip = {Skip::Why::kUnlisted, "the job did not show this delete; make a new plan"};
     if (!each.skip) open.push_back(&each);
   }
   if (open.empty()) return absl::OkStatus();

@@ -1,6 +1,7 @@
 #include "server/repair/repair_job.h"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 #include "common/base/text.h"
@@ -128,6 +129,22 @@ class RepairJob {
     return list;
   }
 
+  absl::Status CheckFitsEarlierJob(const std::set<std::string>& all,
+                                   const std::set<std::string>& named) const {
+    if (std::ranges::equal(request_.tables(), keys_->tables)) {
+      const Names gone = keys_->report.OtherTables(all);
+      if (gone.empty()) return absl::OkStatus();
+      return Fail(Reason::kTableMissing, "job {} is about {}, which is not among the tables",
+                  request_.job(), Quoted(gone.front()));
+    }
+    // The job's keys limit the rows that are written, but only its tables limit the sequences.
+    if (!request_.sequences()) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const std::set<std::string> seen, ChooseLabels(all, keys_->tables));
+    if (std::ranges::includes(seen, named)) return absl::OkStatus();
+    return Fail(Reason::kBadInput, "job {} did not look at all of these tables; make a new plan",
+                request_.job());
+  }
+
   // Keeps the tables that the request names, and that the earlier job has left open.
   absl::Status Narrow(TableList& list) {
     std::set<std::string> all;
@@ -137,11 +154,7 @@ class RepairJob {
     for (const std::string& label : named) {
       if (list.at(label).ok()) paired_.push_back(ValidUtf8(label));
     }
-    if (const Names gone = keys_ ? keys_->report.OtherTables(all) : Names();
-        !gone.empty() && request_.tables().empty()) {
-      return Fail(Reason::kTableMissing, "job {} is about {}, which is not among the tables",
-                  request_.job(), Quoted(gone.front()));
-    }
+    if (keys_) RETURN_IF_ERROR(CheckFitsEarlierJob(all, named));
     std::erase_if(list, [&](const auto& table) {
       return !named.contains(table.first) ||
              (keys_ && keys_->report.NameFor(table.first, table.first).empty());
@@ -161,7 +174,10 @@ class RepairJob {
     for (const auto& [label, status] : list) {
       auto comparer = std::make_unique<PeerComparer>(setting, label, status);
       std::optional<repair::RowList> only;
-      if (keys_) only = comparer->ListRows(keys_->report);
+      if (keys_) {
+        only = comparer->ListRows(keys_->report);
+        only->may_delete = std::bind_front(&JobKeys::ShowsAsExtra, &*keys_, ValidUtf8(label));
+      }
       tables.push_back({std::move(comparer), std::move(only)});
     }
     return tables;

@@ -6,6 +6,7 @@
 #include "common/report/job_kind.h"
 #include "server/dataset/database_dataset.h"
 #include "server/jobs/lineup.h"
+#include "server/repair/job_keys.h"
 #include "server/repair/peer_comparer.h"
 #include "server/repair/repair_job.h"
 #include "server/repair/undo_job.h"
@@ -94,6 +95,10 @@ absl::StatusOr<Jobs::Started> StartRepair(Node& node, Jobs& jobs, const v1::Repa
   v1::Job asked = Asked(request.dataset(), request.request_id(), caller);
   *asked.mutable_repair() = request;
   asked.mutable_repair()->clear_detach();
+  if (earlier != nullptr && request.tables().empty()) {
+    for (const std::string& table : TablesOf(earlier->Describe()))
+      asked.mutable_repair()->add_tables(table);
+  }
   return jobs.Start(asked, [&node, &jobs, earlier](Job& job) {
     return RunRecorded(node, job, [&](DatabaseDataset& dataset, const EventSink& sink) {
       return RunRepairJob(jobs.fleet(), dataset, job, earlier.get(), sink);

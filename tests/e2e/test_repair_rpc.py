@@ -257,3 +257,36 @@ def test_a_program_repairs_once_for_each_request_id(repairable, sqlite):
         call("Repair", deletes=True, **request)
     assert taken.value.code() == grpc.StatusCode.ALREADY_EXISTS
     assert node.reconcile("--request-id=once").refused("request_id_taken")
+
+
+@pytest.mark.parametrize("made_by, at_target", [("plan", ""), ("reconcile", SHARES)])
+def test_a_job_allows_no_delete_that_it_did_not_show(repairable, sqlite, made_by, at_target):
+    source, target = drifted(sqlite)
+    source.run("create table bag(v); insert into bag values ('a')")
+    target.run("create table bag(v); insert into bag values ('a'), ('b'), ('c'), ('c')")
+    node = repairable(source, target, both='tables = ["*"]', at_target=at_target)
+    read = repair(node, "--delete") if made_by == "plan" else node.reconcile()
+    source.run("delete from t where id = 1")
+    target.run("insert into bag values ('b')")
+
+    report = repair(node, "--job", job_of(read), "--apply", "--delete")
+    assert report.status == 1 and report.stdout.count("unlisted") == 2, report
+    assert target.query("select id from t order by id") == [(1,), (2,), (3,)]
+    assert target.query("select v from bag order by v") == [("a",), ("b",), ("b",)]
+
+
+@pytest.mark.parametrize("made_by", ["plan", "reconcile"])
+def test_a_job_about_some_tables_moves_only_their_sequences(repairable, postgres, made_by):
+    tables = """create table a(id serial primary key); create table b(id serial primary key);
+        create sequence lone;"""
+    source = postgres(f"{tables} select setval(oid, 50) from pg_class where relkind = 'S'")
+    target = postgres(tables)
+    node = repairable(source, target, both='tables = ["*"]')
+    options = "--sequences", "--table=a"
+    read = repair(node, *options) if made_by == "plan" else node.reconcile(*options)
+    repair(node, "--sequences", "--apply", "--job", job_of(read))
+    assert target.query("select nextval('a_id_seq'), nextval('b_id_seq'), nextval('lone')") == [
+        (51, 1, 1)
+    ]
+    wider = repair(node, "--sequences", "--apply", "--job", job_of(read), "--table=b")
+    assert "did not look at" in wider.refused("bad_input")

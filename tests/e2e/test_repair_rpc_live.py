@@ -77,3 +77,12 @@ def test_replication_that_has_stopped_is_unblocked(repairable, replicated):
     report = repair(repairable(source, target), "--apply", "--delete", NO_TIMEOUT)
     assert written(report) == [("deleted", "10")], report
     resume(chain)
+
+
+@pytest.mark.parametrize("made_by", ["plan", "reconcile"])
+def test_a_job_that_shows_the_blocking_row_unblocks_replication(repairable, replicated, made_by):
+    chain = replicated(TABLE)
+    node = repairable(*stop(chain, STRAY, INSERT))
+    read = repair(node, "--delete", NO_TIMEOUT) if made_by == "plan" else node.reconcile(NO_TIMEOUT)
+    report = repair(node, "--job", job_of(read), "--apply", "--delete", NO_TIMEOUT)
+    assert written(report) == [("deleted", "10")], (read, report)
