@@ -43,6 +43,7 @@ class RepairRun final : private CommitGuard {
     InParallel(tables_.size(), options_.jobs, [&](size_t i) { tables_[i].Compare(); });
     RETURN_IF_ERROR(BeforeWriting(CheckSize(context_.write_count, 0)));
     context_.can_unblock = CanUnblock(work_);
+    if (!options_.deletes) HoldBackPlaceholders(work_);
     RETURN_IF_ERROR(CheckEach(&TableRepair::CheckReplication));
     ASSIGN_OR_RETURN(std::vector<RowWrite> writes, Plan());
     RETURN_IF_ERROR(CheckEach(&TableRepair::CheckDeletes));

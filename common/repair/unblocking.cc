@@ -98,6 +98,22 @@ bool CanUnblock(const std::deque<TableWork>& tables) {
   return is_blocked;
 }
 
+void HoldBackPlaceholders(std::deque<TableWork>& tables) {
+  const auto needs_delete = [](const TableWork& work) {
+    return std::ranges::any_of(
+        work.findings, [](const Finding& each) { return each.has_remedy(Remedy::kRemove); });
+  };
+  if (std::ranges::none_of(tables, needs_delete)) return;
+  for (TableWork& work : tables) {
+    for (Finding& each : work.findings) {
+      if (each.has_remedy(Remedy::kPlaceholder))
+        each.skip = {
+            Skip::Why::kNeedsDelete,
+            "it is of use only once --delete removes the other rows that block replication"};
+    }
+  }
+}
+
 void ExplainHowToResume(std::deque<TableWork>& tables) {
   const auto was_blocked = [](const TableWork& work) {
     return work.is_being_unblocked && !work.stopped->rows.empty();

@@ -22,6 +22,10 @@ absl::StatusOr<std::string> PlaceholderRow(const Layout& source, const TargetTab
 // to skip the stopped transaction, and the other remedies would then leave wrong rows behind.
 bool CanUnblock(const std::deque<TableWork>& tables);
 
+// For a run without --delete. If a row that it may not delete keeps the applier blocked, this skips
+// the placeholders too, since nothing would replace their made-up values.
+void HoldBackPlaceholders(std::deque<TableWork>& tables);
+
 // Adds to the failure of each table with a blocking row what the user has to do next.
 void ExplainHowToResume(std::deque<TableWork>& tables);
 

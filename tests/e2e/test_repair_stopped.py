@@ -210,17 +210,35 @@ def test_no_blocking_row_is_written_if_another_has_no_remedy(mysql_chain):
     assert (report.status, contents(target)) == (2, before)
 
 
+def test_no_placeholder_is_written_while_a_stray_row_stays(mysql_chain):
+    chain = mysql_chain(TABLE)
+    both = f"{INSERT}; {LOSE}"
+    source, target = stop(chain, both, f"{MINIMAL} begin; {both}; commit")
+    report = apply(source, target, "--table=t")
+    assert (written(report), report.skipped) == (
+        [],
+        [("needs_delete", "4"), ("needs_delete", "10")],
+    )
+    assert len(written(unblock(source, target, "--table=t"))) == 2
+    resume(chain)
+
+
 @pytest.mark.parametrize("gtids", [False, True])
 def test_no_row_is_removed_for_a_transaction_that_will_be_skipped(mysql_chain, gtids):
     chain = mysql_chain(TABLE, gtids=gtids)
     source, target = stop(chain, INSERT, INSERT)
     if failed := re.search(r"transaction '([-\w]+:\d+)'", chain.errors()[0]):
         target.run(f"set gtid_next = '{failed[1]}'; begin; commit; set gtid_next = automatic")
+    elif gtids:
+        # Only MariaDB's error names no GTID.
+        target.run(
+            f"stop replica; set global gtid_slave_pos = '{source.value('select @@gtid_binlog_pos')}'"
+        )
     else:
         target.run("set global sql_slave_skip_counter = 1")
     source.run(UPDATE)
     report = unblock(source, target, "--table=t")
-    assert written(report) == [] and "told to skip" in report.stderr
+    assert written(report) == [] and "so no row is named" in report.stderr
     resume(chain)
 
 

@@ -94,6 +94,13 @@ absl::Status CheckIsNotSkipped(Connection& connection, Facts& status, v1::Applie
     is_skipped = is_skipped || IsOn(done.at(0).at(0));
   }
   if (is_skipped) detail.set_obstacle("it has been told to skip a transaction, so no row is named");
+  // MariaDB skips by a new gtid_slave_pos, which can be set only while both threads are stopped.
+  if (connection.is_mariadb() && status["using_gtid"] != "No" &&
+      status["replica_io_running"] == "No") {
+    detail.set_obstacle(
+        "its gtid_slave_pos may have been moved since it failed, so no row is named until it has "
+        "been started once more");
+  }
   return absl::OkStatus();
 }
 
@@ -224,7 +231,8 @@ absl::StatusOr<v1::ApplierDetail> ChannelLog::InspectApplier(const TableName& ta
   if ((*status)["replica_sql_running"] == "No")
     detail.set_failed_at(FailedEventIn((*status)["last_sql_error"], detail.position()));
   RETURN_IF_ERROR(CheckErrorIsKnown(connection, *status, detail));
-  RETURN_IF_ERROR(CheckIsNotSkipped(connection, *status, detail));
+  if (detail.may_have_stray_row() || detail.may_lack_parent_row())
+    RETURN_IF_ERROR(CheckIsNotSkipped(connection, *status, detail));
   if (!connection.is_mariadb()) AllowForWorkers(*status, position.may_reorder(), detail);
   if ((*status)["replicate_rewrite_db"].empty()) detail.set_database(url_.database);
   ASSIGN_OR_RETURN(const Schema schema, ReadSchema(connection, TableView{table}));
