@@ -18,78 +18,61 @@ bool IsWordPart(char c) {
   return absl::ascii_isalnum(byte) || c == '_' || c == '$' || byte >= 0x80;
 }
 
-class Lexer {
- public:
-  Lexer(std::string_view text, const Syntax& syntax) : rest_(text), syntax_(syntax) {}
-
-  Tokens ReadAll() {
-    Tokens tokens;
-    for (bool follows_space = false; !rest_.empty();) {
-      if (const size_t blank = BlankLength(); blank > 0) {
-        rest_.remove_prefix(blank);
-        follows_space = true;
-        continue;
-      }
-      const auto [kind, length] = NextToken();
-      tokens.push_back({kind, std::string(rest_.substr(0, length)), follows_space});
-      rest_.remove_prefix(length);
-      follows_space = false;
-    }
-    return tokens;
-  }
-
- private:
-  size_t LengthThrough(std::string_view end, size_t start) const {
-    const size_t found = rest_.find(end, start);
-    return found == std::string_view::npos ? rest_.size() : found + end.size();
-  }
-
-  // Of the space, the comment, or the marker around code in a comment that comes next.
-  size_t BlankLength() {
-    if (IsSpace(rest_.front())) return 1;
-    if (syntax_.has_mysql_comments) {
-      if (rest_.starts_with("/*!") || rest_.starts_with("/*M!")) {
-        in_code_comment_ = true;
-        return std::min(rest_.find_first_not_of("0123456789", rest_.find('!') + 1), rest_.size());
-      }
-      if (rest_.starts_with("*/") && std::exchange(in_code_comment_, false)) return 2;
-      if (rest_.starts_with('#')) return LengthThrough("\n", 1);
-      if (rest_.starts_with("--") && rest_.size() > 2 && !IsSpace(rest_[2])) return 0;
-    }
-    if (rest_.starts_with("--")) return LengthThrough("\n", 2);
-    return rest_.starts_with("/*") ? LengthThrough("*/", 2) : 0;
-  }
-
-  size_t QuotedLength() const {
-    const char quote = rest_.front();
-    for (size_t i = 1; i < rest_.size(); ++i) {
-      const bool escapes = rest_[i] == '\\' && syntax_.has_backslash_escapes && quote != '`';
-      const bool is_doubled = rest_[i] == quote && i + 1 < rest_.size() && rest_[i + 1] == quote;
-      if (escapes || is_doubled) {
-        ++i;
-      } else if (rest_[i] == quote) {
-        return i + 1;
-      }
-    }
-    return rest_.size();
-  }
-
-  std::pair<Kind, size_t> NextToken() const {
-    const char first = rest_.front();
-    if (first == '\'') return {Kind::kString, QuotedLength()};
-    if (first == '"' || first == '`') return {Kind::kQuotedName, QuotedLength()};
-    if (first == '[' && syntax_.has_bracket_quotes)
-      return {Kind::kQuotedName, LengthThrough("]", 1)};
-    if (!IsWordPart(first)) return {Kind::kSymbol, 1};
-    return {Kind::kWord, std::ranges::find_if_not(rest_, IsWordPart) - rest_.begin()};
-  }
-
-  std::string_view rest_;
-  const Syntax& syntax_;
-  bool in_code_comment_ = false;
-};
-
 }  // namespace
+
+std::optional<Token> Lexer::Next() {
+  const size_t unread = rest_.size();
+  while (const size_t blank = BlankLength()) rest_.remove_prefix(blank);
+  if (rest_.empty()) return std::nullopt;
+  const auto [kind, length] = KindAndLength();
+  Token token{kind, std::string(rest_.substr(0, length)), rest_.size() < unread};
+  rest_.remove_prefix(length);
+  return token;
+}
+
+size_t Lexer::LengthThrough(std::string_view end, size_t start) const {
+  const size_t found = rest_.find(end, start);
+  return found == std::string_view::npos ? rest_.size() : found + end.size();
+}
+
+size_t Lexer::BlankLength() {
+  if (rest_.empty()) return 0;
+  if (IsSpace(rest_.front())) return 1;
+  if (syntax_.has_mysql_comments) {
+    if (rest_.starts_with("/*!") || rest_.starts_with("/*M!")) {
+      in_code_comment_ = true;
+      return std::min(rest_.find_first_not_of("0123456789", rest_.find('!') + 1), rest_.size());
+    }
+    if (rest_.starts_with("*/") && std::exchange(in_code_comment_, false)) return 2;
+    if (rest_.starts_with('#')) return LengthThrough("\n", 1);
+    if (rest_.starts_with("--") && rest_.size() > 2 && !IsSpace(rest_[2])) return 0;
+  }
+  if (rest_.starts_with("--")) return LengthThrough("\n", 2);
+  return rest_.starts_with("/*") ? LengthThrough("*/", 2) : 0;
+}
+
+size_t Lexer::QuotedLength() const {
+  const char quote = rest_.front();
+  for (size_t i = 1; i < rest_.size(); ++i) {
+    const bool escapes = rest_[i] == '\\' && syntax_.has_backslash_escapes && quote != '`';
+    const bool is_doubled = rest_[i] == quote && i + 1 < rest_.size() && rest_[i + 1] == quote;
+    if (escapes || is_doubled) {
+      ++i;
+    } else if (rest_[i] == quote) {
+      return i + 1;
+    }
+  }
+  return rest_.size();
+}
+
+std::pair<Kind, size_t> Lexer::KindAndLength() const {
+  const char first = rest_.front();
+  if (first == '\'') return {Kind::kString, QuotedLength()};
+  if (first == '"' || first == '`') return {Kind::kQuotedName, QuotedLength()};
+  if (first == '[' && syntax_.has_bracket_quotes) return {Kind::kQuotedName, LengthThrough("]", 1)};
+  if (!IsWordPart(first)) return {Kind::kSymbol, 1};
+  return {Kind::kWord, std::ranges::find_if_not(rest_, IsWordPart) - rest_.begin()};
+}
 
 bool Token::Is(std::string_view word) const {
   return std::ranges::equal(text, word, [](unsigned char one, unsigned char other) {
@@ -112,7 +95,10 @@ std::string Token::name() const {
 }
 
 Tokens Tokenize(std::string_view text, const Syntax& syntax) {
-  return Lexer(text, syntax).ReadAll();
+  Tokens tokens;
+  Lexer lexer(text, syntax);
+  while (std::optional<Token> token = lexer.Next()) tokens.push_back(*std::move(token));
+  return tokens;
 }
 
 const Token& At(TokenSpan tokens, size_t place) {

@@ -1,12 +1,14 @@
-// The SQL of a definition as a list of tokens, so that its spelling can be set aside. No I/O.
+// SQL as tokens, so that things can be told of it without parsing it. No I/O.
 #pragma once
 
 #include <absl/functional/function_ref.h>
 
 #include <initializer_list>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace reckon::sql {
@@ -40,6 +42,26 @@ struct Syntax {
 };
 
 // Takes any bytes, and drops comments. A number is a word, and each symbol is one character.
+class Lexer {
+ public:
+  // The text must outlive it.
+  Lexer(std::string_view text, const Syntax& syntax) : rest_(text), syntax_(syntax) {}
+
+  // Nothing at the end of the text.
+  std::optional<Token> Next();
+
+ private:
+  size_t LengthThrough(std::string_view end, size_t start) const;
+  // Of the space, the comment, or the marker around code in a comment that comes next.
+  size_t BlankLength();
+  size_t QuotedLength() const;
+  std::pair<Token::Kind, size_t> KindAndLength() const;
+
+  std::string_view rest_;
+  Syntax syntax_;
+  bool in_code_comment_ = false;
+};
+
 Tokens Tokenize(std::string_view text, const Syntax& syntax = {});
 
 // A token that is nothing where `place` is out of range, which includes one before the start.

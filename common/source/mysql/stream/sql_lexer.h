@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "common/source/sql_tokens.h"
+
 namespace reckon::mysql {
 
 struct SqlToken {
@@ -24,18 +26,15 @@ struct SqlToken {
 class SqlLexer {
  public:
   // The text must outlive it.
-  explicit SqlLexer(std::string_view text) : rest_(text) {}
+  explicit SqlLexer(std::string_view text)
+      : lexer_(text, {.has_backslash_escapes = true, .has_mysql_comments = true}) {}
 
   SqlToken Next();
   // Takes the next token only if it is this keyword or symbol.
   bool Accept(std::string_view word);
 
  private:
-  void SkipBlanks();
-  void SkipPast(std::string_view end);
-  std::string ReadQuoted();
-
-  std::string_view rest_;
+  sql::Lexer lexer_;
 };
 
 }  // namespace reckon::mysql
