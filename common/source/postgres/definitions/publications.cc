@@ -5,25 +5,34 @@ namespace reckon::postgres {
 namespace {
 
 // A partitioned table is carried if each of its leaves is, by itself or through an ancestor. Each
-// row is a publication or a subscription, with what it carries.
+// row is a subscription with what it carries, or a publication with the tables of which it leaves
+// out the same. Row filters and column lists came with version 15, hence the JSON.
 constexpr const char* kQuery = R"(,
 lines(leaf, root, label, ancestor) AS (
   SELECT oid, root, label, oid FROM tables JOIN pg_catalog.pg_class USING (oid) WHERE relkind = 'r'
   UNION ALL
   SELECT leaf, root, label, inhparent FROM lines JOIN pg_catalog.pg_inherits ON inhrelid = ancestor
   JOIN pg_catalog.pg_class c ON c.oid = ancestor AND relispartition),
-members(route, member) AS (
-  SELECT srsubid, srrelid FROM pg_catalog.pg_subscription_rel
+members(route, member, terms) AS (
+  SELECT srsubid, srrelid, NULL::jsonb FROM pg_catalog.pg_subscription_rel
   UNION ALL
-  SELECT p.oid, c.oid FROM pg_catalog.pg_publication_tables JOIN pg_catalog.pg_publication p USING (pubname)
+  SELECT p.oid, c.oid, pg_catalog.to_jsonb(t)
+  FROM pg_catalog.pg_publication_tables t JOIN pg_catalog.pg_publication p USING (pubname)
   JOIN pg_catalog.pg_namespace n ON nspname = schemaname
   JOIN pg_catalog.pg_class c ON relnamespace = n.oid AND relname = tablename),
 sizes AS (SELECT label, pg_catalog.count(DISTINCT leaf) AS leaves FROM lines GROUP BY label),
 carried AS (
-  SELECT route, pg_catalog.string_agg(label, E'\001') AS labels FROM (
-    SELECT route, label, pg_catalog.count(DISTINCT leaf) AS leaves
-    FROM lines JOIN members ON member = ancestor GROUP BY route, label) c
-  JOIN sizes USING (label, leaves) GROUP BY route)
+  SELECT route, gaps, pg_catalog.string_agg(label, E'\001') AS labels FROM (
+    SELECT route, label, pg_catalog.count(DISTINCT leaf) AS leaves,
+      pg_catalog.string_agg(DISTINCT gap, E'\001') AS gaps
+    FROM lines JOIN members ON member = ancestor LEFT JOIN LATERAL (
+      SELECT 'rows that fail a filter' WHERE terms ->> 'rowfilter' IS NOT NULL
+      UNION ALL
+      SELECT 'column ' || attname FROM pg_catalog.pg_attribute
+      WHERE attrelid = member AND attnum > 0 AND NOT attisdropped AND attgenerated = ''
+        AND NOT (terms -> 'attnames') ? attname::text) g(gap) ON true
+    GROUP BY route, label) c
+  JOIN sizes USING (label, leaves) GROUP BY route, gaps)
 SELECT 'subscription', subslotname::text, pg_catalog.array_to_string(subpublications, E'\001'), labels
 FROM pg_catalog.pg_subscription LEFT JOIN carried ON route = oid
 WHERE subdbid = (SELECT oid FROM pg_catalog.pg_database WHERE datname = pg_catalog.current_database())
@@ -31,7 +40,7 @@ WHERE subdbid = (SELECT oid FROM pg_catalog.pg_database WHERE datname = pg_catal
 UNION ALL
 SELECT 'publication', pubname, pg_catalog.concat_ws(E'\001',
     CASE WHEN NOT pubinsert THEN 'inserts' END, CASE WHEN NOT pubupdate THEN 'updates' END,
-    CASE WHEN NOT pubdelete THEN 'deletes' END), labels
+    CASE WHEN NOT pubdelete THEN 'deletes' END, gaps), labels
 FROM pg_catalog.pg_publication LEFT JOIN carried ON route = oid
 UNION ALL
 SELECT 'slot', slot_name, NULL, NULL FROM pg_catalog.pg_replication_slots
