@@ -7,6 +7,7 @@
 #include <optional>
 #include <sstream>
 
+#include "common/source/catalog_reader.h"
 #include "common/source/role.h"
 
 namespace reckon {
@@ -135,6 +136,42 @@ void NoteObstacle(Role role, const State& sequence, CatalogFindings& findings) {
       Fail(Reason::kAccessDenied, "on the {}, {}", NameOf(role), sequence.obstacle()));
 }
 
+bool HasKeys(const State& sequence) {
+  return std::ranges::any_of(sequence.uses(), &State::Use::has_furthest_key);
+}
+
+// At the end of its range, a sequence that cycles is past every key and about to go back.
+void NoteWrap(const State& target, CatalogFindings& findings) {
+  const Counter counter(target);
+  if (!target.cycles() || !HasKeys(target) || counter.latest_next() <= counter.Of(target.last()))
+    return;
+  findings.tables[TableOf(target)].AddDoubt(
+      Fail(Reason::kAmbiguousValue,
+           "sequence {} is at the end of its range and will start again, so it may give a key that "
+           "is in use; set it by hand with ALTER SEQUENCE",
+           target.name()));
+}
+
+// Whether the catalog may lack sequences that the user cannot see.
+bool NoteHidden(Role role, const v1::Catalog& catalog, CatalogFindings& findings) {
+  const auto hidden =
+      std::ranges::find(catalog.hidden(), kind::kSequence, &v1::HiddenDefinitions::kind);
+  if (hidden == catalog.hidden().end()) return false;
+  findings.tables[""].AddDoubt(
+      Fail(Reason::kAccessDenied, "on the {}, {}", NameOf(role), hidden->why()));
+  return true;
+}
+
+void ReportMissing(const State& source, CatalogFindings& findings) {
+  const Counter counter(source);
+  v1::Sequence& missing = findings.tables[TableOf(source)].sequences.emplace_back();
+  missing.set_name(source.name());
+  if (!source.uses().empty()) missing.set_column(source.uses(0).column());
+  if (source.obstacle().empty())
+    missing.set_used(counter.TextAt(counter.latest_next() - counter.step()));
+  missing.set_is_behind_source(true);
+}
+
 }  // namespace
 
 void CompareSequences(const v1::Catalog& source, const v1::Catalog& target,
@@ -145,33 +182,31 @@ void CompareSequences(const v1::Catalog& source, const v1::Catalog& target,
   for (const State& sequence : target.sequences()) {
     const State* const partner = partners.Of(sequence);
     NoteObstacle(kTarget, sequence, findings);
+    NoteWrap(sequence, findings);
     if (partner != nullptr) {
       paired.insert(partner);
       NoteObstacle(kSource, *partner, findings);
     }
     const bool has_yardstick = partner != nullptr
                                    ? !partner->cycles() && CountAlike(*partner, sequence)
-                                   : !sequence.uses().empty();
+                                   : HasKeys(sequence);
     if (const std::vector<Mark> marks = MarksAhead(sequence, partner); !marks.empty()) {
       ReportLag(sequence, marks, findings);
     } else if (!has_yardstick) {
       unjudged.insert(sequence.name());
     }
   }
+  // Another engine has other ways to fill a column, or no sequences at all.
+  const bool is_alike = source.dialect() == target.dialect();
+  if (is_alike) NoteHidden(kSource, source, findings);
+  const bool must_have_all = is_alike && !NoteHidden(kTarget, target, findings);
   for (const State& sequence : source.sequences()) {
     if (paired.contains(&sequence)) continue;
-    // Another engine has other ways to fill a column, or no sequences at all.
-    if (source.dialect() != target.dialect()) {
+    if (must_have_all) {
+      ReportMissing(sequence, findings);
+    } else {
       unjudged.insert(sequence.name());
-      continue;
     }
-    const Counter counter(sequence);
-    v1::Sequence& missing = findings.tables[TableOf(sequence)].sequences.emplace_back();
-    missing.set_name(sequence.name());
-    if (!sequence.uses().empty()) missing.set_column(sequence.uses(0).column());
-    if (sequence.obstacle().empty())
-      missing.set_used(counter.TextAt(counter.latest_next() - counter.step()));
-    missing.set_is_behind_source(true);
   }
   if (!unjudged.empty())
     findings.not_compared.push_back(NameSome("the positions of sequences", unjudged));

@@ -20,6 +20,7 @@ TEST(PostgresSpelling, SetsAsideVersionsAndDumps) {
              {"SELECT s.a FROM s.t s;", "SELECT a FROM s.t s;"},
              {"SELECT EXTRACT(year FROM t.a) AS y FROM t;",
               "SELECT EXTRACT(year FROM a) AS y FROM t;"},
+             {"XMLSERIALIZE(CONTENT a AS text)", "XMLSERIALIZE(CONTENT a AS text NO INDENT)"},
              {"(json > 1)", R"(("json" > 1))"},
              {"(((a >= 1) AND (a <= 2)) AND b)", "((a >= 1) AND (a <= 2) AND b)"},
              {"ANY ((ARRAY['a'::character varying, b])::text[])",
@@ -38,6 +39,7 @@ TEST(PostgresSpelling, KeepsWhatMeansSomething) {
              {"SELECT (SELECT 1 FROM u, s.v) FROM t s", "SELECT (SELECT 1 FROM u, v) FROM t s"},
              {"SELECT (s.a)::s.e FROM t s", "SELECT (a)::e FROM t s"},
              {"((a OR b) AND c)", "(a OR b AND c)"},
+             {"XMLSERIALIZE(CONTENT a AS text)", "XMLSERIALIZE(CONTENT a AS text INDENT)"},
              {R"("user")", "USER"},
              {R"("true")", "true"},
              {R"("A")", "a"},
@@ -56,10 +58,13 @@ TEST(MysqlSpelling, SetsAsideWhatTheTwoServersPrintDifferently) {
            {"CHECK (((`a` > 0) and (`b` <> _utf8mb4'x\\'')))", "CHECK (`a` > 0 and `b` <> 'x''')"},
            {"select ((`a` * 2) + 1) AS `b`", "select `a` * 2 + 1 AS `b`"},
            {"where (`a` and (`b` between 1 and 2))", "where `a` and `b` between 1 and 2"},
+           {"where (`a` and exists(select 1) is false)", "where `a` and !exists(select 1 limit 1)"},
+           {"CHECK ((not((`a` like 'b%'))))", "CHECK (`a` not like 'b%')"},
            {"where (0 <> `t`.`a`)", "where `t`.`a` <> 0"},
            {"REFERENCES `p` (`id`) ON DELETE RESTRICT", "REFERENCES `p` (`id`)"}})
     EXPECT_EQ(Mysql(one), Mysql(other)) << one;
   EXPECT_EQ(Column("int(11) DEFAULT -5 COMMENT 'x'"), Column("int DEFAULT '-5'"));
+  EXPECT_EQ(Column("tinyint(1) unsigned"), Column("tinyint unsigned"));
   EXPECT_EQ(Column("text DEFAULT NULL"), Column("text"));
   EXPECT_EQ(Column("datetime DEFAULT current_timestamp()"),
             Column("datetime DEFAULT CURRENT_TIMESTAMP"));
@@ -77,6 +82,9 @@ TEST(MysqlSpelling, KeepsWhatMeansSomething) {
              {"f((`a`, `b`))", "f(`a`, `b`)"},
              {"`a` between 1 and (`b` = 2)", "`a` between 1 and `b` = 2"},
              {"'a'", "'A'"},
+             {"exists(select 1 limit 2, 1)", "exists(select 1)"},
+             {"`a` + !exists(select 1)", "`a` + exists(select 1) is false"},
+             {"(not((`a` like 'b' or `c`)))", "`a` not like 'b' or `c`"},
              {"CHECK (`a`) /*!80016 NOT ENFORCED */", "CHECK (`a`)"}})
     EXPECT_NE(Mysql(one), Mysql(other)) << one;
   EXPECT_NE(Column("int(5) unsigned zerofill"), Column("int(6) unsigned zerofill"));
@@ -113,7 +121,8 @@ TEST(CreateTable, MovesAColumnsConstraintsToTheTable) {
 RC_GTEST_PROP(AnySql, HasOneCanonicalFormHoweverItIsSpaced, ()) {
   const auto words = *rc::gen::container<std::vector<std::string>>(rc::gen::element<std::string>(
       "(", "(", ")", ")", "[", "]", ",", ".", ":", "t", "AND", "AS", "FROM", "SELECT", "ARRAY",
-      "CONSTRAINT", "PRIMARY", "FOREIGN", "KEY", "REFERENCES", "DEFAULT", "NULL", "'1'", "`a`"));
+      "CONSTRAINT", "PRIMARY", "FOREIGN", "KEY", "REFERENCES", "DEFAULT", "NULL", "exists", "!",
+      "not", "like", "'1'", "`a`"));
   std::string tight;
   std::string loose;
   for (const std::string& word : words) {

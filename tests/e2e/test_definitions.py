@@ -16,6 +16,7 @@ MYSQL = """
         check (n between 0 and 9 and (n <> 5 or p is not null))) collate utf8mb4_bin;
     create table parts(id int primary key) partition by range (id)
         (partition low values less than (10), partition high values less than maxvalue);
+    create table spread(id int primary key) partition by key (id) partitions 2;
     create view v as select c.id, (n + 1) * 2 as m from c join p on p.id = c.p
         where n > 1 and (name = 'x' or flag);
     create trigger bump before insert on c for each row set new.n = new.n + 1;
@@ -62,6 +63,21 @@ def test_what_a_mysql_user_may_not_see_is_incomplete_until_it_is_granted(mysql):
     assert len(grants) == 4, report.stderr
     target.run(";".join(grants))
     assert_alike(source, target.url(user))
+
+
+def test_a_grant_that_does_not_apply_is_not_relied_on(own_mysql):
+    server = own_mysql()
+    table = "create table t(id int primary key);"
+    source, target = server.create(), server.create()
+    source.run(table)
+    target.run(table + "create trigger more before insert on t for each row set new.id = 1")
+    if "MariaDB" in target.value("select version()"):
+        grants = "grant all on `{0}%`.* to {1}; grant select on {0}.* to {1}"
+    else:
+        grants = "set global partial_revokes = on; grant all on *.* to {1}; revoke trigger on {0}.* from {1}"
+    target.run("create user reader@localhost;" + grants.format(target.name, "reader@localhost"))
+    report = compare_definitions(source, target.url("reader"), "--table=t")
+    assert report.status == 2 and "GRANT TRIGGER" in report.stderr
 
 
 SQLITE = """

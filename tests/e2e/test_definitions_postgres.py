@@ -89,6 +89,18 @@ def test_a_dump_of_the_oldest_server_is_no_different_on_this_one(own_server, pos
     assert verdicts(report)["archive.base"] == "same"
 
 
+def test_a_name_that_became_a_keyword_is_no_difference(own_server, postgres):
+    source, restored = own_server(programs=DEBIAN_POSTGRES).admin, postgres()
+    source.run(
+        """create table t(id int); create type "system_user" as enum ('a'); create view json_table as select 1 as n;
+        create function json_value("system_user") returns int return 1; create view "user" as select 2 as n"""
+    )
+    restore(source, restored)
+    assert_alike(source, restored)
+    restored.run('drop view "user"')
+    assert differences(compare_definitions(source, restored)) == [("missing", "view", "", "user")]
+
+
 def test_an_index_whose_build_failed_is_invalid(postgres):
     table = "create table t(id int primary key, v int); insert into t values (1, 1), (2, 2);"
     source, target = postgres(table + "create unique index u on t(v)"), postgres(table)
@@ -157,6 +169,24 @@ def test_schemas_of_different_names_are_alike(postgres):
     assert differences(compare_definitions(both, both, "--schema=a=b")) == [
         ("missing", "view", "", "v")
     ]
+
+
+def test_an_object_in_another_of_the_named_schemas_differs(postgres):
+    script = """create schema a; create schema b; create table a.t(id int); create table b.t(id int);
+        create view {0}.v as select 1 as n; create function {0}.f() returns int return 1;
+        create sequence {0}.q; create type {0}.e as enum ()"""
+    source = postgres(script.format("a"))
+    assert_alike(source, postgres(script.format("a")), "--schema=a", "--schema=b")
+    report = compare_definitions(source, postgres(script.format("b")), "--schema=a", "--schema=b")
+    assert [each[3] for each in differences(report)] == ["f()", "q", "e", "v"]
+
+
+def test_a_foreign_tables_options_have_no_order(postgres):
+    script = """create table t(id int); create foreign data wrapper w; create server s foreign data wrapper w;
+        create foreign table f(id int) server s options ({})"""
+    source = postgres(script.format("b '1', a '2'"))
+    assert_alike(source, postgres(script.format("a '2', b '1'")))
+    assert compare_definitions(source, postgres(script.format("a '1', b '2'"))).status == 1
 
 
 def test_what_a_role_may_not_read_is_incomplete(postgres):

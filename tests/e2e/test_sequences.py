@@ -67,6 +67,56 @@ def test_across_engines_the_keys_decide(sqlite, postgres):
     assert target.value("select nextval('t_id_seq')") == 8
 
 
+@pytest.mark.parametrize(
+    "table",
+    [
+        "create domain key as int; create table t(id key primary key default nextval('q'))",
+        """create table t(id int default nextval('q')) partition by list (id);
+        create table part partition of t (primary key (id)) default""",
+        "create table t(id serial primary key); alter table t alter id set default nextval('q')",
+    ],
+    ids=["domain", "unique in a partition", "replaced serial"],
+)
+def test_a_key_is_held_against_the_sequence_that_fills_it(postgres, table):
+    source, target = (
+        postgres(f"create sequence q; {table}; insert into t values (7)") for _ in "st"
+    )
+    assert lagging(diff(source, target, "--sequences")) == {"q": ("t", "1", "7")}
+    assert apply(source, target, "--sequences").status == 0
+    assert diff(source, target, "--sequences").status == 0
+    assert target.value("insert into t default values returning id") == 8
+
+
+def test_a_sequence_that_is_about_to_start_again_does_not_pass(postgres):
+    table = """create sequence q maxvalue 9 cycle; create table t(id int primary key default nextval('q'));
+        insert into t default values;"""
+    source, target = postgres(table), postgres(table + "select setval('q', 9)")
+    assert "start again" in diff(source, target, "--sequences").refused("ambiguous_value")
+    target.run("select setval('q', 8)")
+    assert diff(source, target, "--sequences").status == 0
+
+
+def test_a_sequence_with_nothing_to_be_held_against_is_named(sqlite, postgres):
+    rows = "; insert into t values (7)"
+    source, target = sqlite("create table t(id int)" + rows), postgres(
+        "create table t(id serial)" + rows
+    )
+    assert "t_id_seq" in left_out(diff(source, target, "--sequences"))
+
+
+@pytest.mark.mariadb
+def test_sequences_that_a_user_is_not_shown_do_not_pass(mysql):
+    script = "create table t(id int primary key); create sequence q nocache;"
+    source, target = mysql(script + "select setval(q, 50)"), mysql(script)
+    user = f"reader_{target.name}"
+    target.run(f"create user {user}@localhost")
+    for database in source, target:
+        database.run(f"grant select on t to {user}@localhost")
+    report = diff(source.url(user), target.url(user), "--sequences")
+    assert report.status == 2 and "may not see all sequences" in report.stderr
+    assert lagging(diff(source, target.url(user), "--sequences")) == {}
+
+
 @pytest.mark.mariadb
 def test_a_cache_that_may_hide_a_used_key_does_not_pass(mysql):
     table = "create sequence q; create table t(id int primary key default nextval(q));"
@@ -110,6 +160,35 @@ def test_tables_outside_of_the_publication_are_always_pointed_out(own_server, da
     assert "Not replicated: dropped, never." in reckon("diff", source, target).stdout
     source.run("alter publication feed set (publish = 'insert, update')")
     assert "deletes" in not_replicated(diff(source, target))["t"]
+
+
+def test_row_filters_and_column_lists_are_pointed_out(own_server):
+    source, target = own_server().admin, own_server().admin
+    for database in source, target:
+        for name in "whole", "filtered", "narrow":
+            database.run(
+                f"create table {name}(id int primary key, v int, twice int generated always as (id * 2) stored)"
+            )
+        database.run(
+            """create table parts(id int primary key) partition by list (id);
+            create table one partition of parts for values in (1); create table rest partition of parts default"""
+        )
+    listed = "table whole (id, v), filtered where (id > 5), narrow (id), one, rest where (id > 5)"
+    subscribe(source, target, tables=listed)
+    await_copy(target)
+    rows = "the source's publication leaves out its rows that fail a filter"
+    expected = {
+        "filtered": rows,
+        "parts": rows,
+        "narrow": "the source's publication leaves out its column v",
+    }
+    assert not_replicated(diff(source, target)) == expected
+
+    source.run("create publication more for table filtered with (publish = 'insert')")
+    target.run("alter subscription feed add publication more with (refresh = false)")
+    assert not_replicated(diff(source, target)) == expected
+    source.run("alter publication more set (publish = 'insert, update, delete')")
+    assert set(not_replicated(diff(source, target))) == {"parts", "narrow"}
 
 
 def test_a_table_that_a_replica_filters_out_is_pointed_out(mysql_replica):

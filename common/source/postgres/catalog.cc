@@ -19,20 +19,30 @@ SELECT n.nspname, c.relname, pg_catalog.pg_table_is_visible(c.oid),
 WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f')
   AND n.nspname <> 'information_schema' AND n.nspname !~ '^pg_')";
 
-// Those that a column owns, as serial and identity columns do, and those that its default names. A
-// default that computes something from the sequence does not give its values.
+// The one that a column's default names, or else the one that it owns, as an identity column does.
+// A default that computes something from the sequence does not give its values.
 constexpr const char* kSequencesQuery = R"(
+  WITH RECURSIVE bases(number, type) AS (
+    SELECT attnum, atttypid FROM pg_catalog.pg_attribute WHERE attrelid = $1::pg_catalog.regclass
+    UNION ALL SELECT number, typbasetype FROM bases JOIN pg_catalog.pg_type ON oid = type AND typtype = 'd'),
+  named(number, oid) AS (
+    SELECT adnum, seqrelid FROM pg_catalog.pg_attrdef f
+    JOIN pg_catalog.pg_depend ON classid = f.tableoid AND objid = f.oid
+    JOIN pg_catalog.pg_sequence ON seqrelid = refobjid WHERE adrelid = $1::pg_catalog.regclass)
   SELECT a.attname, s.seqrelid::pg_catalog.regclass, s.seqincrement, EXISTS (
-    SELECT FROM pg_catalog.pg_index WHERE indrelid = a.attrelid AND indisunique AND a.attnum = ANY (indkey)),
+    SELECT FROM pg_catalog.pg_index JOIN pg_catalog.pg_attribute k ON k.attrelid = indrelid
+    WHERE indisunique AND k.attnum = ANY (indkey) AND k.attname = a.attname AND indrelid = ANY (
+      a.attrelid || ARRAY(SELECT relid::oid FROM pg_catalog.pg_partition_tree(a.attrelid)))),
     CASE WHEN s.seqincrement < 0 THEN greatest(s.seqmin, -most - 1) ELSE least(s.seqmax, most) END FROM (
     SELECT refobjsubid, objid FROM pg_catalog.pg_depend
     WHERE refclassid = 'pg_catalog.pg_class'::regclass AND refobjid = $1::pg_catalog.regclass
-    UNION SELECT adnum, refobjid FROM pg_catalog.pg_attrdef f JOIN pg_catalog.pg_depend
-      ON classid = f.tableoid AND objid = f.oid WHERE adrelid = $1::pg_catalog.regclass) d(number, oid)
+      AND refobjsubid NOT IN (SELECT number FROM named)
+    UNION TABLE named) d(number, oid)
   JOIN pg_catalog.pg_sequence s ON s.seqrelid = d.oid
   JOIN pg_catalog.pg_attribute a ON a.attrelid = $1::pg_catalog.regclass AND a.attnum = d.number
+  JOIN bases b ON b.number = d.number
   JOIN (VALUES ('int2'::regtype, 32767), ('int4', 2147483647), ('int8', NULL), ('numeric', NULL)) t(oid, most)
-    ON t.oid = a.atttypid
+    ON t.oid = b.type
   WHERE NOT EXISTS (SELECT FROM pg_catalog.pg_attrdef WHERE adrelid = a.attrelid AND adnum = a.attnum
     AND pg_catalog.pg_get_expr(adbin, adrelid) !~ $$^[(]*nextval[(]+'([^']|'')*'[a-z:)]*\Z$$))";
 

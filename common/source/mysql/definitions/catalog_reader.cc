@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "common/source/mysql/definitions/readers.h"
+#include "common/source/mysql/grants.h"
 #include "common/source/mysql/status_rows.h"
 
 namespace reckon::mysql {
@@ -60,11 +61,20 @@ absl::StatusOr<std::string> DescribeLack(Connection& connection, std::string_vie
   return ValidUtf8(fmt::format("the user may not see {}; to fix that: {}", what, grant));
 }
 
-absl::StatusOr<std::vector<std::string>> ListOfType(Connection& connection, std::string_view type) {
+absl::StatusOr<std::vector<std::string>> ListOfKind(Connection& connection, std::string_view kind,
+                                                    v1::Catalog& catalog) {
+  if (kind == kind::kSequence && !connection.is_mariadb()) return std::vector<std::string>();
+  ASSIGN_OR_RETURN(const bool reads_all, IsGranted(connection, "SELECT", "*"));
+  ASSIGN_OR_RETURN(const bool sees_all, reads_all ? true : IsGranted(connection, "SHOW VIEW", "*"));
+  if (!sees_all) {
+    ASSIGN_OR_RETURN(const std::string why,
+                     DescribeLack(connection, fmt::format("all {}s", kind), "SELECT"));
+    AddHidden(kind, "", why, catalog);
+  }
   ASSIGN_OR_RETURN(const auto rows, connection.Query("SHOW FULL TABLES"));
   std::vector<std::string> names;
   for (const Connection::TextRow& row : rows) {
-    if (row[1] == type) names.push_back(row[0]);
+    if (FoldCase(row[1]) == kind) names.push_back(row[0]);
   }
   return names;
 }

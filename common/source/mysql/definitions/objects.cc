@@ -43,7 +43,8 @@ class ObjectReader {
       if (!table.is_user_table) RETURN_IF_ERROR(ReadView(table.name, table.label()));
     }
     if (!scope_.is_whole) return absl::OkStatus();
-    ASSIGN_OR_RETURN(const std::vector<std::string> views, ListOfType(connection_, "VIEW"));
+    ASSIGN_OR_RETURN(const std::vector<std::string> views,
+                     ListOfKind(connection_, kind::kView, catalog_));
     for (const std::string& view : views) {
       if (std::ranges::count(scope_.tables, view, &TableName::name) == 0)
         RETURN_IF_ERROR(ReadView(view, ""));
@@ -93,7 +94,8 @@ class ObjectReader {
         AddDefinition({kind::kView, label.empty() ? name : label, label},
                       shown ? sql::TextOf(tokens) : "a view", CanonicalSql(tokens), catalog_);
     if (shown) return absl::OkStatus();
-    ASSIGN_OR_RETURN(*view.mutable_obstacle(), DescribeLack(connection_, "views", "SHOW VIEW"));
+    ASSIGN_OR_RETURN(*view.mutable_obstacle(),
+                     DescribeLack(connection_, "views", "SELECT, SHOW VIEW"));
     return absl::OkStatus();
   }
 
@@ -159,7 +161,8 @@ class ObjectReader {
   }
 
   absl::Status ReadSequences() {
-    ASSIGN_OR_RETURN(const std::vector<std::string> names, ListOfType(connection_, "SEQUENCE"));
+    ASSIGN_OR_RETURN(const std::vector<std::string> names,
+                     ListOfKind(connection_, kind::kSequence, catalog_));
     for (const std::string& name : names) {
       ASSIGN_OR_RETURN(
           const auto settings,

@@ -20,7 +20,9 @@ absl::Status ReadFilters(Connection& connection, const CatalogScope& scope, v1::
 absl::StatusOr<std::string> DescribeLack(Connection& connection, std::string_view what,
                                          std::string_view privilege, std::string on = "");
 
-// The names of the database's views or sequences, by the type that SHOW FULL TABLES gives them.
-absl::StatusOr<std::vector<std::string>> ListOfType(Connection& connection, std::string_view type);
+// The names of the database's views or sequences. The server lists only those on which the user has
+// some privilege, so the kind is marked as hidden in `catalog` unless that is sure to be all.
+absl::StatusOr<std::vector<std::string>> ListOfKind(Connection& connection, std::string_view kind,
+                                                    v1::Catalog& catalog);
 
 }  // namespace reckon::mysql

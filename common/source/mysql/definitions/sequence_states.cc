@@ -93,7 +93,8 @@ absl::Status ReadSequenceStates(Connection& connection, const CatalogScope& scop
   // By each sequence's name in SQL.
   std::map<std::string, std::vector<Filled>> sequences;
   if (scope.is_whole) {
-    ASSIGN_OR_RETURN(const std::vector<std::string> names, ListOfType(connection, "SEQUENCE"));
+    ASSIGN_OR_RETURN(const std::vector<std::string> names,
+                     ListOfKind(connection, kind::kSequence, catalog));
     for (const std::string& name : names) sequences.try_emplace(qualifier + Identifier(name));
   }
   ASSIGN_OR_RETURN(const auto uses, connection.Query(kUsesQuery));

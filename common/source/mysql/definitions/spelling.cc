@@ -35,8 +35,9 @@ void DropDisplayWidth(Tokens& tokens, size_t type) {
       At(tokens, type).IsAnyOf({"tinyint", "smallint", "mediumint", "int", "bigint", "year"}) &&
       At(tokens, type + 1).Is("(");
   const bool pads = At(tokens, type + 4).Is("zerofill") || At(tokens, type + 5).Is("zerofill");
-  if (has_width && !pads && !Matches(tokens, type, {"tinyint", "(", "1", ")"}))
-    Replace(tokens, type + 1, 3);
+  const bool is_boolean =
+      Matches(tokens, type, {"tinyint", "(", "1", ")"}) && !At(tokens, type + 4).Is("unsigned");
+  if (has_width && !pads && !is_boolean) Replace(tokens, type + 1, 3);
 }
 
 // MySQL quotes a number that is a default, and MariaDB does not.
@@ -58,6 +59,33 @@ void PutZeroLast(Tokens& tokens) {
     if (At(tokens, open + 4).kind != Token::Kind::kQuotedName || !At(tokens, end).Is(")")) continue;
     Replace(tokens, end, 0, TokensOf("<> 0"));
     Replace(tokens, open + 1, 3);
+  }
+}
+
+// MariaDB prints exists(… limit 1) and !exists(…), where MySQL has exists(…) and exists(…) is
+// false.
+void RespellExists(Tokens& tokens) {
+  for (size_t i = tokens.size(); i-- > 0;) {
+    if (!Matches(tokens, i, {"exists", "("})) continue;
+    const size_t limit = sql::After(tokens, i + 1) - 3;
+    if (Matches(tokens, limit, {"limit", "1", ")"})) Replace(tokens, limit, 2);
+    if (!At(tokens, i - 1).Is("!")) continue;
+    Replace(tokens, sql::After(tokens, i + 1), 0, TokensOf("is false)"));
+    Replace(tokens, i - 1, 1, TokensOf("("));
+  }
+}
+
+// MySQL prints `a` not like 'x' as (not((`a` like 'x'))).
+void RespellNotLike(Tokens& tokens) {
+  for (size_t i = 0; i < tokens.size(); ++i) {
+    if (!Matches(tokens, i, {"(", "not", "(", "("})) continue;
+    const size_t end = sql::After(tokens, i + 3);
+    const size_t like = Find(tokens, {"like"}, i + 4);
+    if (like >= end || !Matches(tokens, end, {")", ")"}) ||
+        Find(tokens, {"and", "or", "xor"}, i + 4) < end)
+      continue;
+    Replace(tokens, like, 0, TokensOf("not"));
+    Replace(tokens, i + 1, 1);
   }
 }
 
@@ -100,6 +128,8 @@ std::string CanonicalSql(TokenSpan printed) {
   ReplaceAll(tokens, {"MOD"}, "%");
   DropClause(tokens, "COMMENT", 2);
   PutZeroLast(tokens);
+  RespellExists(tokens);
+  RespellNotLike(tokens);
   DropNeedlessParentheses(tokens);
   return sql::Join(tokens, Spell);
 }

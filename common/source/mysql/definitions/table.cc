@@ -141,10 +141,10 @@ sql::Tokens BehaviourOf(sql::TokenSpan options) {
       i += 2;
       continue;
     }
-    // Only MariaDB quotes the names of partitions.
+    // Only MariaDB quotes the names of partitions, and those in a list of columns.
     kept.push_back(options[i]);
-    if (sql::At(options, i - 1).Is("PARTITION") && options[i].kind == sql::Token::Kind::kQuotedName)
-      kept.back() = {sql::Token::Kind::kWord, options[i].name(), true};
+    if (options[i].kind == sql::Token::Kind::kQuotedName)
+      kept.back() = {sql::Token::Kind::kWord, options[i].name(), options[i].follows_space};
   }
   return kept;
 }

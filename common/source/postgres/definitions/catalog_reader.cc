@@ -2,6 +2,8 @@
 
 #include <absl/strings/str_split.h>
 
+#include <regex>
+
 #include "common/base/text.h"
 #include "common/source/postgres/definitions/readers.h"
 #include "common/source/postgres/definitions/spelling.h"
@@ -50,7 +52,13 @@ class PostgresCatalogReader final : public CatalogReader {
 }  // namespace
 
 v1::Definition& AddPrinted(const Result& rows, int row, v1::Catalog& catalog) {
-  return AddDefinition({rows.At(row, 0), rows.At(row, 1), rows.At(row, 2)}, rows.At(row, 3),
+  // The server quotes a name that its version has as a keyword. A column's name is never quoted.
+  static const std::regex kQuotedWord(R"re((^|[.(,])"([a-z_]+)"(?!"))re");
+  const std::string_view what = rows.At(row, 0);
+  std::string name = rows.Text(row, 1);
+  if (what != kind::kColumn && name != rows.At(row, 2))
+    name = std::regex_replace(name, kQuotedWord, "$1$2");
+  return AddDefinition({what, name, rows.At(row, 2)}, rows.At(row, 3),
                        CanonicalSql(rows.At(row, 3)), catalog);
 }
 

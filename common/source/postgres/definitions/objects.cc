@@ -11,12 +11,14 @@ SELECT CASE WHEN r.oid = root THEN 'table' ELSE 'partition' END,
   CASE WHEN prefix = '' THEN label ELSE r.oid::regclass::text END, label, pg_catalog.concat_ws(' ',
     CASE WHEN relpersistence = 'u' AND relkind <> 'p' THEN 'UNLOGGED' END,
     CASE relkind WHEN 'f' THEN 'FOREIGN TABLE' ELSE 'TABLE' END,
+    (SELECT home FROM homes WHERE space = relnamespace),
     (SELECT CASE WHEN relispartition THEN 'PARTITION OF ' ELSE 'INHERITS ' END ||
             pg_catalog.string_agg(inhparent::regclass::text, ', ' ORDER BY inhseqno)
      FROM pg_catalog.pg_inherits WHERE inhrelid = r.oid),
     pg_catalog.pg_get_expr(relpartbound, r.oid),
     'PARTITION BY ' || pg_catalog.pg_get_partkeydef(r.oid),
-    (SELECT pg_catalog.format('SERVER %I OPTIONS %L', srvname, ftoptions)
+    (SELECT pg_catalog.format('SERVER %I OPTIONS %L', srvname, ARRAY(
+              SELECT option FROM pg_catalog.unnest(ftoptions) option ORDER BY option COLLATE "C"))
      FROM pg_catalog.pg_foreign_table JOIN pg_catalog.pg_foreign_server s ON s.oid = ftserver
      WHERE ftrelid = r.oid),
     CASE WHEN relrowsecurity THEN 'ROW LEVEL SECURITY' END,
@@ -25,7 +27,7 @@ FROM relations r JOIN pg_catalog.pg_class USING (oid) WHERE relkind NOT IN ('v',
 
 constexpr const char* kViews = R"(
 SELECT 'view', CASE WHEN prefix = '' THEN label ELSE r.oid::regclass::text END, label,
-  pg_catalog.pg_get_viewdef(r.oid), pg_catalog.concat_ws(' ',
+  pg_catalog.pg_get_viewdef(r.oid), pg_catalog.concat_ws(' ', (SELECT home FROM homes WHERE space = relnamespace),
     CASE relkind WHEN 'm' THEN 'MATERIALIZED' END, CASE WHEN NOT relispopulated THEN 'WITH NO DATA' END,
     (SELECT 'WITH (' || pg_catalog.string_agg(option, ', ' ORDER BY option COLLATE "C") || ')'
      FROM pg_catalog.unnest(reloptions) option WHERE relkind = 'v'),
@@ -74,9 +76,9 @@ FROM relations r JOIN pg_catalog.pg_policy ON polrelid = r.oid)";
 // A sequence that a column owns belongs to that column's table.
 constexpr const char* kSequences = R"(
 SELECT 'sequence', c.oid::regclass::text, coalesce(label, ''), pg_catalog.format(
-    'AS %s START %s INCREMENT %s MINVALUE %s MAXVALUE %s CACHE %s%s%s', seqtypid::regtype, seqstart,
+    'AS %s START %s INCREMENT %s MINVALUE %s MAXVALUE %s CACHE %s%s%s%s', seqtypid::regtype, seqstart,
     seqincrement, seqmin, seqmax, seqcache, CASE WHEN seqcycle THEN ' CYCLE' END,
-    ' OWNED BY ' || pg_catalog.quote_ident(attname))
+    ' OWNED BY ' || pg_catalog.quote_ident(attname), (SELECT ' ' || home FROM homes WHERE space = relnamespace))
 FROM pg_catalog.pg_sequence JOIN pg_catalog.pg_class c ON c.oid = seqrelid
 LEFT JOIN pg_catalog.pg_depend d ON classid = c.tableoid AND objid = c.oid
   AND refclassid = c.tableoid AND deptype IN ('a', 'i')
@@ -90,6 +92,7 @@ constexpr const char* kRoutines = R"(
 SELECT 'routine', p.oid::regprocedure::text, '', pg_catalog.concat_ws(' ',
     CASE prokind WHEN 'p' THEN 'PROCEDURE' WHEN 'a' THEN 'AGGREGATE' WHEN 'w' THEN 'WINDOW' ELSE 'FUNCTION' END,
     '(' || pg_catalog.pg_get_function_arguments(p.oid) || ')',
+    (SELECT home FROM homes WHERE space = pronamespace),
     'RETURNS ' || pg_catalog.pg_get_function_result(p.oid), 'LANGUAGE ' || lanname,
     CASE provolatile WHEN 'i' THEN 'IMMUTABLE' WHEN 's' THEN 'STABLE' END,
     CASE proparallel WHEN 's' THEN 'PARALLEL SAFE' WHEN 'r' THEN 'PARALLEL RESTRICTED' END,
@@ -142,7 +145,8 @@ SELECT 'type', t.oid::regtype::text, label, CASE typtype
     SELECT 'RANGE ' || ROW(rngsubtype::regtype, opcname, collname, rngcanonical, rngsubdiff)::text
     FROM pg_catalog.pg_range JOIN pg_catalog.pg_opclass c ON c.oid = rngsubopc
     LEFT JOIN pg_catalog.pg_collation o ON o.oid = rngcollation WHERE rngtypid = t.oid)
-  ELSE ROW(typinput, typoutput, typreceive, typsend, typlen, typbyval, typalign)::text END
+  ELSE ROW(typinput, typoutput, typreceive, typsend, typlen, typbyval, typalign)::text END,
+  (SELECT home FROM homes WHERE space = typnamespace)
 FROM covered JOIN pg_catalog.pg_type t USING (oid)
 WHERE (t.tableoid, t.oid) NOT IN (TABLE foreign_objects))";
 

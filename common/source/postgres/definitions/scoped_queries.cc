@@ -6,6 +6,9 @@ namespace reckon::postgres {
 namespace {
 
 // - `spaces` has the schemas whose other objects are covered, and none unless the scope is whole.
+// - `homes` tells several named schemas apart, since their objects go by bare names. It counts
+// them,
+//   as the other side may have other names for them.
 // - `foreign_objects` has what an extension owns, and what is an inner part of another object.
 // - `tables` has the scope's tables and their partitions, under the table's label. A partition has
 //   a `prefix` for the names of its own indexes and the like.
@@ -15,6 +18,9 @@ WITH RECURSIVE spaces AS (
   SELECT oid FROM pg_catalog.pg_namespace
   WHERE $4::bool AND nspname <> 'information_schema' AND nspname !~ '^pg_'
     AND ($5::text[] = '{}' OR nspname = ANY ($5::text[]))),
+homes(space, home) AS (
+  SELECT oid, 'IN SCHEMA NUMBER ' || pg_catalog.array_position($5::text[], nspname::text COLLATE "default")
+  FROM pg_catalog.pg_namespace WHERE pg_catalog.cardinality($5::text[]) > 1),
 foreign_objects AS (
   SELECT classid, objid FROM pg_catalog.pg_depend WHERE deptype IN ('e', 'i') AND objsubid = 0),
 tables(oid, root, label, prefix) AS (

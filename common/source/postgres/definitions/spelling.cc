@@ -76,6 +76,13 @@ void DropImpliedAliases(Tokens& tokens) {
   }
 }
 
+// From version 16 on, XMLSERIALIZE is printed with this default.
+void DropNoIndent(Tokens& tokens) {
+  for (size_t i = 0; i + 2 < tokens.size(); ++i) {
+    if (tokens[i].text == "NO" && Matches(tokens, i + 1, {"INDENT", ")"})) Replace(tokens, i, 2);
+  }
+}
+
 // The name by which a query refers to the one relation that it reads. Empty if it reads several.
 std::string OnlyRelationOf(TokenSpan query) {
   const size_t from = Find(query, {"FROM"});
@@ -141,6 +148,7 @@ std::string CanonicalSql(std::string_view text) {
   FlattenChains(tokens);
   CastEachElement(tokens);
   DropImpliedAliases(tokens);
+  DropNoIndent(tokens);
   UnqualifyColumns(tokens);
   return sql::Join(tokens, Spell);
 }
