@@ -114,6 +114,7 @@ CatalogScope ScopeOfPatterns(std::span<const std::string> patterns) {
     const std::string schema = pattern.substr(0, pattern.rfind('.'));
     if (pattern.ends_with(".*") && !IsPattern(schema)) scope.schemas.push_back(schema);
   }
+  std::ranges::sort(scope.schemas);
   scope.is_whole = !scope.schemas.empty();
   return scope;
 }

@@ -57,21 +57,23 @@ struct Mark {
 };
 
 // Finds the source's sequence for one of the target's: that of the same column, or of the same
-// name.
+// name. Where a column has several, the name decides.
 class Partners {
  public:
   explicit Partners(const v1::Catalog& source) {
     for (const State& sequence : source.sequences()) {
       by_name_[sequence.name()] = &sequence;
       for (const State::Use& use : sequence.uses())
-        by_column_[{use.table(), use.column()}] = &sequence;
+        by_column_[{use.table(), use.column()}].push_back(&sequence);
     }
   }
 
   const State* Of(const State& target) const {
     for (const State::Use& use : target.uses()) {
       const auto found = by_column_.find({use.table(), use.column()});
-      if (found != by_column_.end()) return found->second;
+      if (found == by_column_.end()) continue;
+      const auto namesake = std::ranges::find(found->second, target.name(), &State::name);
+      return namesake != found->second.end() ? *namesake : found->second.front();
     }
     const auto found = by_name_.find(target.name());
     return found == by_name_.end() ? nullptr : found->second;
@@ -79,7 +81,7 @@ class Partners {
 
  private:
   std::map<std::string, const State*> by_name_;
-  std::map<std::pair<std::string, std::string>, const State*> by_column_;
+  std::map<std::pair<std::string, std::string>, std::vector<const State*>> by_column_;
 };
 
 bool CountAlike(const State& one, const State& other) {

@@ -87,6 +87,16 @@ def test_a_key_is_held_against_the_sequence_that_fills_it(postgres, table):
     assert target.value("insert into t default values returning id") == 8
 
 
+def test_a_named_table_brings_a_sequence_that_its_keys_are_made_from(postgres):
+    table = """create sequence q; create table t(code text primary key default 'INV-' || nextval('q'));
+        create table other(id int);"""
+    source = postgres(table + "insert into t default values")
+    target = postgres(table + "insert into t values ('INV-1')")
+    assert lagging(diff(source, target, "--sequences", "--table=t")) == {"q": ("t", "1", "1")}
+    assert apply(source, target, "--sequences", "--table=t").status == 0
+    assert target.value("insert into t default values returning code") == "INV-2"
+
+
 def test_a_sequence_that_is_about_to_start_again_does_not_pass(postgres):
     table = """create sequence q maxvalue 9 cycle; create table t(id int primary key default nextval('q'));
         insert into t default values;"""

@@ -24,6 +24,19 @@ SELECT c.oid::regclass::text, pg_catalog.format('%I.%I', nspname, relname),
 FROM pg_catalog.pg_sequence JOIN pg_catalog.pg_class c ON c.oid = seqrelid
 JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace WHERE relpersistence <> 't' ORDER BY 1)";
 
+// Each sequence that a column owns or that its default mentions, even if the column's values are
+// not the sequence's own, as with 'INV-' || nextval(…).
+constexpr const char* kTiesQuery = R"(,
+ties(relation, number, sequence) AS (
+  SELECT refobjid, refobjsubid, objid FROM pg_catalog.pg_depend
+  WHERE classid = 'pg_catalog.pg_class'::regclass AND refclassid = classid AND deptype IN ('a', 'i')
+  UNION SELECT adrelid, adnum, refobjid FROM pg_catalog.pg_attrdef f
+  JOIN pg_catalog.pg_depend ON classid = f.tableoid AND objid = f.oid)
+SELECT DISTINCT seqrelid::regclass::text, label, attname,
+  CASE WHEN seqincrement < 0 THEN seqmin ELSE seqmax END
+FROM tables t JOIN ties ON relation = t.oid JOIN pg_catalog.pg_sequence ON seqrelid = sequence
+JOIN pg_catalog.pg_attribute ON attrelid = relation AND attnum = number ORDER BY 2, 3)";
+
 int64_t NumberOf(std::string_view text) { return ParseWhole<int64_t>(text).value_or(0); }
 
 // A numeric column may hold more than any sequence gives, and fractions.
@@ -51,6 +64,20 @@ absl::StatusOr<Uses> ReadUses(Connection& connection, const TableName& table) {
   return uses;
 }
 
+// Such a sequence belongs to its table, though no key says how far it has to be.
+absl::Status AddIndirectUses(ScopedQueries& queries, Uses& uses) {
+  ASSIGN_OR_RETURN(const Result rows, queries.Query(kTiesQuery));
+  Uses indirect;
+  for (int row = 0; row < rows.rows(); ++row) {
+    State::Use& use = indirect[rows.Text(row, 0)].emplace_back();
+    use.set_table(ValidUtf8(rows.At(row, 1)));
+    use.set_column(ValidUtf8(rows.At(row, 2)));
+    use.set_last(NumberOf(rows.At(row, 3)));
+  }
+  uses.merge(indirect);
+  return absl::OkStatus();
+}
+
 absl::Status ReadPosition(ScopedQueries& queries, State& state) {
   ASSIGN_OR_RETURN(const Result position, queries.Run([&](Connection& connection) {
     return connection.Query("SELECT last_value, is_called FROM " + state.sql_name());
@@ -73,6 +100,7 @@ absl::Status ReadSequenceStates(ScopedQueries& queries, v1::Catalog& catalog) {
     for (const auto& [name, columns] : own)
       uses[name].insert(uses[name].end(), columns.begin(), columns.end());
   }
+  RETURN_IF_ERROR(AddIndirectUses(queries, uses));
   ASSIGN_OR_RETURN(const Result rows, queries.Query(kQuery));
   for (int row = 0; row < rows.rows(); ++row) {
     const std::vector<State::Use>& own = uses[rows.Text(row, 0)];
