@@ -38,7 +38,7 @@ absl::StatusOr<bool> IsGranted(Connection& connection, std::string_view privileg
     const bool has =
         parts[2] == "ALL PRIVILEGES" || parts.str(2).find(privilege) != std::string::npos;
     if (parts[3] == "*") {
-      holdings.is_global |= has;
+      holdings.is_global = holdings.is_global || has;
       continue;
     }
     const std::string pattern = absl::StrReplaceAll(parts.str(4), {{"``", "`"}});
@@ -47,13 +47,13 @@ absl::StatusOr<bool> IsGranted(Connection& connection, std::string_view privileg
         connection.Query("SELECT CONVERT(DATABASE() USING utf8mb4) LIKE " + Literal(pattern)));
     if (fits[0][0] != "1") continue;
     if (parts[1] == "REVOKE") {
-      holdings.is_revoked |= has;
+      holdings.is_revoked = holdings.is_revoked || has;
     } else if (parts[5] != "*") {
-      holdings.is_on_table |= has;
+      holdings.is_on_table = holdings.is_on_table || has;
     } else if (pattern.find('%') == std::string::npos) {
       holdings.by_name = has || holdings.by_name.value_or(false);
     } else {
-      holdings.by_pattern |= has;
+      holdings.by_pattern = holdings.by_pattern || has;
     }
   }
   return holdings.suffice();
