@@ -66,6 +66,7 @@ absl::StatusOr<JobKeys> JobKeys::Read(const Job& job, const std::string& node,
     const v1::Summary& summary = event.summary();
     if (summary.peer() != node || summary.table() == kDatabaseLabel) return absl::OkStatus();
     keys.source = summary.source_node();
+    if (!summary.rules_id().empty()) keys.rules_ids[summary.table()] = summary.rules_id();
     if (!summary.table().empty()) return add(JsonLinesOf(summary));
     if (!summary.has_failure()) return absl::OkStatus();
     return Within(fmt::format("job {} compared no table", id), ToStatus(summary.failure()));

@@ -28,6 +28,8 @@ struct JobKeys {
   // As TablesOf() gives them.
   std::vector<std::string> tables;
   EarlierReport report;
+  // By table, the rules under which it was compared. A job of an older release has none.
+  std::map<std::string, std::string> rules_ids;
   // By table and then by key, how many copies of the row were extra.
   std::map<std::string, std::map<std::string, uint64_t>> extra_copies;
 };

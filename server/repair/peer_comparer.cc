@@ -1,5 +1,7 @@
 #include "server/repair/peer_comparer.h"
 
+#include <functional>
+
 #include "common/base/text.h"
 #include "common/compare/local_channel.h"
 #include "common/compare/repair_policy.h"
@@ -102,16 +104,25 @@ absl::Status PeerComparer::AddLaggingSequences(v1::Summary& summary) {
                                      summary);
 }
 
-repair::RowList PeerComparer::ListRows(const EarlierReport& earlier) {
+repair::RowList PeerComparer::ListRows(const JobKeys& earlier) {
   const absl::StatusOr<repair::OpenedTable> opened = obstacle_.ok() ? Open() : obstacle_;
   source_ = nullptr;
   obstacle_ = opened.status();
   if (!opened.ok()) return {};
   const Layout& source = opened->source->layout();
   const std::string name = ValidUtf8(label_);
-  ListedRows listed(earlier.ListingOf(name, source.schema(), source.schema().Id()), &source,
+  if (const auto then = earlier.rules_ids.find(name);
+      then != earlier.rules_ids.end() && then->second != source.schema().Id()) {
+    obstacle_ = Fail(Reason::kSchemaChanged,
+                     "the table's columns, key or rules have changed since job {}; make a new plan",
+                     setting_.request.job());
+    return {};
+  }
+  ListedRows listed(earlier.report.ListingOf(name, source.schema(), source.schema().Id()), &source,
                     &opened->target.layout);
-  return repair::RowList::Of(std::move(listed), earlier.IsWhole(name));
+  repair::RowList rows = repair::RowList::Of(std::move(listed), earlier.report.IsWhole(name));
+  rows.may_delete = std::bind_front(&JobKeys::ShowsAsExtra, &earlier, name);
+  return rows;
 }
 
 }  // namespace reckon

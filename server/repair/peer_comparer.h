@@ -7,6 +7,7 @@
 #include "common/repair/repair.h"
 #include "server/dataset/database_dataset.h"
 #include "server/jobs/lineup.h"
+#include "server/repair/job_keys.h"
 #include "server/repair/peer_source.h"
 
 namespace reckon {
@@ -43,8 +44,8 @@ class PeerComparer final : public repair::TableComparer {
   absl::Status AddLaggingSequences(v1::Summary& summary) override;
 
   // The rows of this table that an earlier job's report has left open. If the table cannot be
-  // described, Compare() will say why.
-  repair::RowList ListRows(const EarlierReport& earlier);
+  // described, or has other rules by now, Compare() will say why. `earlier` must outlive the list.
+  repair::RowList ListRows(const JobKeys& earlier);
 
  private:
   absl::StatusOr<Sides> OpenSides() const;

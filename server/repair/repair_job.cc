@@ -1,7 +1,6 @@
 #include "server/repair/repair_job.h"
 
 #include <algorithm>
-#include <functional>
 #include <set>
 
 #include "common/base/text.h"
@@ -174,10 +173,7 @@ class RepairJob {
     for (const auto& [label, status] : list) {
       auto comparer = std::make_unique<PeerComparer>(setting, label, status);
       std::optional<repair::RowList> only;
-      if (keys_) {
-        only = comparer->ListRows(keys_->report);
-        only->may_delete = std::bind_front(&JobKeys::ShowsAsExtra, &*keys_, ValidUtf8(label));
-      }
+      if (keys_) only = comparer->ListRows(*keys_);
       tables.push_back({std::move(comparer), std::move(only)});
     }
     return tables;

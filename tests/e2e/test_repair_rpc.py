@@ -6,6 +6,7 @@ from e2e.repair_nodes import (
     DRIFTED,
     ROWS,
     TABLE,
+    configure,
     drifted,
     edit_config,
     job_of,
@@ -18,6 +19,7 @@ from e2e.repairs import apply, contents
 from harness.calls import stream
 from harness.programs import reckon
 
+EXCLUDE = 'exclude = ["own"]'
 SHARES = "share_values = true"
 WRITTEN = [("updated", "1"), ("inserted", "2"), ("deleted", "9")]
 
@@ -290,3 +292,17 @@ def test_a_job_about_some_tables_moves_only_their_sequences(repairable, postgres
     ]
     wider = repair(node, "--sequences", "--apply", "--job", job_of(read), "--table=b")
     assert "did not look at" in wider.refused("bad_input")
+
+
+def test_a_job_is_not_applied_to_columns_that_it_left_out(fleet, sqlite):
+    table = "create table t(id int primary key, v, own)"
+    source = sqlite(f"{table}; insert into t values (1, 'a', 'theirs')")
+    target = sqlite(f"{table}; insert into t values (1, 'x', 'ours')")
+    nodes = configure(fleet("primary", "replica"), source, target, f'table = "t"\n{EXCLUDE}')
+    _, node = (each.start() for each in nodes)
+    plan = repair(node)
+    for each in nodes:
+        each.edit(EXCLUDE, "")
+    report = repair(node, "--job", job_of(plan), "--apply")
+    assert (report.status, report.summary["reason"]) == (2, "schema_changed")
+    assert target.query("select * from t") == [(1, "x", "ours")]
