@@ -117,6 +117,20 @@ def test_writes_that_the_server_counts_as_reads_are_found(follow_mysql):
     table.assert_followed("delete one from one")
 
 
+def test_an_uncounted_write_to_a_quiet_table_is_found(follow_mysql, own_mysql):
+    server = own_mysql(*FOLLOWABLE)
+    table = follow_mysql(f"{TABLE}; create table one(id int primary key) select 1 id", server)
+    counting = "update performance_schema.setup_instruments set enabled = '{}' where name like 'wait/%/table/%'"
+    for script in [
+        "update t set v = 'hidden' where exists (select 1 from one where id = 1)",
+        f"{counting.format('NO')}; delete from t where id = 1; {counting.format('YES')}",
+    ]:
+        # InnoDB dates a commit in whole seconds.
+        time.sleep(1.1)
+        table.assert_followed("select 1")
+        table.assert_scanned(f"{UNLOGGED}; {script}")
+
+
 def test_cascades_are_found_and_other_writes_to_a_parent_cost_nothing(follow_mysql):
     table = follow_mysql(
         """create table root(id int primary key); insert into root values (1), (2), (3);

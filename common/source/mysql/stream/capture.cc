@@ -19,23 +19,6 @@ constexpr std::string_view kCountQuery = R"(
   SELECT {}, count_star FROM performance_schema.table_io_waits_summary_by_table
   WHERE object_type = 'TABLE' AND object_schema = {} AND object_name = {})";
 
-constexpr std::string_view kWriteLocksQuery = R"(
-  SELECT count_write_external FROM performance_schema.table_lock_waits_summary_by_table
-  WHERE object_type = 'TABLE' AND object_schema = {} AND object_name = {})";
-
-constexpr const char* kMultiTableWritesQuery =
-    "SHOW GLOBAL STATUS WHERE Variable_name IN ('Com_delete_multi', 'Com_update_multi')";
-
-absl::StatusOr<uint64_t> SumLastColumn(Connection& connection, const std::string& query) {
-  ASSIGN_OR_RETURN(const auto rows, connection.Query(query));
-  uint64_t sum = 0;
-  for (const Connection::TextRow& row : rows) {
-    ASSIGN_OR_RETURN(const uint64_t number, ParseCount(row.back()));
-    sum += number;
-  }
-  return sum;
-}
-
 // Adds one table's part. `writes` is a sum of the performance schema's columns.
 absl::Status AddCount(Connection& connection, const QualifiedName& table, std::string_view writes,
                       WriteCount& count) {
@@ -171,6 +154,7 @@ absl::StatusOr<WriteCount> BinlogCapture::CountWrites(bool at_rest,
     ASSIGN_OR_RETURN(WriteCount count, ReadCount(session));
     count.position = std::move(position);
     if (at_rest) RETURN_IF_ERROR(SeekRest(session, count));
+    RETURN_IF_ERROR(NoteSilentCommits(session, count));
     return count;
   });
 }
@@ -183,25 +167,24 @@ absl::StatusOr<WriteCount> BinlogCapture::ReadCount(Session& session) const {
                                            parent.on_update.empty() ? "0" : "count_update");
     RETURN_IF_ERROR(AddCount(session.connection, parent.table.name, writes, count));
   }
-  ASSIGN_OR_RETURN(const uint64_t suspects, CountSuspectStatements(session.connection));
-  if (suspects > 0) count.counter += fmt::format(" {}", suspects);
+  ASSIGN_OR_RETURN(const uint64_t multi_table_writes,
+                   blind_spots_.CountMultiTableWrites(session.connection, names_));
+  count.counter += fmt::format(" {}", multi_table_writes);
   return count;
 }
 
-absl::StatusOr<uint64_t> BinlogCapture::CountSuspectStatements(Connection& connection) const {
-  uint64_t locks = 0;
-  for (const QualifiedName& table : names_) {
-    const std::string query =
-        fmt::format(kWriteLocksQuery, Literal(table.database), Literal(table.name));
-    ASSIGN_OR_RETURN(const uint64_t own, SumLastColumn(connection, query));
-    locks += own;
-  }
-  if (absl::MutexLock lock(&mutex_); write_locks_ == locks) return suspect_statements_;
-  // A statement is counted before it takes its locks.
-  ASSIGN_OR_RETURN(const uint64_t begun, SumLastColumn(connection, kMultiTableWritesQuery));
-  absl::MutexLock lock(&mutex_);
-  write_locks_ = locks;
-  return suspect_statements_ = std::max(suspect_statements_, begun);
+absl::Status BinlogCapture::NoteSilentCommits(Session& session, WriteCount& count) const {
+  const auto have_writers_ended = [&] { return HaveWritersEnded(session.connection, count); };
+  const auto count_again = [&]() -> absl::StatusOr<uint64_t> {
+    ASSIGN_OR_RETURN(const WriteCount again, ReadCount(session));
+    return again.writes;
+  };
+  ASSIGN_OR_RETURN(const uint64_t commits,
+                   blind_spots_.CountSilentCommits(
+                       session.connection, names_.front(),
+                       {count.writes, count.is_at_rest, have_writers_ended, count_again}));
+  count.counter += fmt::format(" {}", commits);
+  return absl::OkStatus();
 }
 
 absl::StatusOr<bool> BinlogCapture::HaveWritersEnded(Connection& connection,

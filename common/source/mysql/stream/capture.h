@@ -3,6 +3,7 @@
 
 #include <absl/synchronization/mutex.h>
 
+#include "common/source/mysql/stream/blind_spots.h"
 #include "common/source/mysql/stream/change_router.h"
 #include "common/source/mysql/stream/session_pool.h"
 #include "common/source/mysql/stream/table_catalog.h"
@@ -36,10 +37,8 @@ class BinlogCapture final : public TableCapture {
   absl::StatusOr<TableFacts> ReadFacts(Session& session) const;
   absl::StatusOr<TableCatalog> RecallCatalog(Connection& connection, std::string mark) const;
   absl::StatusOr<WriteCount> ReadCount(Session& session) const;
-  // The server counts some writes of a multi-table UPDATE or DELETE as reads, and does not say
-  // which tables such a statement wrote. So this gives how many it had begun when the table or an
-  // ancestor was last locked for writing. Two counts with different numbers cannot be compared.
-  absl::StatusOr<uint64_t> CountSuspectStatements(Connection& connection) const;
+  // Changes the count's `counter` with each commit that it is seen to lack.
+  absl::Status NoteSilentCommits(Session& session, WriteCount& count) const;
   // Whether every transaction whose writes are among the count has ended.
   absl::StatusOr<bool> HaveWritersEnded(Connection& connection, const WriteCount& count) const;
   absl::Status SeekRest(Session& session, WriteCount& count) const;
@@ -49,6 +48,7 @@ class BinlogCapture final : public TableCapture {
   std::vector<QualifiedName> names_;
   TableFacts facts_;
   std::shared_ptr<const WatchedTable> watched_;
+  mutable BlindSpots blind_spots_;
 
   mutable absl::Mutex mutex_;
   // It holds for as long as the server's history and mark of definitions are `catalog_mark_`.
@@ -58,9 +58,6 @@ class BinlogCapture final : public TableCapture {
   // it.
   mutable WriteCount last_count_ ABSL_GUARDED_BY(mutex_);
   mutable std::set<std::string> last_writers_ ABSL_GUARDED_BY(mutex_);
-  // What CountSuspectStatements() last found, and after how many locks.
-  mutable uint64_t suspect_statements_ ABSL_GUARDED_BY(mutex_) = 0;
-  mutable std::optional<uint64_t> write_locks_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace reckon::mysql

@@ -5,6 +5,8 @@
 namespace reckon::mysql {
 namespace {
 
+constexpr unsigned long kCachesStatisticsSince = 80003;
+
 // Both terms count from the start of the statement, so their difference is exact.
 constexpr std::string_view kServerQuery = R"(
   SELECT CONCAT_WS(' ', {}, @@hostname, @@port, ROUND(UNIX_TIMESTAMP() - variable_value))
@@ -19,6 +21,9 @@ absl::StatusOr<Session> Session::Open(const Url& url, const std::stop_token& sto
       opened.Query(opened.is_mariadb()
                        ? fmt::format(kServerQuery, "@@global.server_id", "information_schema")
                        : fmt::format(kServerQuery, "@@server_uuid", "performance_schema")));
+  // MySQL would otherwise keep the time of a table's last commit for a day, for every user.
+  if (opened.IsMysqlSince(kCachesStatisticsSince))
+    RETURN_IF_ERROR(opened.Query("SET information_schema_stats_expiry = 0").status());
   return Session{std::move(opened), rows.empty() ? "" : rows[0][0]};
 }
 
