@@ -41,10 +41,9 @@ WriteLedger::Verdict WriteLedger::Judge(const Baseline& baseline, const WriteCou
     return {"the server's count of its writes has started again or may have missed some",
             /*is_final=*/true};
   if (excess == 0) return {};
-  return {fmt::format("the log lacks {} of the writes that the server has counted, which were {}",
-                      excess,
-                      count.is_at_rest ? "rolled back or not logged"
-                                       : "rolled back, not logged or not yet committed"),
+  return {fmt::format("the log lacks writes that the server has counted, which were {}",
+                      count.is_at_rest ? "rolled back, without effect or not logged"
+                                       : "rolled back, without effect, not logged or still open"),
           /*is_final=*/count.is_at_rest};
 }
 

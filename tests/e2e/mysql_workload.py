@@ -86,7 +86,8 @@ class Workload:
             doc = json_object('n', 1, 'pad', repeat('p', 200)), parent = {self.last_id % 1000}"""
 
     def write(self):
-        some = f"where id >= {self.draw.randint(1, self.last_id)} order by id limit"
+        # A statement that finds no row leaves a lock that the log does not explain.
+        some = f"order by abs(id - {self.draw.randint(1, self.last_id)}), id limit"
         self.last_id += 1
         fresh = self.last_id
         return self.draw.choice(

@@ -117,6 +117,28 @@ def test_writes_that_the_server_counts_as_reads_are_found(follow_mysql):
     table.assert_followed("delete one from one")
 
 
+def test_a_write_through_a_subquery_is_found_between_logged_ones(follow_mysql):
+    table = follow_mysql(
+        """create table one(id int primary key); insert into one values (1), (2), (3);
+        create table parent(id int primary key, note int); insert into parent values (1, 1), (2, 2);
+        create table t(id int primary key, v text, n int, parent int,
+            foreign key (parent) references parent(id) on delete cascade);
+        insert into t values (1, 'a', 1, 1), (2, 'b', 2, 2), (3, 'c', 3, 1), (4, '', 4, 1)"""
+    )
+    logged = "set sql_log_bin = 1; update t set v = concat(v, '+') where id = 4"
+    hidden = [
+        "update t set v = 'hidden' where n in (select id from one where id = 1)",
+        "delete from parent where note in (select id from one where id = 2)",
+        "delete from t where n in (select id from one where id = 3)",
+    ]
+    # The second statement under one lock must not make up for the lock of the hidden one.
+    locked = f"lock tables t write; {logged}; {logged}; unlock tables"
+    table.assert_scanned(
+        *(f"{logged}; {UNLOGGED}; {write}; {logged}" for write in hidden),
+        f"{locked}; {UNLOGGED}; update t set v = 'again' where exists (select 1 from one where id = 1); {logged}",
+    )
+
+
 def test_an_uncounted_write_to_a_quiet_table_is_found(follow_mysql, own_mysql):
     server = own_mysql(*FOLLOWABLE)
     table = follow_mysql(f"{TABLE}; create table one(id int primary key) select 1 id", server)
@@ -144,7 +166,7 @@ def test_cascades_are_found_and_other_writes_to_a_parent_cost_nothing(follow_mys
     )
     table.assert_followed(
         "insert into root values (9); insert into parent values (9, 9, '')",
-        "update parent set note = 'changed'; update root set id = 10 where id = 0",
+        "update parent set note = 'changed'",
         "set binlog_row_image = minimal; update parent set note = 'again'",
     )
     table.database.run("delete from root where id = 1")

@@ -33,7 +33,7 @@ TEST_F(ProofTest, LoggedWritesAreProvenWithoutAScanAcrossRestarts) {
 TEST_F(ProofTest, AnUnloggedWriteCostsOneScanAndStatusSaysWhy) {
   database.WriteUnlogged({{1, "hidden"}});
   Must(table->Watch(wait));
-  EXPECT_THAT(Obstacle(), HasSubstr("it is scanned because the log lacks 1 of the writes"));
+  EXPECT_THAT(Obstacle(), HasSubstr("it is scanned because the log lacks writes"));
   EXPECT_TRUE(IsCurrent());
   EXPECT_THAT(Obstacle(), HasSubstr("the last comparison scanned it"));
   EXPECT_TRUE(IsCurrent());

@@ -11,9 +11,10 @@ namespace {
 
 class BinlogRouter : public testing::Test, public ChangeSink {
  protected:
-  void Follow(const LoggedTable& table, std::vector<WatchedParent> parents = {}) {
-    tables_.push_back(
-        std::make_shared<WatchedTable>(WatchedTable{Must(KeysOf(table)), std::move(parents)}));
+  void Follow(const LoggedTable& table, std::vector<WatchedParent> parents = {},
+              uint64_t lock_weight = 0) {
+    tables_.push_back(std::make_shared<WatchedTable>(
+        WatchedTable{Must(KeysOf(table)), std::move(parents), lock_weight}));
     router_.SetTables(tables_);
   }
 
@@ -23,6 +24,7 @@ class BinlogRouter : public testing::Test, public ChangeSink {
       const std::string framed = Framed(event, 0, /*with_checksum=*/false);
       Must(decoder_.Feed(framed));
       while (const std::optional<LogEntry> entry = Must(decoder_.Next())) {
+        if (const auto* lock = std::get_if<WriteLock>(&*entry)) router_.Add(*lock, *this);
         if (const auto* rows = std::get_if<Rows>(&*entry)) router_.Add(*rows, *this);
         if (const auto* text = std::get_if<LoggedStatement>(&*entry)) router_.Add(*text, *this);
         if (const auto* end = std::get_if<End>(&*entry)) router_.Add(*end, *this);
@@ -66,6 +68,12 @@ TEST_F(BinlogRouter, TouchesBothKeysOfARowAndCountsItOnce) {
   Follow(TableT());
   EXPECT_THAT(Route(MysqlPartialUpdate()), ElementsAre("1 touch 1", "1 touch 3", "1 count 1"));
   EXPECT_THAT(Route(RowOfManyTypes()), IsEmpty());
+}
+
+TEST_F(BinlogRouter, CountsAStatementsLockByItsWeight) {
+  Follow(TableT(), {}, /*lock_weight=*/100);
+  EXPECT_THAT(Route(MysqlPartialUpdate()),
+              ElementsAre("0 count 100", "0 touch 1", "0 touch 3", "0 count 1"));
 }
 
 TEST_F(BinlogRouter, DoubtsRowsThatItCannotRead) {

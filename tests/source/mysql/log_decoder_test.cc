@@ -53,6 +53,7 @@ class Log {
 
  private:
   void Note(const Begin& begin) { lines_.push_back("begin " + (begin_ = begin).gtid); }
+  void Note(const WriteLock& /*lock*/) {}
   void Note(const Rows& rows) {
     Must(keys_.Read(rows, [&](const RowChange& change) {
       lines_.push_back(Spelled(change.key_before) + ">" + Spelled(change.key_after) +

@@ -44,6 +44,7 @@ class BinlogStream final : public ChangeStream {
 
  private:
   void Pass(const Begin& begin, ChangeSink& sink);
+  void Pass(const WriteLock& lock, ChangeSink& sink) { router_.Add(lock, sink); }
   void Pass(const Rows& rows, ChangeSink& sink) { router_.Add(rows, sink); }
   void Pass(const LoggedStatement& statement, ChangeSink& sink) { router_.Add(statement, sink); }
   void Pass(const End& end, ChangeSink& sink);

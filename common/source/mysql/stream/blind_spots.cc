@@ -17,6 +17,11 @@ constexpr std::string_view kWriteLocksQuery = R"(
   SELECT count_write_external FROM performance_schema.table_lock_waits_summary_by_table
   WHERE object_type = 'TABLE' AND object_schema = {} AND object_name = {})";
 
+constexpr unsigned long kMariadbJoinsSubqueriesSince = 110100;
+
+// Under LOCK TABLES, any number of statements share one lock.
+constexpr const char* kLockTablesQuery = "SHOW GLOBAL STATUS LIKE 'Com_lock_tables'";
+
 constexpr const char* kMultiTableWritesQuery =
     "SHOW GLOBAL STATUS WHERE Variable_name IN ('Com_delete_multi', 'Com_update_multi')";
 
@@ -40,8 +45,14 @@ absl::StatusOr<std::string> ReadLastCommit(Connection& connection, const Qualifi
 
 }  // namespace
 
-absl::StatusOr<uint64_t> BlindSpots::CountMultiTableWrites(Connection& connection,
-                                                           std::span<const QualifiedName> tables) {
+uint64_t LockWeight(const Connection& connection) {
+  const bool may_join = !connection.is_mariadb() ||
+                        mysql_get_server_version(connection.get()) >= kMariadbJoinsSubqueriesSince;
+  return may_join ? uint64_t{1} << 32 : 0;
+}
+
+absl::StatusOr<uint64_t> CountWriteLocks(Connection& connection,
+                                         std::span<const QualifiedName> tables) {
   uint64_t locks = 0;
   for (const QualifiedName& table : tables) {
     const std::string query =
@@ -49,13 +60,19 @@ absl::StatusOr<uint64_t> BlindSpots::CountMultiTableWrites(Connection& connectio
     ASSIGN_OR_RETURN(const uint64_t own, SumLastColumn(connection, query));
     locks += own;
   }
-  if (absl::MutexLock lock(&mutex_); write_locks_ == locks) return multi_table_writes_;
+  return locks;
+}
+
+absl::StatusOr<uint64_t> BlindSpots::CountHidingStatements(Connection& connection,
+                                                           uint64_t write_locks) {
+  if (absl::MutexLock lock(&mutex_); write_locks_ == write_locks) return hiding_statements_;
   // A statement is counted before it takes its locks.
-  ASSIGN_OR_RETURN(const uint64_t begun, SumLastColumn(connection, kMultiTableWritesQuery));
+  const char* const query = LockWeight(connection) > 0 ? kLockTablesQuery : kMultiTableWritesQuery;
+  ASSIGN_OR_RETURN(const uint64_t begun, SumLastColumn(connection, query));
   absl::MutexLock lock(&mutex_);
-  write_locks_ = locks;
-  multi_table_writes_ = std::max(multi_table_writes_, begun);
-  return multi_table_writes_;
+  write_locks_ = write_locks;
+  hiding_statements_ = std::max(hiding_statements_, begun);
+  return hiding_statements_;
 }
 
 absl::StatusOr<uint64_t> BlindSpots::CountSilentCommits(Connection& connection,

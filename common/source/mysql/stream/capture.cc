@@ -101,7 +101,7 @@ absl::Status BinlogCapture::Describe(Session& session, const TableName& table,
     return absl::OkStatus();
   }
 
-  WatchedTable watched{*std::move(keys)};
+  WatchedTable watched{.keys = *std::move(keys), .lock_weight = LockWeight(connection)};
   ASSIGN_OR_RETURN(const auto ancestors, ListCascadingAncestors(connection, named.name));
   for (const CascadingParent& parent : ancestors) {
     ASSIGN_OR_RETURN(watched.parents.emplace_back(), WatchParent(connection, parent));
@@ -167,9 +167,11 @@ absl::StatusOr<WriteCount> BinlogCapture::ReadCount(Session& session) const {
                                            parent.on_update.empty() ? "0" : "count_update");
     RETURN_IF_ERROR(AddCount(session.connection, parent.table.name, writes, count));
   }
-  ASSIGN_OR_RETURN(const uint64_t multi_table_writes,
-                   blind_spots_.CountMultiTableWrites(session.connection, names_));
-  count.counter += fmt::format(" {}", multi_table_writes);
+  ASSIGN_OR_RETURN(const uint64_t locks, CountWriteLocks(session.connection, names_));
+  count.writes += locks * watched_->lock_weight;
+  ASSIGN_OR_RETURN(const uint64_t hiding_statements,
+                   blind_spots_.CountHidingStatements(session.connection, locks));
+  count.counter += fmt::format(" {}", hiding_statements);
   return count;
 }
 

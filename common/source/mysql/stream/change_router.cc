@@ -55,17 +55,31 @@ void ChangeRouter::SetTables(Tables tables) {
   tables_ = std::make_shared<Tables>(std::move(tables));
 }
 
-void ChangeRouter::Add(const Rows& rows, ChangeSink& sink) {
-  const auto routes = routes_.find(rows.table->name);
+void ChangeRouter::ForEachRoute(const TableMap& written, bool is_xa, ChangeSink& sink,
+                                absl::FunctionRef<void(const Route&, Effect&)> add) {
+  const auto routes = routes_.find(written.name);
   if (routes == routes_.end()) return;
-  for (const auto& [table, parent] : routes->second) {
-    if (!(parent != nullptr ? parent->table : readers_[table].table()).Is(*rows.table)) continue;
+  for (const Route& route : routes->second) {
+    if (!(route.parent != nullptr ? route.parent->table : readers_[route.table].table())
+             .Is(written))
+      continue;
     Effect immediate;
-    Effect& effect = rows.is_xa ? current_.effects[table] : immediate;
-    parent != nullptr ? AddParentRows(*parent, rows, effect)
-                      : AddOwnRows(table, rows, effect, sink);
-    Pass(table, immediate, sink);
+    add(route, is_xa ? current_.effects[route.table] : immediate);
+    Pass(route.table, immediate, sink);
   }
+}
+
+void ChangeRouter::Add(const WriteLock& lock, ChangeSink& sink) {
+  ForEachRoute(*lock.table, lock.is_xa, sink, [&](const Route& route, Effect& effect) {
+    effect.writes += (*tables_)[route.table]->lock_weight;
+  });
+}
+
+void ChangeRouter::Add(const Rows& rows, ChangeSink& sink) {
+  ForEachRoute(*rows.table, rows.is_xa, sink, [&](const Route& route, Effect& effect) {
+    route.parent != nullptr ? AddParentRows(*route.parent, rows, effect)
+                            : AddOwnRows(route.table, rows, effect, sink);
+  });
 }
 
 void ChangeRouter::AddOwnRows(size_t table, const Rows& rows, Effect& effect, ChangeSink& sink) {

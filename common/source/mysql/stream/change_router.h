@@ -2,6 +2,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/functional/function_ref.h>
 
 #include <map>
 #include <memory>
@@ -25,6 +26,8 @@ struct WatchedParent {
 struct WatchedTable {
   KeyReader keys;
   std::vector<WatchedParent> parents;
+  // How many writes each write lock on the table or a parent counts as. See blind_spots.h.
+  uint64_t lock_weight = 0;
 };
 
 // Every row is passed on as touched, even a deleted one, and so is read from the table. That is
@@ -41,6 +44,7 @@ class ChangeRouter {
   void SetTables(Tables tables);
 
   // These take what comes between the sink's Begin() and its Commit().
+  void Add(const WriteLock& lock, ChangeSink& sink);
   void Add(const Rows& rows, ChangeSink& sink);
   void Add(const LoggedStatement& statement, ChangeSink& sink);
   void Add(const End& end, ChangeSink& sink);
@@ -67,6 +71,10 @@ class ChangeRouter {
     size_t bytes = 0;
   };
 
+  // Has `add` work out the effect on each table that a write to `written` concerns. That is passed
+  // on at once, or held until an XA transaction is decided.
+  void ForEachRoute(const TableMap& written, bool is_xa, ChangeSink& sink,
+                    absl::FunctionRef<void(const Route&, Effect&)> add);
   void AddOwnRows(size_t table, const Rows& rows, Effect& effect, ChangeSink& sink);
   void AddParentRows(const WatchedParent& parent, const Rows& rows, Effect& effect);
   void Hold(std::string_view key, Effect& effect);

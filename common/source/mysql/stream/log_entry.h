@@ -1,5 +1,6 @@
-// What the binary log says, once it is decoded. A transaction is a Begin, any number of Rows and
-// Statements, and an End. It comes piece by piece, so that it may be larger than memory.
+// What the binary log says, once it is decoded. A transaction is a Begin, any number of
+// WriteLocks, Rows and Statements, and an End. It comes piece by piece, so that it may be larger
+// than memory.
 #pragma once
 
 #include <absl/time/time.h>
@@ -31,6 +32,13 @@ struct TableMap {
   // The columns' types and sizes, still encoded. See row_image.h.
   std::string types;
   std::string metadata;
+};
+
+// A statement had this table locked for writing. Its rows follow, if it wrote any there.
+struct WriteLock {
+  const TableMap* table = nullptr;
+  // The transaction may end as prepared.
+  bool is_xa = false;
 };
 
 enum class Operation { kInsert, kUpdate, kDelete };
@@ -91,6 +99,6 @@ struct End {
 };
 
 // Its views and pointers last until the next entry is asked for.
-using LogEntry = std::variant<Begin, Rows, LoggedStatement, End>;
+using LogEntry = std::variant<Begin, WriteLock, Rows, LoggedStatement, End>;
 
 }  // namespace reckon::mysql

@@ -178,6 +178,7 @@ void LogDecoder::DecodeTableMap(ByteReader& in) {
   table.name = ReadName(in);
   table.types = in.Raw(ReadPacked(in));
   table.metadata = in.Raw(ReadPacked(in));
+  if (state_ == State::kOpen) entries_.emplace_back(WriteLock{&table, is_xa_});
 }
 
 absl::Status LogDecoder::DecodeRows(EventType type, ByteReader& in) {
