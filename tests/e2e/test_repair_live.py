@@ -58,15 +58,15 @@ def test_an_insert_is_rolled_back_if_the_source_writes_the_row_meanwhile(logical
     assert [row["change"] for row in report.lines("written")] == ["inserted"]
 
 
-def test_a_subscriber_that_stopped_on_a_conflict_is_not_written_to(logical):
+def test_a_subscriber_that_stopped_on_a_stray_row_keeps_it_without_delete(logical):
     source, target, _ = logical(SCHEMA + "; create table u(id int primary key)", ROWS)
     target.run(DRIFT)
     source.run("insert into t values (9999, 'conflict')")
     wait_for(lambda: target.value(ERRORS))
-    before = contents(target)
-    report = apply(source, target, "--delete", "--timeout=1s")
-    assert (report.status, contents(target)) == (2, before)
-    assert "nothing was written" in report.stderr and "replication" in report.stderr
+    stray = target.value("select v from t where id = 9999")
+    report = apply(source, target, "--table=t")
+    assert "--delete" in report.refused("replication_stopped")
+    assert target.value("select v from t where id = 9999") == stray != "conflict"
 
 
 def test_a_publisher_is_not_repaired_from_its_subscriber(logical):
