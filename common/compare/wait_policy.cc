@@ -9,17 +9,24 @@
 #include <vector>
 
 #include "common/base/clock.h"
+#include "common/base/environment.h"
 #include "common/base/signals.h"
 #include "common/base/status.h"
 
 namespace reckon {
 namespace {
 
+// As exec() takes them. They point into `words`.
+std::vector<char*> PointersTo(std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  for (std::string& word : words) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
 // In a process group of its own, with default signals.
 absl::StatusOr<pid_t> Spawn(std::vector<std::string> arguments) {
-  std::vector<char*> pointers;
-  for (std::string& argument : arguments) pointers.push_back(argument.data());
-  pointers.push_back(nullptr);
+  std::vector<std::string> environment = UsersEnvironment();
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
@@ -35,7 +42,8 @@ absl::StatusOr<pid_t> Spawn(std::vector<std::string> arguments) {
   posix_spawnattr_setflags(&attributes,
                            POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
   pid_t child = 0;
-  errno = posix_spawn(&child, pointers[0], &files, &attributes, pointers.data(), environ);
+  errno = posix_spawn(&child, arguments[0].c_str(), &files, &attributes,
+                      PointersTo(arguments).data(), PointersTo(environment).data());
   const absl::Status status =
       errno == 0 ? absl::OkStatus() : FailFromErrno("start the wait command");
   posix_spawn_file_actions_destroy(&files);
