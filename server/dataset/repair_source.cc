@@ -72,13 +72,13 @@ class RepairSource final : public Replica {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Replica>> OpenRepairSource(Dataset& any, const v1::Open& open,
+absl::StatusOr<std::unique_ptr<Replica>> OpenRepairSource(Dataset& dataset, const v1::Open& open,
                                                           std::stop_token stop) {
-  const auto* const dataset = dynamic_cast<const DatabaseDataset*>(&any);
-  if (dataset == nullptr)
+  const auto* const in_database = dynamic_cast<const DatabaseDataset*>(&dataset);
+  if (in_database == nullptr)
     return Fail(Reason::kBadInput, "a pushed dataset keeps no values to repair from");
-  const DatasetConfig& config = dataset->config();
-  const Resources& resources = dataset->resources();
+  const DatasetConfig& config = in_database->config();
+  const Resources& resources = in_database->resources();
   if (!config.share_values) {
     return Fail(Reason::kBadInput,
                 "the source of a repair has to share its values; under [datasets.{}] there, add: "
@@ -86,17 +86,17 @@ absl::StatusOr<std::unique_ptr<Replica>> OpenRepairSource(Dataset& any, const v1
                 open.dataset());
   }
   ASSIGN_OR_RETURN(TablePlan plan,
-                   dataset->Plan(open.table().empty() ? config.table : open.table(), stop));
+                   in_database->Plan(open.table().empty() ? config.table : open.table(), stop));
   v1::StoredTable stored =
       repair::DescribeStored(plan.layout, config.SpecFor(plan.table.name.label()).rules);
   stored.set_is_filtered(!plan.table.options.filter.empty());
   if (open.for_repair().emptiness()) {
-    repair::DatabaseSource source(dataset->database(), plan, open.for_repair().beyond_filter(),
+    repair::DatabaseSource source(in_database->database(), plan, open.for_repair().beyond_filter(),
                                   resources.pool);
     ASSIGN_OR_RETURN(const bool is_empty, source.IsEmpty(stop));
     stored.set_is_empty(is_empty);
   }
-  return std::make_unique<RepairSource>(dataset->database(), std::move(plan), std::move(stored),
+  return std::make_unique<RepairSource>(in_database->database(), std::move(plan), std::move(stored),
                                         open, resources, std::move(stop));
 }
 

@@ -1,5 +1,7 @@
 #include "server/jobs/node_catalogs.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
 
@@ -39,7 +41,7 @@ std::vector<std::string> DescribeLeftOut(const DatasetTables& dataset,
   for (const std::string& label : labels) {
     const TableSpec& spec = dataset.SpecFor(label);
     for (const std::string& column : spec.rules.exclude)
-      columns.insert(&spec == &dataset.spec ? column : label + "." + column);
+      columns.insert(&spec == &dataset.spec ? column : fmt::format("{}.{}", label, column));
     if (!spec.readings[kSource].filter.empty() || spec.ignore_newer) filtered.insert(label);
   }
   std::vector<std::string> notes;
