@@ -92,8 +92,8 @@ def test_a_dump_of_the_oldest_server_is_no_different_on_this_one(own_server, pos
 def test_a_name_that_became_a_keyword_is_no_difference(own_server, postgres):
     source, restored = own_server(programs=DEBIAN_POSTGRES).admin, postgres()
     source.run(
-        """create table t(id int); create type "system_user" as enum ('a'); create view json_table as select 1 as n;
-        create function json_value("system_user") returns int return 1; create view "user" as select 2 as n"""
+        """create table t(id int); create type "system_user" as enum ('a'); create view "json_table" as select 1 as n;
+        create function "json_value"("system_user") returns int return 1; create view "user" as select 2 as n"""
     )
     restore(source, restored)
     assert_alike(source, restored)
