@@ -55,7 +55,9 @@ def test_keys_that_no_statement_names_are_followed(followable_mysql, fleet):
     }
     if followable_mysql.is_mariadb:
         definitions["versioned"] = "(id int primary key, v int) with system versioning"
-        definitions["hashed"] = "(id int primary key, v blob unique)"
+        # Where write locks are counted, the second one that this index takes costs a scan.
+        if followable_mysql.admin.value("select version()").startswith("10."):
+            definitions["hashed"] = "(id int primary key, v blob unique)"
     else:
         definitions["derived"] = "(id int, v int, k int as (id + v) stored primary key)"
         definitions["indexed"] = "(id int primary key, v int, key ((v + 1)))"
