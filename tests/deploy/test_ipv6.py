@@ -1,6 +1,7 @@
 """The addresses that the chart listens on, in a network of the test's own that has only loopback."""
 
 import fcntl
+import os
 import socket
 import struct
 import sys
@@ -17,7 +18,8 @@ SET_INTERFACE_FLAGS, UP = 0x8914, 1
 
 @pytest.mark.parametrize("hosts", [["127.0.0.1", "::1"], ["127.0.0.1"]], ids=["both", "ipv4"])
 def test_probes_and_peers_reach_a_daemon_by_each_family(hosts):
-    enter = "unshare", "--map-root-user", "--net"
+    # Root needs no user namespace, and in a chroot could not make one.
+    enter = ["unshare", "--net"] + ["--map-root-user"] * (os.geteuid() != 0)
     run(*enter, sys.executable, "-m", __name__, *hosts, cwd=ROOT / "tests")
 
 
