@@ -13,9 +13,8 @@ namespace reckon {
 // outlive it. Not thread-safe.
 class StreamReader final : private ChangeSink {
  public:
-  // A transaction with more changes than this is delivered in parts. The larger a batch, the
-  // more of its rows share a block of the store, which sets the pace in `./dev bench follow-mysql`.
-  static constexpr size_t kMaxPendingChanges = 100'000;
+  // A transaction with more changes than this is delivered in parts.
+  static constexpr size_t kMaxPendingChanges = 50'000;
 
   // `clock` is steady.
   StreamReader(ChangeStream& stream, const FollowedDatabase& database,
