@@ -22,3 +22,6 @@ install(CODE [[
   configure_file("${template}" "$ENV{DESTDIR}${unit}" @ONLY NO_SOURCE_PERMISSIONS)
   list(APPEND CMAKE_INSTALL_MANIFEST_FILES "${unit}")
 ]])
+
+# tarball/build.sh compiles the launcher by itself. This tells clang-tidy how.
+add_library(launcher OBJECT EXCLUDE_FROM_ALL ${deploy}/tarball/launcher.cc)
