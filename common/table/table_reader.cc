@@ -8,6 +8,7 @@
 #include "common/base/clock.h"
 #include "common/index/scan_index.h"
 #include "common/row/stored_keys.h"
+#include "common/table/entry_records.h"
 #include "common/table/row_catcher.h"
 #include "common/table/stop_diagnosis.h"
 
@@ -17,33 +18,9 @@ namespace {
 constexpr absl::Duration kProgressInterval = absl::Milliseconds(250);
 // A standby may cancel any read, and a table with no key can only be read from its start again.
 constexpr int kMaxAttempts = 10;
-// Enough for an entry whose key is a number or a UUID.
-constexpr size_t kUsualRecordBytes = 40;
 
 bool IsInterrupted(const absl::Status& status) {
   return !status.ok() && ReasonOf(status) == Reason::kScanInterrupted;
-}
-
-// In a table with no key the fingerprint is left zero, since it awaits the number of copies.
-absl::StatusOr<ByteWriter> EntryRecordsOf(const RowBatch& rows, const TablePlan& plan) {
-  RowEncoder encoder(plan.layout, plan.hasher);
-  FingerprintBatch fingerprints(plan.hasher);
-  fingerprints.Reserve(rows.size(), rows.bytes());
-  ByteWriter records;
-  records.Room(rows.size() * kUsualRecordBytes);
-  std::vector<size_t> places;
-  places.reserve(rows.size());
-  for (size_t i = 0; i < rows.size(); ++i) {
-    RETURN_IF_ERROR(encoder.Encode(rows[i]));
-    if (plan.layout.key_width() > 0) {
-      places.push_back(records.size());
-      fingerprints.Add(encoder.row());
-    }
-    WriteEntryBody({{}, encoder.key(), encoder.stored_key()}, records);
-  }
-  auto place = places.begin();
-  for (const Fingerprint& each : fingerprints.Finish()) records.Overwrite(*place++, BytesOf(each));
-  return records;
 }
 
 }  // namespace
@@ -65,7 +42,7 @@ absl::StatusOr<ScannedTable> TableReader::Scan(const ScanObserver& observer) {
   absl::Mutex observer_mutex;
   absl::Time next_report = SteadyNow() + kProgressInterval;
   const auto consume = [&](const RowBatch& rows) {
-    ASSIGN_OR_RETURN(const ByteWriter records, EntryRecordsOf(rows, plan_));
+    ASSIGN_OR_RETURN(const ByteWriter records, EntryRecordsOf(rows, plan_.layout, plan_.hasher));
     RETURN_IF_ERROR(table.entries->Add(records.view()));
     absl::MutexLock lock(&observer_mutex);
     if (SteadyNow() < next_report) return absl::OkStatus();
