@@ -54,6 +54,22 @@ absl::StatusOr<std::shared_ptr<const Snapshot>> FollowedTable::Pin(
   return ChangedDuringComparison();
 }
 
+absl::StatusOr<std::vector<FollowedTable::Pinned>> FollowedTable::PinAll(
+    const FollowedTables& tables, absl::Time not_before, const Wait& wait) {
+  std::vector<Pinned> all;
+  for (const std::shared_ptr<FollowedTable>& each : tables) {
+    Pinned& pinned = all.emplace_back();
+    const CapturedPtr table = each->captured();
+    if (table == nullptr || !each->is_following()) continue;
+    const auto snapshot =
+        each->PinOnce(*table, table->plan.layout.StateId(), not_before, std::nullopt, wait);
+    if (IsInterrupted(snapshot.status())) continue;
+    RETURN_IF_ERROR(snapshot.status());
+    if (*snapshot != nullptr) pinned = {*snapshot, table, TreeRoot::Of((*snapshot)->tree())};
+  }
+  return all;
+}
+
 absl::StatusOr<std::shared_ptr<const Snapshot>> FollowedTable::PinOnce(
     const CapturedTable& table, const std::string& schema_id, absl::Time not_before,
     std::optional<uint64_t> source_offset, const Wait& wait) {

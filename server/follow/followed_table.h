@@ -42,7 +42,21 @@ class FollowedTable {
     std::optional<absl::Time> unless_proven_at;
   };
 
+  // It is empty for a table that Pin() has to build, prove or scan first.
+  struct Pinned {
+    std::shared_ptr<const Snapshot> snapshot;
+    // Its plan is the one under which the snapshot was built.
+    std::shared_ptr<const CapturedTable> captured;
+    // That of the snapshot's tree, which may be costly to load.
+    TreeRoot root;
+  };
+
   FollowedTable(const FollowedDatabase& database, Context context);
+
+  // Does what Pin() does for each of these tables of one database, but never builds or scans.
+  static absl::StatusOr<std::vector<Pinned>> PinAll(
+      const std::vector<std::shared_ptr<FollowedTable>>& tables, absl::Time not_before,
+      const Wait& wait);
 
   // A snapshot with every logged commit until now, built first if need be. Where the log may be
   // incomplete, it also has every other write from before `not_before`, if need be by a rescan.

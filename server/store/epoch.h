@@ -9,6 +9,17 @@
 
 namespace reckon {
 
+// All that it takes to tell whether two trees are equal.
+struct TreeRoot {
+  static TreeRoot Of(const MerkleTree& tree) {
+    return {tree.depth(), tree.digest(), tree.root_hash()};
+  }
+
+  int depth = 0;
+  Digest digest;
+  Hash256 hash{};
+};
+
 // One generation of a table's stored state. It stays whole, whatever is written afterwards, for as
 // long as someone holds it. A read that contradicts the tree fails, and notes the damage.
 class Epoch final : public Snapshot {
@@ -34,6 +45,7 @@ class Epoch final : public Snapshot {
   // Summarises the index afresh, and fails unless it holds what the head says.
   absl::StatusOr<Summaries> Resummarize(bool with_cells) const;
 
+  TreeRoot root() const { return TreeRoot::Of(tree()); }
   const v1::Head& head() const { return head_; }
   const Summaries& summaries() const { return summaries_; }
   const View& view() const { return view_; }
