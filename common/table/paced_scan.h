@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <stop_token>
 #include <string>
 
@@ -14,6 +15,11 @@ struct Pace {
   // Read in key order, each part in a snapshot of its own, where the table has a key of its own.
   bool short_snapshots = false;
 };
+
+// Whether a read failed in a way that another try may not meet.
+bool IsInterrupted(const std::same_as<absl::Status> auto& status) {
+  return !status.ok() && ReasonOf(status) == Reason::kScanInterrupted;
+}
 
 // Gives `consume` every row once, and returns a position from before that, or "". At a gentle pace
 // the table is read in parts. Each part is held in memory, so that the database's snapshot has

@@ -19,10 +19,6 @@ constexpr absl::Duration kProgressInterval = absl::Milliseconds(250);
 // A standby may cancel any read, and a table with no key can only be read from its start again.
 constexpr int kMaxAttempts = 10;
 
-bool IsInterrupted(const absl::Status& status) {
-  return !status.ok() && ReasonOf(status) == Reason::kScanInterrupted;
-}
-
 }  // namespace
 
 absl::StatusOr<std::string> TableReader::ScanUntilWhole(Database& database,

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 
 #include "common/base/clock.h"
@@ -12,6 +11,7 @@
 #include "common/base/workers.h"
 #include "common/row/format.h"
 #include "common/row/verbatim.h"
+#include "common/source/sqlite/row_values.h"
 
 namespace reckon::sqlite {
 namespace {
@@ -97,16 +97,6 @@ std::string ColumnSql(const Layout& layout, size_t column) {
   return "t." + SqlIdentifier(layout.table().columns[column].name);
 }
 
-// How many of a SELECT's columns are stored values, and how many are the row's in all.
-struct Widths {
-  explicit Widths(const RowRequest& request)
-      : stored(static_cast<int>(request.layout.read_order().size())),
-        row(stored + static_cast<int>(request.verbatim.size())) {}
-
-  int stored;
-  int row;
-};
-
 absl::StatusOr<Statement> PrepareSelect(Connection& connection, const RowRequest& request,
                                         const std::string& condition,
                                         std::span<const std::string> more_columns = {}) {
@@ -119,45 +109,6 @@ absl::StatusOr<Statement> PrepareSelect(Connection& connection, const RowRequest
   columns.insert(columns.end(), more_columns.begin(), more_columns.end());
   return connection.Prepare(fmt::format("SELECT {} FROM {} {}", fmt::join(columns, ", "),
                                         request.table.RowsSql(), condition));
-}
-
-// It reads back as a REAL, even if it is whole.
-[[gnu::cold]] void WriteRealNumeral(double real, ByteWriter& out) {
-  const char* const infinity = real < 0 ? "-Infinity" : "Infinity";
-  std::string text = std::isinf(real) ? infinity : fmt::format("{}", real);
-  if (text.find_first_not_of("-0123456789") == std::string::npos) text += ".0";
-  WriteValue({kNumeral, text}, out);
-}
-
-void AppendRow(sqlite3_stmt* statement, Widths widths, RowBatch& rows) {
-  ByteWriter& out = rows.values();
-  for (int i = 0; i < widths.row; ++i) {
-    if (i == widths.stored) WriteNull(out);
-    sqlite3_value* value = sqlite3_column_value(statement, i);
-    const auto write_bytes = [&](Tag tag, const void* bytes) {
-      WriteValue(
-          {tag, {static_cast<const char*>(bytes), static_cast<size_t>(sqlite3_value_bytes(value))}},
-          out);
-    };
-    switch (sqlite3_value_type(value)) {
-      case SQLITE_INTEGER:
-        WriteInteger(sqlite3_value_int64(value), out);
-        break;
-      case SQLITE_FLOAT:
-        i < widths.stored ? WriteFloat(sqlite3_value_double(value), out)
-                          : WriteRealNumeral(sqlite3_value_double(value), out);
-        break;
-      case SQLITE_TEXT:
-        write_bytes(Tag::kText, sqlite3_value_text(value));
-        break;
-      case SQLITE_BLOB:
-        write_bytes(Tag::kBytes, sqlite3_value_blob(value));
-        break;
-      default:
-        WriteNull(out);
-    }
-  }
-  rows.EndRow();
 }
 
 // A process's connections to a file share one lock. Were their transactions to overlap, it would
