@@ -12,8 +12,13 @@ constexpr size_t kMaxStates = 512;
 // hide every other value from all samples, for this many rounds.
 constexpr int kRoundsOfFlipping = 16;
 
-void Count(uint8_t& rounds) {
-  if (rounds < UINT8_MAX) ++rounds;
+// A row that comes and goes, as a queue's does, passes for drift if each look finds it on the
+// leader and not on the follower. A busy machine or a far server leaves time for few samples in a
+// round, so for a row that is seen to change the looks are counted, and not the rounds alone.
+constexpr int kLooksAtChangingRow = 48;
+
+void Count(uint8_t& times) {
+  if (times < UINT8_MAX) ++times;
 }
 
 }  // namespace
@@ -32,6 +37,7 @@ void Evidence::NoteSample(Role role, const CurrentRow& row) {
   Seen& seen = sides_[role];
   Seen& other = sides_[Other(role)];
   const Content content = ContentOf(row);
+  Count(looks_);
   seen.found = seen.found || row.copies > 0;
   const bool was_rewritten = seen.version != 0 && seen.version != row.version;
   seen.version = row.version;
@@ -117,14 +123,17 @@ Evidence::Standing Evidence::JudgeWithoutVersions(const Round& round) {
     return round.follows[role] && StoodStill(role) && (round.is_exact || StoodStill(Other(role)));
   };
   if (!waits_in_vain(kTarget) && !waits_in_vain(kSource)) {
-    unequal_rounds_ = unmatched_rounds_ = 0;
+    unequal_rounds_ = unmatched_rounds_ = looks_ = 0;
     return Standing::kOpen;
   }
   if (IsEqual() || !sides_[kSource].steady || !sides_[kTarget].steady) return Standing::kOpen;
   const Role follower = waits_in_vain(kTarget) ? kTarget : kSource;
   Count(unequal_rounds_);
   if (!WasSeenInSpan(Other(follower), ContentOf(sides_[follower].last))) Count(unmatched_rounds_);
-  return unmatched_rounds_ >= kRoundsWithoutVersions || unequal_rounds_ >= kRoundsOfFlipping
+  const bool is_well_seen =
+      sides_[Other(follower)].states.size() == 1 || looks_ >= kLooksAtChangingRow;
+  return (unmatched_rounds_ >= kRoundsWithoutVersions && is_well_seen) ||
+                 unequal_rounds_ >= kRoundsOfFlipping
              ? Standing::kKeepsDiffering
              : Standing::kOpen;
 }
@@ -137,7 +146,7 @@ void Evidence::Forget() {
             .scanned = seen.scanned};
   }
   is_waived_ = false;
-  equal_rounds_ = unequal_rounds_ = unmatched_rounds_ = 0;
+  equal_rounds_ = unequal_rounds_ = unmatched_rounds_ = looks_ = 0;
 }
 
 WantedRow Evidence::Wanted(Role role, bool insist) const {

@@ -132,6 +132,8 @@ class Evidence {
   // and those among them in which no sample of the leader matched it either.
   uint8_t unequal_rounds_ = 0;
   uint8_t unmatched_rounds_ = 0;
+  // The reads and samples of either side in that time.
+  uint8_t looks_ = 0;
 };
 
 }  // namespace reckon

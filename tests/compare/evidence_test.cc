@@ -2,6 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include <functional>
+#include <random>
+
 namespace reckon {
 namespace {
 
@@ -71,6 +74,35 @@ TEST(Evidence, WithoutVersionsOneRoundProvesNothing) {
     reads.insert(reads.end(), {Row(1), Row(2)});
   }
   EXPECT_EQ(Judge(reads), Standing::kKeepsDiffering);
+}
+
+// A busy machine or a far server leaves time for one sample in a round. `next` gives the source's
+// row, and the target has none unless `is_fed`.
+Standing JudgeWithFewSamples(const std::function<CurrentRow()>& next, bool is_fed) {
+  const auto target = [&] { return is_fed ? next() : kAbsent; };
+  Evidence evidence({"key", {1, "", {1}}, {}, 0, true}, /*has_key=*/true);
+  Standing standing = Standing::kOpen;
+  for (int round = 0; round < 100 && standing == Standing::kOpen; ++round) {
+    evidence.NoteSample(kTarget, target());
+    evidence.NoteSample(kSource, next());
+    evidence.NoteRead(kTarget, target());
+    evidence.NoteRead(kSource, next());
+    standing = evidence.Judge(kByPosition);
+  }
+  return standing;
+}
+
+TEST(Evidence, AQueueRowIsNoDriftWhereSamplesAreFew) {
+  std::mt19937 random(1);
+  uint64_t version = 1;
+  const auto rewritten = [&] {
+    ++version;
+    return Row(version, version);
+  };
+  const auto queued = [&] { return random() % 2 == 0 ? kAbsent : rewritten(); };
+  for (int trial = 0; trial < 20'000; ++trial)
+    ASSERT_NE(JudgeWithFewSamples(queued, /*is_fed=*/true), Standing::kKeepsDiffering) << trial;
+  EXPECT_EQ(JudgeWithFewSamples(rewritten, /*is_fed=*/false), Standing::kKeepsDiffering);
 }
 
 TEST(Evidence, ASideWithNoCommitAtAllNeedsNoVersions) {
