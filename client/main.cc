@@ -14,6 +14,7 @@
 #include "client/repair/command_line.h"
 #include "client/repair/commands.h"
 #include "client/repair/through_daemon.h"
+#include "common/base/exhaustion.h"
 #include "common/base/signals.h"
 #include "common/base/units.h"
 #include "common/base/version.h"
@@ -67,7 +68,7 @@ class CommandLine {
 
   static int ExitFor(const absl::Status& status) {
     if (status.ok()) return 0;
-    PrintError(MessageOf(status));
+    PrintError(WithWayOut(MessageOf(status)));
     return kExitIncomplete;
   }
 
@@ -377,9 +378,16 @@ class CommandLine {
 }  // namespace reckon
 
 int main(int argc, char** argv) {
-  // An exception comes from a library or from lack of memory, and must not read as a verdict.
+  reckon::ExitOnExhaustion("reckon");
+  // An exception comes from a library, and must not read as a verdict.
   try {
-    return reckon::CommandLine().Run(argc, argv);
+    int exit_status = reckon::kExitIncomplete;
+    const absl::Status ran = reckon::UnlessExhausted([&] {
+      exit_status = reckon::CommandLine().Run(argc, argv);
+      return absl::OkStatus();
+    });
+    if (!ran.ok()) reckon::PrintError(reckon::MessageOf(ran));
+    return exit_status;
   } catch (const std::exception& error) {
     reckon::PrintError(error.what());
     return reckon::kExitIncomplete;

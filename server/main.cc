@@ -6,6 +6,7 @@
 
 #include <csignal>
 
+#include "common/base/exhaustion.h"
 #include "common/base/signals.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
@@ -54,9 +55,10 @@ int Main(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : kExitError;
   }
   ConfigFile file(config_file, node, watch);
-  const absl::Status status = validate ? file.Read().status() : Serve(file);
+  const absl::Status status =
+      UnlessExhausted([&] { return validate ? file.Read().status() : Serve(file); });
   if (status.ok()) return 0;
-  fmt::print(stderr, "reckond: {}\n", Inert(MessageOf(status)));
+  fmt::print(stderr, "reckond: {}\n", Inert(WithWayOut(MessageOf(status))));
   return kExitError;
 }
 
@@ -64,6 +66,7 @@ int Main(int argc, char** argv) {
 }  // namespace reckon
 
 int main(int argc, char** argv) {
+  reckon::ExitOnExhaustion("reckond");
   try {
     return reckon::Main(argc, argv);
   } catch (const std::exception& error) {

@@ -4,6 +4,7 @@
 #include "client/output/jsonl_printer.h"
 #include "client/output/progress_bar.h"
 #include "client/output/text_printer.h"
+#include "common/base/exhaustion.h"
 #include "common/report/job_kind.h"
 
 namespace reckon {
@@ -123,8 +124,8 @@ ExitStatus ReportRun(const ReportOptions& options,
   if (options.format == Format::kCsv) printer = std::make_unique<CsvPrinter>();
   if (options.format == Format::kSummaryOnly) printer = std::make_unique<SummaryPrinter>();
   RunReport report(*printer, options.limit);
-  return report.Finish(
-      run([&](const v1::ReconcileResponse& event) { return report.Print(event); }, report.notes()));
+  const EventSink print = [&](const v1::ReconcileResponse& event) { return report.Print(event); };
+  return report.Finish(UnlessExhausted([&] { return run(print, report.notes()); }));
 }
 
 }  // namespace reckon

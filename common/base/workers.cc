@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <atomic>
+#include <exception>
 #include <utility>
+
+#include "common/base/exhaustion.h"
 
 namespace reckon {
 namespace {
@@ -16,16 +19,35 @@ size_t ThreadLimit() {
   return limit;
 }
 
+// Returns false if the system has no thread to give. The work is then shared among fewer.
+bool AddThread(std::vector<std::jthread>& threads, const std::function<void()>& work) {
+  return UnlessExhausted([&] {
+           threads.emplace_back(work);
+           return absl::OkStatus();
+         })
+      .ok();
+}
+
 }  // namespace
 
 void InParallel(size_t count, size_t threads, absl::FunctionRef<void(size_t)> work) {
   std::atomic<size_t> next = 0;
+  // The first exception of any thread ends the work, and comes out on the caller's.
+  std::atomic_flag has_thrown;
+  std::exception_ptr thrown;
   const auto take = [&] {
-    for (size_t i = next++; i < count; i = next++) work(i);
+    try {
+      for (size_t i = next++; i < count; i = next++) work(i);
+    } catch (const std::exception&) {
+      next = count;
+      if (!has_thrown.test_and_set()) thrown = std::current_exception();
+    }
   };
   std::vector<std::jthread> helpers;
-  while (helpers.size() + 1 < std::min(count, threads)) helpers.emplace_back(take);
+  while (helpers.size() + 1 < std::min(count, threads) && AddThread(helpers, take)) continue;
   take();
+  helpers.clear();
+  if (thrown != nullptr) std::rethrow_exception(thrown);
 }
 
 Workers::~Workers() {
@@ -36,9 +58,7 @@ Workers::~Workers() {
 
 absl::Status Workers::Submit(Task task) {
   // The first task starts no thread, so a small table needs none.
-  if (submitted_++ > 0 && threads_.size() < ThreadLimit()) {
-    threads_.emplace_back([this] { Work(); });
-  }
+  if (submitted_++ > 0 && threads_.size() < ThreadLimit()) AddThread(threads_, [this] { Work(); });
   {
     absl::MutexLock lock(&mutex_);
     if (!failure_.ok()) return failure_;
@@ -77,7 +97,7 @@ void Workers::Work() {
 }
 
 void Workers::Run(const Task& task) {
-  const absl::Status status = task();
+  const absl::Status status = UnlessExhausted(task);
   if (status.ok()) return;
   absl::MutexLock lock(&mutex_);
   failure_.Update(status);

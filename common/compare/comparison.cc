@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "common/base/exhaustion.h"
 #include "common/base/text.h"
 #include "common/compare/causes.h"
 #include "common/compare/confirm.h"
@@ -44,7 +45,7 @@ class Comparison {
 
   // With `knows_of_stop`, an earlier attempt has just seen the applier fail again and again.
   v1::Summary Run(bool knows_of_stop) {
-    absl::Status status = FindSuspects(knows_of_stop);
+    absl::Status status = UnlessExhausted([&] { return FindSuspects(knows_of_stop); });
     for (const Step step : exchange_.steps()) summary_.add_steps(std::string(NameOf(step)));
     summary_.mutable_converted()->Add(exchange_.conversions().begin(),
                                       exchange_.conversions().end());
@@ -53,7 +54,7 @@ class Comparison {
     summary_.mutable_costs()->Add(exchange_.costs().begin(), exchange_.costs().end());
     *summary_.mutable_effort() = exchange_.effort();
     if (status.ok()) status = FetchCauses();
-    if (status.ok()) status = stop_ ? ConfirmByLog() : Confirm();
+    if (status.ok()) status = UnlessExhausted([&] { return stop_ ? ConfirmByLog() : Confirm(); });
     if (status.ok()) {
       summary_.set_verdict(DifferingRows(summary_) == 0 ? v1::VERDICT_SAME : v1::VERDICT_DIFFERENT);
     } else {
@@ -247,15 +248,15 @@ v1::Summary CompareTable(SideOpener open, const ComparisonOptions& options, Page
   const absl::Time start = options.clock.now();
   bool knows_of_stop = false;
   const auto attempt = [&] {
-    absl::StatusOr<Sides> sides = open();
     v1::Summary result;
-    if (sides.ok()) {
-      Comparison comparison(*sides, options, pool, sink);
+    const absl::Status began = UnlessExhausted([&]() -> absl::Status {
+      ASSIGN_OR_RETURN(Sides sides, open());
+      Comparison comparison(sides, options, pool, sink);
       result = comparison.Run(knows_of_stop);
       knows_of_stop = comparison.was_surprised_by_stop();
-    } else {
-      result = IncompleteSummary(options.table, options.peer, sides.status());
-    }
+      return absl::OkStatus();
+    });
+    if (!began.ok()) result = IncompleteSummary(options.table, options.peer, began);
     result.set_seconds(absl::ToDoubleSeconds(options.clock.now() - start));
     return result;
   };

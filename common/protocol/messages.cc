@@ -1,5 +1,6 @@
 #include "common/protocol/messages.h"
 
+#include "common/base/exhaustion.h"
 #include "common/base/text.h"
 
 namespace reckon {
@@ -10,7 +11,7 @@ v1::Failure ToFailure(const absl::Status& status) {
   const Reason reason = ReasonOf(status);
   v1::Failure failure;
   failure.set_reason(std::string(NameOf(reason)));
-  failure.set_message(ValidUtf8(MessageOf(status).substr(0, kMaxMessageBytes)));
+  failure.set_message(WithWayOut(ValidUtf8(MessageOf(status).substr(0, kMaxMessageBytes))));
   failure.set_retryable(IsRetryable(reason));
   return failure;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/base/exhaustion.h"
 #include "common/base/text.h"
 #include "common/protocol/header.h"
 #include "common/protocol/limits.h"
@@ -26,7 +27,7 @@ void WriteLocalWrites(const Boundary& boundary, ByteWriter& out) {
 }  // namespace
 
 absl::Status Responder::Answer(const v1::ExchangeRequest& request) {
-  absl::Status status = Dispatch(request);
+  absl::Status status = UnlessExhausted([&] { return Dispatch(request); });
   if (!status.ok()) {
     v1::ExchangeResponse frame;
     *frame.mutable_failure() = ToFailure(status);

@@ -1,5 +1,7 @@
 #include "common/source/database_pool.h"
 
+#include <exception>
+
 #include "common/base/clock.h"
 #include "common/source/engine.h"
 
@@ -19,8 +21,15 @@ absl::StatusOr<DatabasePool::Loan> DatabasePool::Borrow(const std::stop_token& s
   Database* const database = idle_.back().release();
   idle_.pop_back();
   return Loan(database, [this](Database* returned) {
+    std::unique_ptr<Database> owned(returned);
+    // A call that ran out of memory may have left it within a query, or within an old snapshot.
+    if (std::uncaught_exceptions() > 0) owned.reset();
     const absl::MutexLock relock(&mutex_);
-    idle_.emplace_back(returned);
+    if (owned != nullptr) {
+      idle_.push_back(std::move(owned));
+    } else {
+      ++unopened_;
+    }
     last_return_ = SteadyNow();
     returned_.NotifyAll();
   });

@@ -3,6 +3,7 @@
 #include <absl/time/clock.h>
 #include <spdlog/spdlog.h>
 
+#include "common/base/exhaustion.h"
 #include "common/base/text.h"
 #include "common/protocol/messages.h"
 #include "common/report/job_kind.h"
@@ -152,9 +153,13 @@ absl::StatusOr<Jobs::Started> Jobs::Start(const v1::Job& asked, Work work) {
   const absl::StatusOr<std::shared_ptr<Job>> job = Job::Create(folder_ / id, asked);
   if (!job.ok()) RemoveAll(folder_ / id);
   RETURN_IF_ERROR(job.status());
-  jobs_[id] = {*job, std::jthread([this, running = job->get(), work = std::move(work)] {
-                 Run(*running, work);
-               })};
+  const absl::Status started = UnlessExhausted([&] {
+    Entry& entry = jobs_[id] = {*job};
+    entry.runner =
+        std::jthread([this, running = job->get(), work = std::move(work)] { Run(*running, work); });
+    return absl::OkStatus();
+  });
+  if (!started.ok()) (*job)->End(started);
   Prune();
   return Started{*job, /*is_new=*/true};
 }
@@ -178,7 +183,7 @@ absl::Status Jobs::RunReconcile(Job& job) {
 }
 
 void Jobs::Run(Job& job, const Work& work) {
-  const absl::Status outcome = RunWithDataset(job, work);
+  const absl::Status outcome = UnlessExhausted([&] { return RunWithDataset(job, work); });
   // Pruning comes now, when the report has its full size, and before the job ends, so that the job
   // is not itself removed.
   if (absl::MutexLock lock(&mutex_); !stopped_) Prune();

@@ -5,6 +5,7 @@
 #include <spdlog/spdlog.h>
 
 #include "common/base/clock.h"
+#include "common/base/exhaustion.h"
 #include "common/base/signals.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -68,7 +69,7 @@ grpc::Status Gate::Serve(grpc::ServerContext* context, const char* method, Acces
   const absl::StatusOr<std::stop_token> stop = Enter(context, needed);
   if (!stop.ok()) return ToGrpc(stop.status());
   const absl::Time start = SteadyNow();
-  const absl::Status status = handle(*stop);
+  const absl::Status status = UnlessExhausted([&] { return handle(*stop); });
   node_.metrics().RecordCall(method, SteadyNow() - start);
   absl::MutexLock lock(&mutex_);
   active_.erase(context);
