@@ -115,10 +115,10 @@ class CommandLine {
     AddChoice(command, "--format",
               {{"text", Format::kText}, {"jsonl", Format::kJsonl}, {"csv", Format::kCsv}}, format_,
               "For people, programs or spreadsheets");
-    AddParsed(command, "--limit", ParseCount, Into(limit_), "N",
+    AddParsed(command, "--limit", ParseCount, Into(diff_.limit), "N",
               "Print at most this many rows of each table");
     command.add_flag_callback(
-        "--summary", [this] { limit_ = 0; }, "Print no rows");
+        "--summary", [this] { diff_.limit = 0; }, "Print no rows");
   }
 
   void AddComparisonOptions(CLI::App& command) {
@@ -174,7 +174,7 @@ class CommandLine {
   void AddDiff() {
     CLI::App& diff =
         Add("diff", "Compare two databases or files, with no daemon", [this](const auto& stop) {
-          return ReportRun({format_, limit_}, [&](const EventSink& sink, RunNotes& notes) {
+          return ReportRun({format_, diff_.limit}, [&](const EventSink& sink, RunNotes& notes) {
             return RunDiff(diff_, sink, notes, stop);
           });
         });
@@ -189,9 +189,9 @@ class CommandLine {
         Add("repair", "Make the target's rows those of the source", [this](const auto& stop) {
           if (!repair_.dataset.empty())
             return CallDaemon(endpoint_, RequestOf(*app_.get_subcommand("repair"), diff_, repair_),
-                              {format_, limit_}, stop);
+                              {format_, diff_.limit}, stop);
           const Format format = repair_.script == "-" ? Format::kSummaryOnly : format_;
-          return ReportRun({format, limit_}, [&](const EventSink& sink, RunNotes& notes) {
+          return ReportRun({format, diff_.limit}, [&](const EventSink& sink, RunNotes& notes) {
             return RunRepair(diff_, repair_, sink, notes, stop);
           });
         });
@@ -207,8 +207,8 @@ class CommandLine {
   void AddUndo() {
     CLI::App& undo = Add("undo", "Restore the rows that a repair wrote", [this](const auto& stop) {
       if (!undo_.job.earlier.empty())
-        return CallDaemon(endpoint_, RequestOf(undo_), {format_, limit_}, stop);
-      return ReportRun({format_, limit_, /*is_undo=*/true},
+        return CallDaemon(endpoint_, RequestOf(undo_), {format_, diff_.limit}, stop);
+      return ReportRun({format_, diff_.limit, /*is_undo=*/true},
                        [&](const EventSink& sink, RunNotes& notes) {
                          return RunUndo(undo_, sink, notes, stop);
                        });
@@ -243,7 +243,7 @@ class CommandLine {
             [this](const auto& stop) -> int {
               CompleteRequest();
               if (detach_) return ExitFor(StartJob(endpoint_, request_, format_, stop));
-              return ReportRun({format_, limit_}, [&](const EventSink& sink, RunNotes&) {
+              return ReportRun({format_, diff_.limit}, [&](const EventSink& sink, RunNotes&) {
                 return RunReconcile(endpoint_, request_, sink, stop);
               });
             });
@@ -285,7 +285,7 @@ class CommandLine {
     };
     const auto reporting = [this](auto* read) {
       return [this, read](const auto& stop) {
-        return ReportRun({format_, limit_}, [&](const EventSink& sink, RunNotes&) {
+        return ReportRun({format_, diff_.limit}, [&](const EventSink& sink, RunNotes&) {
           return read(endpoint_, job_, sink, stop);
         });
       };
@@ -358,7 +358,6 @@ class CommandLine {
   std::map<const CLI::App*, Command> commands_;
   Endpoint endpoint_;
   Format format_ = Format::kText;
-  uint64_t limit_ = UINT64_MAX;
   DiffOptions diff_;
   RepairOptions repair_;
   UndoOptions undo_;

@@ -177,6 +177,7 @@ ComparisonOptions DatabasePair::OptionsFor(const std::string& label,
           .exchange = {.strategy = StepOf(options_.strategy), .strong = options_.strong},
           .wait_policy = wait_policy,
           .clock = Clock::Real(stop_),
+          .max_listed_rows = options_.limit,
           .appliers = appliers_};
 }
 

@@ -23,6 +23,8 @@ struct DiffOptions {
   TableSpec settings;
   std::string job_file;
   std::string earlier_report;
+  // The most rows of each table that are printed.
+  uint64_t limit = UINT64_MAX;
   // Whether a sequence that lags is a difference, and whether a repair moves all that do.
   bool sequences = false;
   bool definitions = false;

@@ -118,6 +118,8 @@ absl::Status RunRepair(const DiffOptions& comparison, const RepairOptions& optio
   if (options.apply) RETURN_IF_ERROR(repair::CheckTakesWrites(*writer));
   DiffOptions vouched = comparison;
   vouched.settings.wait_policy.assume_drained = options.assume_drained;
+  // A repair lists its rows itself, once it knows what has become of them.
+  vouched.limit = 0;
   DatabasePair databases(vouched, stop);
   ASSIGN_OR_RETURN(Selection selection, databases.Select());
   notes.left_out = std::move(selection.left_out);

@@ -156,7 +156,7 @@ class Comparison {
 
   absl::Status Confirm() {
     const RowDescriber describer(exchange_.schema());
-    RowReport report(describer, pool_, row_sink_, summary_);
+    RowReport report(describer, pool_, row_sink_, summary_, options_.max_listed_rows);
     Confirmer confirmer(sides_.source, sides_.target, watcher_, options_, pool_, report);
     const Basis unread =
         suspects_.size() == 0 ? Basis::kSnapshot : common_moment_.value_or(Basis::kSnapshot);
@@ -179,7 +179,7 @@ class Comparison {
   // Replication has stopped, so no wait would end. It always fails, and says why.
   absl::Status ConfirmByLog() {
     const RowDescriber describer(exchange_.schema());
-    RowReport report(describer, pool_, row_sink_, summary_);
+    RowReport report(describer, pool_, row_sink_, summary_, options_.max_listed_rows);
     StoppedConfirmer confirmer(sides_, *stop_, options_, pool_, report);
     RETURN_IF_ERROR(VisitSuspects([&](const Suspect& suspect) { return confirmer.Add(suspect); }));
     RETURN_IF_ERROR(confirmer.Finish());

@@ -33,6 +33,11 @@ struct ComparisonOptions {
   std::vector<Suspect> more_suspects;
   // Takes a canonical row. A suspect is dropped if this holds for any read of it.
   std::function<absl::StatusOr<bool>(const Schema&, std::string_view row)> ignores;
+  // The sink gets this many rows at most. The others are only counted.
+  uint64_t max_listed_rows = UINT64_MAX;
+  // While neither side is written to, suspects are confirmed this many at a time. It is the fewest
+  // for which a table without an index is copied once, and not scanned for each batch.
+  size_t quiet_batch_rows = 100'000;
   // Is called before each row is reported.
   RowObserver on_row;
   // Is called after the table's rows, if the comparison ends as kReplicationStopped and has looked

@@ -20,7 +20,8 @@ class Confirmer {
         report_(report),
         shares_values_(source.shares_values() && target.shares_values()),
         waiter_(watcher, options),
-        batch_(source, target, report.schema(), options, pool) {}
+        batches_{SuspectBatch(source, target, report.schema(), options, pool),
+                 SuspectBatch(source, target, report.schema(), options, pool)} {}
 
   // A suspect is `proven` if both snapshots show its row at one moment.
   absl::Status Add(const Suspect& suspect, bool proven);
@@ -29,7 +30,7 @@ class Confirmer {
   // The least certain way in which any row was confirmed. Nothing if none was read.
   std::optional<Basis> basis() const { return basis_; }
 
-  uint64_t ignored() const { return batch_.ignored(); }
+  uint64_t ignored() const { return batch_->ignored() + decided_->ignored(); }
   // The suspects that were seen to differ, and then to agree.
   uint64_t cleared() const { return cleared_; }
 
@@ -37,6 +38,10 @@ class Confirmer {
   using Cases = SuspectBatch::Cases;
   using ReadMode = SuspectBatch::ReadMode;
 
+  // Ends the batch if it cannot take the suspect, or is not worth filling further.
+  absl::Status MakeRoomFor(const Suspect& suspect);
+  // Confirms the batch, and begins the next. Its rows are reported later.
+  absl::Status Decide();
   // Gives each case a finding, or leaves it open at the timeout. With `insist`, no index is
   // believed.
   absl::Status Settle(Cases open, bool insist);
@@ -51,6 +56,8 @@ class Confirmer {
   // Looks harder for rows that have vanished, and returns those that turn up.
   absl::StatusOr<Cases> FindHidden(const Cases& cases);
 
+  // Whether a difference that is read now is proven with no wait. It goes by the last Relate().
+  bool NeedsNoWait() const;
   bool has_key() const { return !report_.schema().key.empty(); }
   std::array<bool, 2> follows() const {
     return {waiter_.Follows(kSource), waiter_.Follows(kTarget)};
@@ -63,7 +70,10 @@ class Confirmer {
   // Proven suspects are then read once, for the values in their report.
   bool shares_values_;
   Waiter waiter_;
-  SuspectBatch batch_;
+  std::array<SuspectBatch, 2> batches_;
+  // The batch that is being filled or confirmed, and the one before it until that is reported.
+  SuspectBatch* batch_ = &batches_.front();
+  SuspectBatch* decided_ = &batches_.back();
   std::optional<Basis> basis_;
   uint64_t cleared_ = 0;
   // Rounds in a row that have cleared no row.

@@ -49,7 +49,7 @@ absl::Status SuspectBatch::Collect(Role role, const Cases& cases, const ReadMode
       each->evidence.NoteSample(role, row);
       continue;
     }
-    if (each->values[role].second != row.values.size() ||
+    if (each->values[role].size != row.values.size() ||
         row.fingerprint != each->evidence.last_read(role).fingerprint)
       RETURN_IF_ERROR(KeepValues(role, row.values, *each));
     each->evidence.NoteRead(role, row);
@@ -68,8 +68,8 @@ absl::Status SuspectBatch::WaiveIfIgnored(const CurrentRow& row, Case& owner) {
 }
 
 absl::Status SuspectBatch::KeepValues(Role role, std::string_view values, Case& owner) {
-  owner.values[role] = {values_.size(), values.size()};
-  return values_.Append(values);
+  ASSIGN_OR_RETURN(owner.values[role], values_.Put(values));
+  return absl::OkStatus();
 }
 
 absl::Status SuspectBatch::Read(Role role, const Cases& cases, const ReadMode& mode) {
@@ -79,7 +79,16 @@ absl::Status SuspectBatch::Read(Role role, const Cases& cases, const ReadMode& m
 }
 
 absl::Status SuspectBatch::ReadBoth(const Cases& cases, const ReadMode& mode) {
+  RETURN_IF_ERROR(AskBoth(cases, mode));
+  return CollectBoth(cases, mode);
+}
+
+absl::Status SuspectBatch::AskBoth(const Cases& cases, const ReadMode& mode) {
   for (const Role role : {kTarget, kSource}) RETURN_IF_ERROR(Ask(role, cases, mode));
+  return absl::OkStatus();
+}
+
+absl::Status SuspectBatch::CollectBoth(const Cases& cases, const ReadMode& mode) {
   for (const Role role : {kTarget, kSource}) RETURN_IF_ERROR(Collect(role, cases, mode));
   return absl::OkStatus();
 }
@@ -95,7 +104,7 @@ absl::Status SuspectBatch::ReadValuesOfProven() {
       cases.push_back(&each);
   }
   if (cases.empty()) return absl::OkStatus();
-  for (const Role role : {kTarget, kSource}) RETURN_IF_ERROR(Ask(role, cases, {}));
+  RETURN_IF_ERROR(AskBoth(cases, {}));
   for (const Role role : {kTarget, kSource}) {
     for (Case* each : cases) {
       ASSIGN_OR_RETURN(const CurrentRow row, sides_[role]->ReadRow());
@@ -108,16 +117,13 @@ absl::Status SuspectBatch::ReadValuesOfProven() {
 }
 
 absl::Status SuspectBatch::Report(RowReport& report) {
-  std::array<ByteWriter, 2> values;
+  std::array<ByteWriter, 2> buffers;
   for (const Case& each : cases_) {
     if (each.finding == Finding::kCleared) continue;
     std::array<CurrentRow, 2> rows;
     for (const Role role : {kSource, kTarget}) {
-      values[role].Clear();
-      RETURN_IF_ERROR(
-          values_.Read(each.values[role].first, each.values[role].second, values[role]));
       rows[role] = each.evidence.last_read(role);
-      rows[role].values = values[role].view();
+      ASSIGN_OR_RETURN(rows[role].values, values_.View(each.values[role], buffers[role]));
     }
     const bool settled = each.finding == Finding::kDrift;
     if (options_.on_row) RETURN_IF_ERROR(options_.on_row(schema_, each.evidence, rows, settled));

@@ -6,7 +6,8 @@
 
 #include "common/compare/comparison.h"
 #include "common/compare/evidence.h"
-#include "common/index/tape.h"
+#include "common/index/shelf.h"
+#include "common/report/row_report.h"
 
 namespace reckon {
 
@@ -19,8 +20,8 @@ class SuspectBatch {
   struct Case {
     Evidence evidence;
     Finding finding = Finding::kOpen;
-    // Where the values of each side's last read are on the tape.
-    std::array<std::pair<uint64_t, size_t>, 2> values{};
+    // Where the values of each side's last read are kept.
+    std::array<Shelf::Place, 2> values{};
     bool is_proven = false;
     // For a row on which replication has stopped: what the report calls it.
     std::optional<v1::Change> blocks_as;
@@ -40,7 +41,10 @@ class SuspectBatch {
 
   SuspectBatch(Side& source, Side& target, const Schema& schema, const ComparisonOptions& options,
                PagePool& pool)
-      : sides_{&source, &target}, schema_(schema), options_(options), values_(pool) {}
+      : sides_{&source, &target},
+        schema_(schema),
+        options_(options),
+        values_(pool, 2 * kOwnBytesOfRead) {}
 
   uint64_t ignored() const { return ignored_; }
 
@@ -53,6 +57,9 @@ class SuspectBatch {
 
   absl::Status Read(Role role, const Cases& cases, const ReadMode& mode);
   absl::Status ReadBoth(const Cases& cases, const ReadMode& mode);
+  // The two halves of ReadBoth(). Between them the sides are reading, and must be asked nothing.
+  absl::Status AskBoth(const Cases& cases, const ReadMode& mode);
+  absl::Status CollectBoth(const Cases& cases, const ReadMode& mode);
 
   // Gives the proven cases their values, where both rows still are what the snapshots held.
   absl::Status ReadValuesOfProven();
@@ -72,7 +79,7 @@ class SuspectBatch {
   uint64_t ignored_ = 0;
   std::deque<Case> cases_;
   size_t key_bytes_ = 0;
-  Tape values_;
+  Shelf values_;
 };
 
 }  // namespace reckon

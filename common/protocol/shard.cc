@@ -19,6 +19,14 @@ absl::StatusOr<v1::ExchangeResponse> Shard::Receive() {
 }
 
 absl::StatusOr<uint64_t> Shard::ReadVarint() {
+  if (ByteReader at_hand(std::string_view(data_).substr(offset_));
+      at_hand.rest().size() >= kMaxVarintBytes) {
+    const uint64_t value = at_hand.Varint();
+    offset_ = data_.size() - at_hand.rest().size();
+    if (at_hand.ok()) return value;
+    return Blame("sent a malformed number");
+  }
+  // It may go on in the next frame.
   std::string bytes;
   do {
     ASSIGN_OR_RETURN(const char byte, Read<char>());

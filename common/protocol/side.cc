@@ -62,7 +62,7 @@ absl::Status Side::AskForRows(std::span<const WantedRow> wanted, absl::Duration 
     }
     v1::GetRows::Key& key = *request.mutable_rows()->add_keys();
     key.set_canonical(row.key);
-    key.set_stored(row.stored_key);
+    if (!row.stored_key.empty()) key.set_stored(row.stored_key);
     key.set_seen(row.seen);
   }
   request.mutable_rows()->set_drain_millis(

@@ -1,76 +1,12 @@
 #include "common/report/report.h"
 
-#include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "common/base/text.h"
-#include "common/protocol/limits.h"
 #include "common/protocol/messages.h"
-#include "common/row/format.h"
 
 namespace reckon {
-
-RowReport::RowReport(const RowDescriber& describer, PagePool& pool, const EventSink& sink,
-                     v1::Summary& summary)
-    : describer_(describer),
-      sink_(sink),
-      summary_(summary),
-      keyless_rows_(pool),
-      columns_(describer.schema()) {
-  summary.set_rules_id(describer.schema().Id());
-  batch_.mutable_rows()->set_table(summary.table());
-  batch_.mutable_rows()->set_peer(summary.peer());
-}
-
-absl::Status RowReport::Add(std::string_view key, const CurrentRow& source,
-                            const CurrentRow& target, bool settled) {
-  v1::Row row = describer_.Describe(key, source, target);
-  if (!settled) row.set_change(v1::CHANGE_UNSETTLED);
-  if (settled && describer_.has_key() && std::max(source.copies, target.copies) > 1) {
-    return Fail(Reason::kDuplicateKey, "the key {} is on more than one shard of the {}",
-                DescribeKey(describer_.schema(), key), source.copies > 1 ? "source" : "target");
-  }
-  if (settled && !row.columns().empty()) columns_.Add(source.values, target.values);
-  if (describer_.has_key()) return Emit(std::move(row));
-  ByteWriter order;
-  describer_.WriteOrder(key, std::max(source.values, target.values), order);
-  return keyless_rows_.Add(order.view(), row.SerializeAsString());
-}
-
-absl::Status RowReport::AddBlocking(std::string_view key, const CurrentRow& source,
-                                    const CurrentRow& target, v1::Change change) {
-  v1::Row row = describer_.Describe(key, source, target);
-  row.set_change(change);
-  row.set_blocks_replication(true);
-  if (change != v1::CHANGE_CHANGED) row.clear_columns();
-  return Emit(std::move(row));
-}
-
-absl::Status RowReport::Finish() {
-  RETURN_IF_ERROR(keyless_rows_.Drain([this](std::string_view record) {
-    v1::Row row;
-    if (row.ParseFromArray(record.data(), static_cast<int>(record.size()))) {
-      return Emit(std::move(row));
-    }
-    return Fail(Reason::kDiskError, "a temporary file is damaged");
-  }));
-  columns_.Finish(summary_);
-  return Flush();
-}
-
-absl::Status RowReport::Emit(v1::Row row) {
-  CountRows(row.change(), std::max<uint64_t>(row.copies(), 1), summary_);
-  batch_bytes_ += row.ByteSizeLong();
-  *batch_.mutable_rows()->add_rows() = std::move(row);
-  return batch_bytes_ < kDataFrameBytes ? absl::OkStatus() : Flush();
-}
-
-absl::Status RowReport::Flush() {
-  if (std::exchange(batch_bytes_, 0) == 0) return absl::OkStatus();
-  absl::Status sent = sink_(batch_);
-  batch_.mutable_rows()->clear_rows();
-  return sent;
-}
 
 v1::Summary IncompleteSummary(std::string_view table, std::string_view peer,
                               const absl::Status& failure) {

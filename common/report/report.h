@@ -6,8 +6,7 @@
 #include <string_view>
 
 #include "common/base/status.h"
-#include "common/index/sorter.h"
-#include "common/report/column_tally.h"
+#include "common/index/tape.h"
 #include "common/report/report_row.h"
 #include "reckon/v1/admin.pb.h"
 
@@ -15,38 +14,6 @@ namespace reckon {
 
 // Receives a comparison's progress, rows and summaries. A failure means that nobody is listening.
 using EventSink = std::function<absl::Status(const v1::ReconcileResponse&)>;
-
-// Passes one table's confirmed rows on, in batches and in key order, and counts them in its
-// summary. What it is given must outlive it. Not thread-safe.
-class RowReport {
- public:
-  RowReport(const RowDescriber& describer, PagePool& pool, const EventSink& sink,
-            v1::Summary& summary);
-
-  // The rows differ, for good if `settled`. Where the table has a key, they come in key order.
-  absl::Status Add(std::string_view key, const CurrentRow& source, const CurrentRow& target,
-                   bool settled);
-  // Reports a row on which replication has stopped, in a table with a key. The sides may hold equal
-  // rows now, or none, so `change` says what is wrong with it as of the applier's position.
-  absl::Status AddBlocking(std::string_view key, const CurrentRow& source, const CurrentRow& target,
-                           v1::Change change);
-  absl::Status Finish();
-
-  const Schema& schema() const { return describer_.schema(); }
-
- private:
-  absl::Status Emit(v1::Row row);
-  absl::Status Flush();
-
-  const RowDescriber& describer_;
-  const EventSink& sink_;
-  v1::Summary& summary_;
-  // In a table with no key, a row's place is known only once its values are.
-  Sorter keyless_rows_;
-  ColumnTally columns_;
-  v1::ReconcileResponse batch_;
-  size_t batch_bytes_ = 0;
-};
 
 // The summary of a comparison that could not begin. `table` is empty if not even that is known.
 v1::Summary IncompleteSummary(std::string_view table, std::string_view peer,

@@ -6,11 +6,15 @@ namespace reckon {
 
 RowCatcher::RowCatcher(const TablePlan& plan, std::span<const WantedRow> wanted, bool keep_values,
                        PagePool& pool)
-    : plan_(plan), wanted_(wanted), keep_values_(keep_values), values_(pool) {
-  for (size_t i = 0; i < wanted.size(); ++i) places_.emplace(wanted[i].key, i);
+    : plan_(plan), wanted_(wanted), keep_values_(keep_values), values_(pool, kOwnBytesOfRead) {
+  places_.reserve(wanted.size());
+  first_places_.reserve(wanted.size());
+  for (const WantedRow& row : wanted)
+    first_places_.push_back(places_.try_emplace(row.key, first_places_.size()).first->second);
 }
 
 RowConsumer RowCatcher::Start() {
+  absl::MutexLock lock(&mutex_);
   caught_.assign(wanted_.size(), {});
   values_.Clear();
   return [this](const RowBatch& rows) {
@@ -35,22 +39,27 @@ absl::Status RowCatcher::Catch(std::string_view bytes, uint64_t copies, RowEncod
   const bool is_verbatim = !plan_.verbatim.empty();
   const Token spelling =
       is_verbatim && plan_.layout.key_width() == 0 ? plan_.hasher.TokenOf(values) : 0;
+  const Fingerprint fingerprint = plan_.hasher.FingerprintOf(encoder.row());
+  const std::string with_verbatim = is_verbatim ? std::string(values).append(row.verbatim()) : "";
   absl::MutexLock lock(&mutex_);
   Caught& caught = caught_[place->second];
   if (caught.copies == 0) caught.spelling = spelling;
   caught.is_mixed = caught.is_mixed || caught.spelling != spelling;
   caught.version = {caught.version.version + term, version.touched};
   if ((caught.copies += copies) > copies) return absl::OkStatus();
-  caught.fingerprint = plan_.hasher.FingerprintOf(encoder.row());
+  caught.fingerprint = fingerprint;
   if (!keep_values_) return absl::OkStatus();
-  caught.offset = values_.size();
-  RETURN_IF_ERROR(values_.Append(is_verbatim ? values : encoder.row()));
-  if (is_verbatim) RETURN_IF_ERROR(values_.Append(row.verbatim()));
-  caught.size = values_.size() - caught.offset;
+  ASSIGN_OR_RETURN(caught.values, values_.Put(is_verbatim ? with_verbatim : encoder.row()));
   return absl::OkStatus();
 }
 
+void RowCatcher::KeepAsUncommitted() {
+  absl::MutexLock lock(&mutex_);
+  uncommitted_ = std::move(caught_);
+}
+
 bool RowCatcher::IsDoubtful() const {
+  absl::MutexLock lock(&mutex_);
   for (size_t i = 0; i < caught_.size(); ++i) {
     if (caught_[i].copies > 1 || (caught_[i].copies == 0 && wanted_[i].seen)) return true;
   }
@@ -59,16 +68,16 @@ bool RowCatcher::IsDoubtful() const {
 
 absl::Status RowCatcher::Visit(bool writers_ended, RowVisitor visit) const {
   const Schema& schema = plan_.layout.schema();
-  ByteWriter values;
+  ByteWriter buffer;
+  absl::MutexLock lock(&mutex_);
   for (size_t i = 0; i < caught_.size(); ++i) {
-    const size_t place = places_.at(wanted_[i].key);
+    const size_t place = first_places_[i];
     const Caught& row = caught_[place];
     if (row.copies > 1 && !schema.key.empty()) {
       return Fail(Reason::kDuplicateKey, "the key is not unique: several rows have {}",
                   DescribeKey(schema, wanted_[i].key));
     }
-    values.Clear();
-    RETURN_IF_ERROR(values_.Read(row.offset, row.size, values));
+    ASSIGN_OR_RETURN(const std::string_view values, values_.View(row.values, buffer));
     // An open transaction marks the rows that it updates or deletes, but its inserts are invisible.
     // It may have inserted a row that is absent, or another copy in a table with no key.
     const bool may_be_written = row.copies == 0 || schema.key.empty() || row.version.touched;
@@ -76,7 +85,7 @@ absl::Status RowCatcher::Visit(bool writers_ended, RowVisitor visit) const {
     const bool is_being_written =
         latest.copies != row.copies || latest.fingerprint != row.fingerprint;
     RETURN_IF_ERROR(
-        visit({row.copies, row.fingerprint, values.view(), row.version.version,
+        visit({row.copies, row.fingerprint, values, row.version.version,
                is_being_written || row.is_mixed || (!writers_ended && may_be_written)}));
   }
   return absl::OkStatus();

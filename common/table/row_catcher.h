@@ -4,7 +4,7 @@
 #include <absl/synchronization/mutex.h>
 
 #include "common/base/bytes_hash.h"
-#include "common/index/tape.h"
+#include "common/index/shelf.h"
 #include "common/row/row_encoder.h"
 #include "common/table/table_reader.h"
 
@@ -12,7 +12,7 @@ namespace reckon {
 
 // Picks the wanted rows out of whatever a database delivers, by their canonical keys. Where the
 // plan reads verbatim, a row's values are its stored ones followed by those. What it is given must
-// outlive it.
+// outlive it. Thread-safe.
 class RowCatcher {
  public:
   RowCatcher(const TablePlan& plan, std::span<const WantedRow> wanted, bool keep_values,
@@ -21,7 +21,7 @@ class RowCatcher {
   // Forgets what was caught before.
   RowConsumer Start();
 
-  // Takes the bytes of a DeliveredRow. Thread-safe.
+  // Takes the bytes of a DeliveredRow.
   absl::Status Catch(std::string_view bytes, uint64_t copies, RowEncoder& encoder);
 
   // Whether a lookup lost a row that the snapshot held, or found one twice. A damaged index or a
@@ -29,12 +29,12 @@ class RowCatcher {
   bool IsDoubtful() const;
 
   // Takes what was caught for a read that saw uncommitted writes. The next read is the real one.
-  void KeepAsUncommitted() { uncommitted_ = std::move(caught_); }
+  void KeepAsUncommitted();
 
   // A row is unsteady if the read of uncommitted writes showed it otherwise. Unless the table's
   // open writers have ended, so is any row that they may have written. Where the plan reads
   // verbatim, so is one whose copies are stored in several ways, since the values stand for only
-  // one of them.
+  // one of them. Call it once the database has delivered, since it holds the lock throughout.
   absl::Status Visit(bool writers_ended, RowVisitor visit) const;
 
  private:
@@ -45,20 +45,19 @@ class RowCatcher {
     // Of the first copy as it is stored, and whether another is stored otherwise.
     Token spelling = 0;
     bool is_mixed = false;
-    // Where its values are on the tape.
-    uint64_t offset = 0;
-    size_t size = 0;
+    Shelf::Place values;
   };
 
   const TablePlan& plan_;
   std::span<const WantedRow> wanted_;
   bool keep_values_;
+  // By key, where it is first among the wanted rows, and that place for each of them.
   absl::flat_hash_map<std::string_view, size_t, BytesHash> places_;
-  // Guards the rest while a database is delivering.
-  absl::Mutex mutex_;
-  std::vector<Caught> caught_;
-  std::vector<Caught> uncommitted_;
-  Tape values_;
+  std::vector<size_t> first_places_;
+  mutable absl::Mutex mutex_;
+  std::vector<Caught> caught_ ABSL_GUARDED_BY(mutex_);
+  std::vector<Caught> uncommitted_ ABSL_GUARDED_BY(mutex_);
+  Shelf values_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace reckon

@@ -30,6 +30,8 @@ PeerComparer::PeerComparer(const RepairSetting& setting, std::string label, absl
       options_(TableOptionsFor(setting.config, ComparisonOf(setting.request), label_,
                                setting.node.config().node, setting.stop)) {
   options_.wait_policy.assume_drained = setting.request.assume_drained();
+  // A repair lists its rows itself, once it knows what has become of them.
+  options_.max_listed_rows = 0;
   options_.appliers = setting.appliers;
 }
 

@@ -76,6 +76,7 @@ class Trial {
                                            .strong = setup_.strong},
                               .wait_policy = {.timeout = timeout},
                               .clock = stage_.clock()};
+    options.quiet_batch_rows = setup_.quiet_batch_rows;
     if (setup_.settles) options.wait_policy.settle = absl::Milliseconds(setup_.lag + 1);
     if (setup_.has_heartbeat) options.wait_policy.heartbeat = "beats.number";
     return options;

@@ -52,6 +52,7 @@ Setup Setup::Draw(Dice& dice, Breach breach) {
   s.strategy = dice.Pick({0, 0, 0, 0, 1, 1, 1, 2, 3, 3, 3, 3, 4, 4});
   s.strong = dice.OneIn(50);
   s.repairs = !s.keyless && !aligns && !s.is_dead && s.can_await_writes() && dice.OneIn(2);
+  s.quiet_batch_rows = dice.Pick({1, 2, 5, 100});
   return s;
 }
 
@@ -61,7 +62,7 @@ std::string Setup::Describe() const {
   std::ostringstream out;
   out << kNames[static_cast<size_t>(replication)] << " rows=" << rows << " hot=" << hot_rows
       << " damaged=" << damaged_rows << " lag=" << lag << " strategy=" << strategy
-      << " shards=" << leader_shards << "/" << follower_shards;
+      << " batch=" << quiet_batch_rows << " shards=" << leader_shards << "/" << follower_shards;
   for (const auto& [holds, name] : {std::pair(keyless, " keyless"),
                                     {route == Route::kCascade, " cascade"},
                                     {route == Route::kHidden, " hidden"},

@@ -109,6 +109,8 @@ struct Setup {
   // As in the API, where zero leaves it to the planner.
   int strategy = 0;
   bool strong = false;
+  // As in the options. It is small, so that a few rows take several batches.
+  int quiet_batch_rows = 0;
 
   static Setup Draw(Dice& dice, Breach breach);
 
