@@ -6,7 +6,8 @@ namespace reckon {
 
 absl::Status RunUndo(const UndoOptions& options, const EventSink& sink, RunNotes& notes,
                      const std::stop_token& stop) {
-  ASSIGN_OR_RETURN(const repair::UndoLog log, repair::UndoLog::Load(options.log));
+  PagePool pool(kDefaultMemoryBytes, SpillFolder());
+  ASSIGN_OR_RETURN(const repair::UndoLog log, repair::UndoLog::Load(options.log, pool));
   ASSIGN_OR_RETURN(
       const std::unique_ptr<Writer> writer,
       Within("target", OpenWriter(options.url, {options.fire_triggers, stop, /*restores=*/true})));
@@ -15,7 +16,6 @@ absl::Status RunUndo(const UndoOptions& options, const EventSink& sink, RunNotes
     PrintError("the log has no end mark: the repair was cut short, or else the file was");
 
   DatabasePool database(options.url, 1);
-  PagePool pool(kDefaultMemoryBytes, SpillFolder());
   return repair::Undo(log, {*writer, database, pool},
                       {.assume_drained = options.assume_drained,
                        .fire_triggers = options.fire_triggers,

@@ -5,6 +5,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/signals.h"
+#include "common/repair/shelved_writes.h"
 #include "common/repair/statements.h"
 #include "common/repair/stored_form.h"
 #include "common/source/role.h"
@@ -14,7 +15,6 @@ namespace reckon::repair {
 namespace {
 
 constexpr size_t kMaxBatchGroups = 2000;
-constexpr size_t kMaxBatchBytes = 8 << 20;
 // A transaction's locks can hold up replication, so it is kept short. By default a server checks
 // for deadlocks after a wait of one second, and may then end the waiting session. This is a tenth
 // of that.
@@ -121,18 +121,22 @@ absl::StatusOr<bool> Applier::RunPass(std::deque<const WriteGroup*> queue) {
 
 Applier::Batch Applier::TakeBatch(std::deque<const WriteGroup*>& queue) const {
   Batch batch;
-  for (size_t bytes = 0; !queue.empty() && batch.size() < batch_groups_ && bytes < kMaxBatchBytes;
+  for (size_t bytes = 0;
+       !queue.empty() && batch.size() < batch_groups_ && bytes < kMaxTransactionBytes;
        queue.pop_front()) {
     const WriteGroup& group = *queue.front();
     if (SkipOf(group)) continue;
     if (!batch.empty() && !CanShareTransaction(*batch.front(), group)) break;
     batch.push_back(&group);
-    bytes += group.writes.front()->before.size() + group.writes.front()->after.size();
+    bytes += WholeBytes(group);
   }
   return batch;
 }
 
-absl::StatusOr<bool> Applier::Transact(const Batch& batch) {
+absl::StatusOr<bool> Applier::Transact(const Batch& shelved) {
+  WholeGroups whole;
+  for (const WriteGroup* group : shelved) RETURN_IF_ERROR(whole.Add(*group));
+  const Batch& batch = whole.list();
   ASSIGN_OR_RETURN(bool sound, Write(batch));
   if (!sound) return false;
   std::map<const TargetTable*, std::vector<const RowWrite*>> by_table;

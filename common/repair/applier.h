@@ -31,7 +31,7 @@ class Applier {
 
   // Transact() and its three steps return false if the transaction has to be rolled back. They have
   // then marked the groups at fault as skipped, so that the rest can be tried again without them.
-  absl::StatusOr<bool> Transact(const Batch& batch);
+  absl::StatusOr<bool> Transact(const Batch& shelved);
   absl::StatusOr<bool> Write(const Batch& batch);
   absl::StatusOr<bool> ReadBack(std::span<const RowWrite* const> writes,
                                 std::vector<PendingWrite>& rows);

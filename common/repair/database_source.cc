@@ -10,12 +10,12 @@ DatabaseSource::DatabaseSource(DatabasePool& database, TablePlan plan, bool targ
   if (target_is_filtered && plan_.layout.key_width() > 0) plan_.table.options.filter.clear();
 }
 
-absl::StatusOr<std::vector<VerbatimRow>> DatabaseSource::ReadVerbatim(
-    std::span<Finding* const> findings, const std::stop_token& stop) {
+absl::Status DatabaseSource::ReadVerbatim(std::span<Finding* const> findings, VerbatimVisitor visit,
+                                          const std::stop_token& stop) {
   TablePlan plan = plan_;
   plan.verbatim = plan_.layout.read_order();
   TableReader reader(database_, plan, pool_, stop);
-  return repair::ReadVerbatim(reader, kSource, findings);
+  return repair::ReadVerbatim(reader, kSource, findings, visit);
 }
 
 absl::Status DatabaseSource::ReadStates(std::span<const WantedRow> wanted,

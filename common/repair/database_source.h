@@ -12,8 +12,8 @@ class DatabaseSource final : public SourceTable {
   DatabaseSource(DatabasePool& database, TablePlan plan, bool target_is_filtered, PagePool& pool);
 
   const Layout& layout() const override { return plan_.layout; }
-  absl::StatusOr<std::vector<VerbatimRow>> ReadVerbatim(std::span<Finding* const> findings,
-                                                        const std::stop_token& stop) override;
+  absl::Status ReadVerbatim(std::span<Finding* const> findings, VerbatimVisitor visit,
+                            const std::stop_token& stop) override;
   absl::Status ReadStates(std::span<const WantedRow> wanted, absl::Duration writer_wait,
                           RowVisitor visit, const std::stop_token& stop) override;
   absl::StatusOr<v1::Position> ReadPosition(const std::stop_token& stop) override;

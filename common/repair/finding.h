@@ -8,19 +8,21 @@
 #include <string>
 
 #include "common/compare/stopped_replication.h"
+#include "common/index/shelf.h"
 #include "common/protocol/replica.h"
 #include "common/source/role.h"
 
 namespace reckon::repair {
 
-// A repair holds all of its writes in memory, because it has to sort them.
+// A repair has to sort its writes, so it holds all of them in memory, with the values of their
+// keys. Their other values are on a shelf.
 inline constexpr uint64_t kMaxWrites = 2'000'000;
 inline constexpr uint64_t kMaxWriteBytes = uint64_t{2} << 30;
 
 inline absl::Status CheckSize(uint64_t writes, uint64_t bytes) {
   if (writes <= kMaxWrites && bytes <= kMaxWriteBytes) return absl::OkStatus();
   return Fail(Reason::kLimitExceeded,
-              "one repair takes at most 2,000,000 rows and 2 GiB of values; split it with --table "
+              "one repair takes at most 2,000,000 rows and 2 GiB of keys; split it with --table "
               "or --filter, or copy the table anew");
 }
 
@@ -60,10 +62,10 @@ struct Finding {
   // By Role: the key as that side stores it, and the row as it was when it was confirmed.
   std::array<std::string, 2> stored_keys;
   std::array<RowState, 2> states;
-  // The v1::Row for the report, serialised to save memory.
-  std::string description;
-  // Bytes that give the row its place in the report, where the findings do not come in key order.
-  std::string order;
+  // The v1::Row for the report, on the shelf of the finding's TableWork.
+  Shelf::Place description;
+  // About how much its rows take, on both sides together.
+  uint64_t bytes = 0;
   // False if the comparison could not tell the difference from a write on its way.
   bool settled = true;
   // The source's row changed during the last wait, so replication may still deliver that change.

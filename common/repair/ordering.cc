@@ -135,7 +135,8 @@ std::vector<RowWrite> BreakCycle(std::span<const RowWrite* const> cycle,
     if (interim) first.after = *interim;
     ranks.push_back(interim && !first.before.empty() ? kInterim : rank_of(first));
     if (!interim) continue;
-    steps.push_back({write->table, write->finding, *interim, write->after, 1, /*continues=*/true});
+    steps.push_back({write->table, write->finding, *interim, write->after, 1, /*continues=*/true,
+                     write->shelf, write->shelved});
     ranks.push_back(rank_of(steps.back()));
   }
   Dependencies dependencies(steps, /*joins=*/false);

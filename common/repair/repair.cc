@@ -5,6 +5,7 @@
 #include <set>
 
 #include "common/base/clock.h"
+#include "common/base/exhaustion.h"
 #include "common/base/workers.h"
 #include "common/repair/applier.h"
 #include "common/repair/ordering.h"
@@ -36,10 +37,40 @@ class RepairRun final : private CommitGuard {
         writer_(context.target.writer),
         result_(result) {
     for (const TableToRepair& table : tables)
-      tables_.emplace_back(context, table, work_.emplace_back());
+      tables_.emplace_back(context, table, work_.emplace_back(context.target.pool));
   }
 
   absl::Status Run() {
+    return Attempt([this] { return TakeSteps(); });
+  }
+
+  absl::Status Report(const EventSink& sink) {
+    const auto mode =
+        options_.mode == Mode::kApply ? v1::Repair::MODE_APPLY : v1::Repair::MODE_PLAN;
+    ExplainHowToResume(work_);
+    for (TableRepair& table : tables_) {
+      if (options_.sequences == nullptr) table.NoteLaggingSequences();
+      RETURN_IF_ERROR(ReportWork(table.work(), mode, sink));
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  // A step that runs out of memory may leave any table's findings incomplete, and the writer
+  // within a transaction. The writer is not used again, so that transaction is never committed.
+  absl::Status Attempt(absl::FunctionRef<absl::Status()> step) {
+    bool has_returned = false;
+    absl::Status status = UnlessExhausted([&] {
+      absl::Status returned = step();
+      has_returned = true;
+      return returned;
+    });
+    if (has_returned) return status;
+    for (TableWork& work : work_) work.GiveUp(status);
+    return status;
+  }
+
+  absl::Status TakeSteps() {
     InParallel(tables_.size(), options_.jobs, [&](size_t i) { tables_[i].Compare(); });
     RETURN_IF_ERROR(BeforeWriting(CheckSize(context_.write_count, 0)));
     context_.can_unblock = CanUnblock(work_);
@@ -57,18 +88,6 @@ class RepairRun final : private CommitGuard {
     return writes.empty() ? absl::OkStatus() : WriteLogged(std::move(writes));
   }
 
-  absl::Status Report(const EventSink& sink) {
-    const auto mode =
-        options_.mode == Mode::kApply ? v1::Repair::MODE_APPLY : v1::Repair::MODE_PLAN;
-    ExplainHowToResume(work_);
-    for (TableRepair& table : tables_) {
-      if (options_.sequences == nullptr) table.NoteLaggingSequences();
-      RETURN_IF_ERROR(ReportWork(table.work(), mode, sink));
-    }
-    return absl::OkStatus();
-  }
-
- private:
   absl::Status CheckEach(absl::Status (TableRepair::*check)()) {
     for (TableRepair& table : tables_)
       RETURN_IF_ERROR(BeforeWriting(Within(table.work().summary.table(), (table.*check)())));
@@ -107,7 +126,7 @@ class RepairRun final : private CommitGuard {
         UndoLogWriter::Create(options_.undo_log, writer_.dialect().identity);
     RETURN_IF_ERROR(BeforeWriting(Within("the undo log (see --undo-log)", log.status())));
     log_ = *std::move(log);
-    absl::Status status = WriteRounds(std::move(writes));
+    absl::Status status = Attempt([&] { return WriteRounds(std::move(writes)); });
     const absl::StatusOr<bool> kept = log_->Finish();
     result_.has_undo_log = kept.value_or(true);
     status.Update(kept.status());

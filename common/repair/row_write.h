@@ -33,6 +33,9 @@ struct RowWrite {
   // This is the second half of a write that was split, so `before` is the interim row that the
   // first half left.
   bool continues = false;
+  // Set by AddShelved(): where the values are that `before` and `after` only stand in for.
+  const Shelf* shelf = nullptr;
+  Shelf::Place shelved;
 
   Kind kind() const {
     return before.empty() ? Kind::kInsert : after.empty() ? Kind::kDelete : Kind::kUpdate;

@@ -4,6 +4,7 @@
 
 #include "common/base/text.h"
 #include "common/repair/sequences.h"
+#include "common/repair/shelved_writes.h"
 #include "common/repair/statements.h"
 #include "common/report/report_text.h"
 
@@ -18,16 +19,29 @@ constexpr std::string_view kHeading =
 -- written to, use reckon repair --apply instead.
 )";
 
-std::string Omissions(const TableWork& work) {
-  std::string text;
-  if (work.summary.has_failure())
-    text += "-- " + Inert(work.summary.table() + ": " + work.summary.failure().message()) + '\n';
+absl::Status WriteOmissions(const TableWork& work, const ScriptSink& sink) {
+  if (work.summary.has_failure()) {
+    RETURN_IF_ERROR(
+        sink("-- " + Inert(work.summary.table() + ": " + work.summary.failure().message()) + '\n'));
+  }
   for (const Finding& finding : work.findings) {
     if (!finding.skip) continue;
-    text += fmt::format("-- Left out: {} {}: {}\n", Inert(work.summary.table()),
-                        KeyText(DescriptionOf(finding)), Inert(finding.skip->message));
+    ASSIGN_OR_RETURN(const v1::Row row, work.DescriptionOf(finding));
+    RETURN_IF_ERROR(sink(fmt::format("-- Left out: {} {}: {}\n", Inert(work.summary.table()),
+                                     KeyText(row), Inert(finding.skip->message))));
   }
-  return text;
+  return absl::OkStatus();
+}
+
+// The first groups, which make one transaction.
+std::span<const WriteGroup> FirstBatch(std::span<const WriteGroup> groups) {
+  size_t count = 1;
+  for (size_t bytes = WholeBytes(groups.front());
+       count < std::min(groups.size(), kGroupsPerTransaction) && bytes < kMaxTransactionBytes &&
+       CanShareTransaction(groups.front(), groups[count]);
+       ++count)
+    bytes += WholeBytes(groups[count]);
+  return groups.first(count);
 }
 
 std::string Transaction(const Writer& writer, std::span<const WriteGroup* const> groups,
@@ -72,19 +86,18 @@ absl::Status WriteScript(const Writer& writer, std::span<const WriteGroup> group
                          const std::deque<TableWork>& tables, const StopConditions& conditions,
                          const ScriptSink& sink) {
   RETURN_IF_ERROR(sink(kHeading));
-  for (const TableWork& work : tables) RETURN_IF_ERROR(sink(Omissions(work)));
+  for (const TableWork& work : tables) RETURN_IF_ERROR(WriteOmissions(work, sink));
   RETURN_IF_ERROR(sink('\n' + writer.dialect().preamble));
   if (std::ranges::any_of(groups, &WriteGroup::is_cycle) || !conditions.empty()) {
     for (const std::string_view table : {kGuardTable, kMovedTable})
       RETURN_IF_ERROR(
           sink(fmt::format("CREATE TEMPORARY TABLE {} (holds int NOT NULL);\n", table)));
   }
-  for (size_t next = 0; next < groups.size();) {
-    std::vector<const WriteGroup*> batch = {&groups[next++]};
-    while (next < groups.size() && batch.size() < kGroupsPerTransaction &&
-           CanShareTransaction(*batch.front(), groups[next]))
-      batch.push_back(&groups[next++]);
-    RETURN_IF_ERROR(sink(Transaction(writer, batch, conditions)));
+  for (std::span<const WriteGroup> rest = groups; !rest.empty();) {
+    WholeGroups batch;
+    for (const WriteGroup& group : FirstBatch(rest)) RETURN_IF_ERROR(batch.Add(group));
+    RETURN_IF_ERROR(sink(Transaction(writer, batch.list(), conditions)));
+    rest = rest.subspan(batch.list().size());
   }
   SequenceMoves moves;
   for (const WriteGroup& group : groups) {

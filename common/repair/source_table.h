@@ -15,9 +15,9 @@ class SourceTable {
   // How the source's stored rows become canonical.
   virtual const Layout& layout() const = 0;
 
-  // Reads the row of each finding, with a verbatim value for each of the layout's columns.
-  virtual absl::StatusOr<std::vector<VerbatimRow>> ReadVerbatim(std::span<Finding* const> findings,
-                                                                const std::stop_token& stop) = 0;
+  // Visits the row of each finding, with a verbatim value for each of the layout's columns.
+  virtual absl::Status ReadVerbatim(std::span<Finding* const> findings, VerbatimVisitor visit,
+                                    const std::stop_token& stop) = 0;
 
   // As Replica::ReadRows(), but without the rows' values.
   virtual absl::Status ReadStates(std::span<const WantedRow> wanted, absl::Duration writer_wait,

@@ -8,6 +8,7 @@
 #include "common/compare/evidence.h"
 #include "common/compare/repair_policy.h"
 #include "common/repair/script.h"
+#include "common/repair/shelved_writes.h"
 #include "common/repair/stored_form.h"
 #include "common/repair/unblocking.h"
 #include "common/repair/verbatim_rows.h"
@@ -29,6 +30,7 @@ constexpr absl::Duration kSourceWriterWait = absl::Milliseconds(50);
 
 v1::Summary TableRepair::Find(std::optional<std::vector<Suspect>> only, Filter is_wanted) {
   std::optional<RowDescriber> describer;
+  FindingSorter keyless(context_.target.pool);
   // Only the first comparison counts towards the limit, since later ones find the same rows.
   const bool is_first = work_.summary.table().empty();
   const auto add = [&](const Schema& schema, const Evidence& evidence,
@@ -37,28 +39,26 @@ v1::Summary TableRepair::Find(std::optional<std::vector<Suspect>> only, Filter i
     v1::Row row = describer->Describe(evidence.key(), rows[kSource], rows[kTarget]);
     if (!settled) row.set_change(v1::CHANGE_UNSETTLED);
     if (!is_wanted(row)) return absl::OkStatus();
-    Finding& finding =
-        work_.findings.emplace_back(Finding{.key = evidence.key(),
-                                            .description = row.SerializeAsString(),
-                                            .settled = settled,
-                                            .is_changing = !evidence.StoodStill(kSource)});
+    Finding finding{.key = evidence.key(),
+                    .bytes = rows[kSource].values.size() + rows[kTarget].values.size(),
+                    .settled = settled,
+                    .is_changing = !evidence.StoodStill(kSource)};
     for (const Role role : {kSource, kTarget}) {
       finding.stored_keys[role] = evidence.Wanted(role, /*insist=*/false).stored_key;
       finding.states[role] = RowState::Of(rows[role]);
     }
-    if (schema.key.empty()) {
-      ByteWriter order;
-      describer->WriteOrder("", std::max(rows[kSource].values, rows[kTarget].values), order);
-      finding.order = order.view();
-    }
-    return CheckSize(is_first ? context_.write_count += finding.write_count() : 0, 0);
+    RETURN_IF_ERROR(CheckSize(is_first ? context_.write_count += finding.write_count() : 0, 0));
+    RETURN_IF_ERROR(work_.Add(std::move(finding), row));
+    if (describer->has_key()) return absl::OkStatus();
+    return keyless.Note(*describer, "", std::max(rows[kSource].values, rows[kTarget].values));
   };
   const auto keep_stop = [&](const StoppedReplication& stopped) {
     if (is_first) work_.stopped = stopped;
   };
   v1::Summary summary = comparer_.Compare(std::move(only), add, keep_stop, context_.progress);
   MarkBlockingRows(work_);
-  if (describer && !describer->has_key()) std::ranges::sort(work_.findings, {}, &Finding::order);
+  if (const absl::Status sorted = keyless.Sort(work_.findings); !sorted.ok())
+    MakeIncomplete(sorted, summary);
   return summary;
 }
 
@@ -195,12 +195,13 @@ absl::Status TableRepair::SkipFilteredKeys(std::vector<Finding*>& open) {
   std::ranges::copy_if(open, std::back_inserter(missing),
                        [](const Finding* each) { return each->states[kTarget].copies == 0; });
   TableReader reader(context_.target.database, whole, context_.target.pool, context_.stop);
-  ASSIGN_OR_RETURN(const std::vector<VerbatimRow> rows, ReadVerbatim(reader, kTarget, missing));
-  for (size_t i = 0; i < rows.size(); ++i) {
-    if (rows[i].state.copies > 0)
-      missing[i]->skip = {Skip::Why::kRefused,
+  RETURN_IF_ERROR(
+      ReadVerbatim(reader, kTarget, missing, [](Finding& finding, const VerbatimRow& row) {
+        if (row.state.copies > 0)
+          finding.skip = {Skip::Why::kRefused,
                           "the target has this key in a row outside of the filter"};
-  }
+        return absl::OkStatus();
+      }));
   std::erase_if(open, [](const Finding* each) { return each->skip.has_value(); });
   return absl::OkStatus();
 }
@@ -211,65 +212,86 @@ void TableRepair::Plan(std::vector<RowWrite>& writes) {
   if (!work_.is_writable()) writes.resize(known);
 }
 
+absl::Status TableRepair::SkipIfUnwanted(Finding& finding) {
+  if (finding.is_delete() && !context_.options.deletes)
+    finding.skip = {Skip::Why::kNeedsDelete, "only --delete removes rows"};
+  const bool may_be_unlisted = only_ && !only_->listing.canonical_keys;
+  const bool needs_consent = !finding.skip && finding.is_delete() && only_ && only_->may_delete;
+  if (!may_be_unlisted && !needs_consent) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const v1::Row row, work_.DescriptionOf(finding));
+  if (may_be_unlisted && !only_->listing.Has(row)) {
+    finding.skip = {
+        Skip::Why::kUnlisted,
+        "the report does not list this key, and may have had other rules; make a new one"};
+  } else if (needs_consent && !only_->may_delete(row)) {
+    finding.skip = {Skip::Why::kUnlisted, "the job did not show this delete; make a new plan"};
+  }
+  return absl::OkStatus();
+}
+
 absl::Status TableRepair::AddWrites(std::vector<RowWrite>& writes) {
   std::vector<Finding*> open;
   for (Finding& each : work_.findings) {
     if (!each.is_open()) continue;
     each.skip.reset();
-    if (each.is_delete() && !context_.options.deletes)
-      each.skip = {Skip::Why::kNeedsDelete, "only --delete removes rows"};
-    if (only_ && !only_->listing.canonical_keys && !only_->listing.Has(DescriptionOf(each))) {
-      each.skip = {
-          Skip::Why::kUnlisted,
-          "the report does not list this key, and may have had other rules; make a new one"};
-    }
-    if (!each.skip && each.is_delete() && only_ && only_->may_delete &&
-        !only_->may_delete(DescriptionOf(each)))
-      each.skip = {Skip::Why::kUnlisted, "the job did not show this delete; make a new plan"};
+    RETURN_IF_ERROR(SkipIfUnwanted(each));
     if (!each.skip) open.push_back(&each);
   }
   if (open.empty()) return absl::OkStatus();
   RETURN_IF_ERROR(Open());
   RETURN_IF_ERROR(SkipFilteredKeys(open));
-  const TargetTable& table = *work_.target;
   ASSIGN_OR_RETURN(const v1::Position position,
                    Within(NameOf(kSource), source_->ReadPosition(context_.stop)));
   source_mark_ = relation_[kTarget].from == Inflow::From::kNothing && !position.standby()
                      ? position.write_mark()
                      : "";
-
-  std::array<absl::StatusOr<std::vector<VerbatimRow>>, 2> rows;
-  TableReader reader(context_.target.database, table.plan, context_.target.pool, context_.stop);
-  InParallel(2, 2, [&](size_t side) {
-    const auto role = static_cast<Role>(side);
-    rows[role] = Within(NameOf(role), role == kSource ? source_->ReadVerbatim(open, context_.stop)
-                                                      : ReadVerbatim(reader, role, open));
-  });
-  for (const auto& read : rows) RETURN_IF_ERROR(read.status());
-
-  WritePlanner planner(source_->layout(), source_is_filtered_, table);
-  for (size_t i = 0; i < open.size(); ++i) {
-    Finding& finding = *open[i];
-    // Moving the rows out frees their memory while the writes take theirs.
-    const VerbatimRow source = std::move((*rows[kSource])[i]);
-    const VerbatimRow target = std::move((*rows[kTarget])[i]);
-    std::optional<RowWrite> write = planner.Plan(finding, source, target);
-    if (!write) continue;
-    const bool is_scripted = context_.options.mode == Options::Mode::kScript;
-    if (const absl::Status kept =
-            is_scripted ? CheckKept(context_.target.writer, *write) : absl::OkStatus();
-        !kept.ok()) {
-      finding.skip = {Skip::Why::kInexact, MessageOf(kept)};
-      continue;
-    }
-    finding.stored_keys[kTarget] =
-        write->before.empty() ? ScannedRow(table, SplitValues(write->after), table.key().size())
-                              : LeadingValues(target.values, table.key().size());
-    for (uint64_t copy = 1; copy < finding.write_count(); ++copy)
-      write->copies = writes.emplace_back(*write).copies_after();
-    writes.push_back(*std::move(write));
+  WritePlanner planner(source_->layout(), source_is_filtered_, *work_.target);
+  for (std::span<Finding* const> rest = open; !rest.empty();) {
+    const std::span<Finding* const> some = FirstRead(rest);
+    RETURN_IF_ERROR(PlanRead(some, planner, writes));
+    rest = rest.subspan(some.size());
   }
   return absl::OkStatus();
+}
+
+absl::Status TableRepair::PlanRead(std::span<Finding* const> findings, WritePlanner& planner,
+                                   std::vector<RowWrite>& writes) {
+  PagePool& pool = context_.target.pool;
+  std::array rows = {VerbatimRows(pool), VerbatimRows(pool)};
+  std::array<absl::Status, 2> reads;
+  TableReader reader(context_.target.database, work_.target->plan, pool, context_.stop);
+  InParallel(2, 2, [&](size_t side) {
+    const auto role = static_cast<Role>(side);
+    const auto keep = [&](Finding&, const VerbatimRow& row) { return rows[role].Add(row); };
+    reads[role] =
+        Within(NameOf(role), role == kSource ? source_->ReadVerbatim(findings, keep, context_.stop)
+                                             : ReadVerbatim(reader, role, findings, keep));
+  });
+  for (const absl::Status& read : reads) RETURN_IF_ERROR(read);
+  for (size_t i = 0; i < findings.size(); ++i) {
+    ASSIGN_OR_RETURN(const VerbatimRow source, rows[kSource].At(i));
+    ASSIGN_OR_RETURN(const VerbatimRow target, rows[kTarget].At(i));
+    if (std::optional<RowWrite> write = planner.Plan(*findings[i], source, target))
+      RETURN_IF_ERROR(AddWrite(*std::move(write), target, writes));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status TableRepair::AddWrite(RowWrite write, const VerbatimRow& target,
+                                   std::vector<RowWrite>& writes) {
+  const TargetTable& table = *work_.target;
+  Finding& finding = *write.finding;
+  const bool is_scripted = context_.options.mode == Options::Mode::kScript;
+  if (const absl::Status kept =
+          is_scripted ? CheckKept(context_.target.writer, write) : absl::OkStatus();
+      !kept.ok()) {
+    finding.skip = {Skip::Why::kInexact, MessageOf(kept)};
+    return absl::OkStatus();
+  }
+  finding.stored_keys[kTarget] =
+      write.before.empty() ? ScannedRow(table, SplitValues(write.after), table.key().size())
+                           : LeadingValues(target.values, table.key().size());
+  return AddShelved(std::move(write), work_.shelf, writes);
 }
 
 absl::StatusOr<std::vector<const RowWrite*>> TableRepair::FindOutdated(

@@ -7,6 +7,8 @@
 
 namespace reckon::repair {
 
+class WritePlanner;
+
 // What the tables of one repair share. It must outlive them.
 struct RepairContext {
   const Target& target;
@@ -61,7 +63,13 @@ class TableRepair {
   absl::Status Open();
   // Takes out of `open` the rows to insert whose keys the target has outside of its filter.
   absl::Status SkipFilteredKeys(std::vector<Finding*>& open);
+  // Marks the finding as skipped if the user has not asked for its write.
+  absl::Status SkipIfUnwanted(Finding& finding);
   absl::Status AddWrites(std::vector<RowWrite>& writes);
+  // Reads both sides' rows for a FirstRead() of findings, and adds their writes.
+  absl::Status PlanRead(std::span<Finding* const> findings, WritePlanner& planner,
+                        std::vector<RowWrite>& writes);
+  absl::Status AddWrite(RowWrite write, const VerbatimRow& target, std::vector<RowWrite>& writes);
   absl::StatusOr<bool> SourceIsEmpty();
 
   RepairContext& context_;

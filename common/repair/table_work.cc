@@ -16,13 +16,14 @@ const char* NameOf(Skip::Why why) {
 // Passes rows on in batches, and counts them in the summary.
 class Lister {
  public:
-  Lister(v1::Summary& summary, const EventSink& sink) : summary_(summary), sink_(sink) {
+  Lister(const TableWork& work, v1::Summary& summary, const EventSink& sink)
+      : work_(work), summary_(summary), sink_(sink) {
     batch_.mutable_rows()->set_table(summary.table());
   }
 
   absl::Status AddWritten(const Finding& finding) {
     if (finding.written == 0) return absl::OkStatus();
-    v1::Row row = DescriptionOf(finding);
+    ASSIGN_OR_RETURN(v1::Row row, work_.DescriptionOf(finding));
     row.set_written(true);
     CountWrites(row.change(), finding.written);
     return Add(std::move(row), finding.written);
@@ -31,7 +32,7 @@ class Lister {
   absl::Status AddLeft(const Finding& finding, bool is_planned) {
     const uint64_t left = finding.write_count() - finding.written;
     if (left == 0) return absl::OkStatus();
-    v1::Row row = DescriptionOf(finding);
+    ASSIGN_OR_RETURN(v1::Row row, work_.DescriptionOf(finding));
     if (finding.skip) {
       v1::Failure& skipped = *row.mutable_skipped();
       skipped.set_reason(NameOf(finding.skip->why));
@@ -67,6 +68,7 @@ class Lister {
     return bytes_ < kDataFrameBytes ? absl::OkStatus() : Flush();
   }
 
+  const TableWork& work_;
   v1::Summary& summary_;
   const EventSink& sink_;
   v1::ReconcileResponse batch_;
@@ -82,10 +84,44 @@ void TableWork::GiveUp(const absl::Status& cause) {
   }
 }
 
-v1::Row DescriptionOf(const Finding& finding) {
+absl::Status TableWork::Add(Finding finding, const v1::Row& description) {
+  ASSIGN_OR_RETURN(finding.description, shelf.Put(description.SerializeAsString()));
+  findings.push_back(std::move(finding));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::Row> TableWork::DescriptionOf(const Finding& finding) const {
+  ASSIGN_OR_RETURN(const std::string bytes, shelf.Copy(finding.description));
   v1::Row row;
-  row.ParseFromString(finding.description);
+  if (!row.ParseFromString(bytes)) return Fail(Reason::kDiskError, "a temporary file is damaged");
+  if (finding.blocking == nullptr) return row;
+  // What is wrong with it as of the applier's position, whatever the source holds now.
+  row.set_blocks_replication(true);
+  if (finding.is_delete()) row.set_change(v1::CHANGE_EXTRA);
+  if (finding.states[kTarget].copies == 0) row.set_change(v1::CHANGE_MISSING);
+  if (row.change() != v1::CHANGE_CHANGED) row.clear_columns();
   return row;
+}
+
+absl::Status FindingSorter::Note(const RowDescriber& describer, std::string_view key,
+                                 std::string_view values) {
+  ByteWriter order;
+  describer.WriteOrder(key, values, order);
+  const uint64_t index = sorter_.size();
+  return sorter_.Add(order.view(), BytesOf(index));
+}
+
+absl::Status FindingSorter::Sort(std::deque<Finding>& findings) {
+  std::vector<uint64_t> order;
+  RETURN_IF_ERROR(sorter_.Drain([&](std::string_view index) {
+    order.push_back(Load<uint64_t>(index.data()));
+    return absl::OkStatus();
+  }));
+  if (order.size() != findings.size()) return absl::OkStatus();
+  std::deque<Finding> sorted;
+  for (const uint64_t index : order) sorted.push_back(std::move(findings[index]));
+  findings = std::move(sorted);
+  return absl::OkStatus();
 }
 
 absl::Status ReportWork(const TableWork& work, v1::Repair::Mode mode, const EventSink& sink) {
@@ -95,7 +131,7 @@ absl::Status ReportWork(const TableWork& work, v1::Repair::Mode mode, const Even
   summary.clear_extra();
   summary.clear_changed();
   summary.clear_unsettled();
-  Lister lister(summary, sink);
+  Lister lister(work, summary, sink);
   for (const auto* findings : {&work.written, &work.findings}) {
     for (const Finding& finding : *findings) RETURN_IF_ERROR(lister.AddWritten(finding));
   }

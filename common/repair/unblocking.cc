@@ -17,13 +17,6 @@ void Mark(const BlockingRow& blocking, Finding& finding) {
   if (blocking.remedy == Remedy::kRemove) finding.states[kSource] = {};
   if (blocking.remedy == Remedy::kPlaceholder) finding.states[kSource] = {.copies = 1};
   if (blocking.remedy == Remedy::kNone) finding.skip = {Skip::Why::kUnsure, blocking.doubt};
-
-  v1::Row row = DescriptionOf(finding);
-  row.set_blocks_replication(true);
-  if (finding.is_delete()) row.set_change(v1::CHANGE_EXTRA);
-  if (finding.states[kTarget].copies == 0) row.set_change(v1::CHANGE_MISSING);
-  if (row.change() != v1::CHANGE_CHANGED) row.clear_columns();
-  finding.description = row.SerializeAsString();
 }
 
 // An encoded value that the column is likely to accept.

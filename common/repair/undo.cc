@@ -2,10 +2,12 @@
 
 #include <map>
 
+#include "common/base/exhaustion.h"
 #include "common/base/random.h"
 #include "common/base/text.h"
 #include "common/repair/applier.h"
 #include "common/repair/ordering.h"
+#include "common/repair/shelved_writes.h"
 #include "common/repair/stored_form.h"
 #include "common/repair/table_work.h"
 #include "common/repair/verbatim_rows.h"
@@ -15,10 +17,11 @@
 namespace reckon::repair {
 namespace {
 
-// All that a repair did to one row: its verbatim values before the first write and after the last.
+// All that a repair did to one row: its verbatim values before the first write and after the last,
+// which are on the log's shelf.
 struct RowHistory {
-  std::string original;
-  std::string repaired;
+  Shelf::Place original;
+  Shelf::Place repaired;
   uint64_t original_copies = 0;
   // In a table with no key, the logged number of copies that is furthest from the original one.
   uint64_t repaired_copies = 0;
@@ -28,29 +31,30 @@ struct RowHistory {
 // of the source. What it is given must outlive it.
 class TableUndo {
  public:
-  TableUndo(const UndoLog::Table& logged, DatabasePool& database, PagePool& pool, TableWork& work,
+  TableUndo(const UndoLog& log, const UndoLog::Table& logged, const Target& target, TableWork& work,
             const std::stop_token& stop)
-      : logged_(logged), database_(database), pool_(pool), work_(work), stop_(stop) {}
+      : log_(log.shelf), logged_(logged), target_(target), work_(work), stop_(stop) {}
 
-  absl::Status Plan(Writer& writer, bool fire_triggers, std::vector<RowWrite>& writes) {
+  absl::Status Plan(bool fire_triggers, std::vector<RowWrite>& writes) {
     ASSIGN_OR_RETURN(TablePlan plan, Describe());
-    ASSIGN_OR_RETURN(work_.target, TargetTable::Open(writer, std::move(plan), fire_triggers));
+    ASSIGN_OR_RETURN(work_.target,
+                     TargetTable::Open(target_.writer, std::move(plan), fire_triggers));
     RETURN_IF_ERROR(ReadHistories());
     std::deque<Finding> all;
     std::vector<Finding*> wanted;
-    for (const auto& [key, history] : histories_) wanted.push_back(&all.emplace_back(Finding{key}));
-    TableReader reader(database_, work_.target->plan, pool_, stop_);
-    ASSIGN_OR_RETURN(const std::vector<VerbatimRow> rows, ReadVerbatim(reader, kTarget, wanted));
-
-    const RowDescriber describer(layout().schema());
-    std::vector<std::pair<Finding, const VerbatimRow*>> open;
-    for (size_t i = 0; i < rows.size(); ++i) {
-      if (Examine(describer, rows[i], all[i])) open.emplace_back(std::move(all[i]), &rows[i]);
+    for (const auto& [key, history] : histories_) {
+      wanted.push_back(&all.emplace_back(
+          Finding{.key = key, .bytes = history.original.size + history.repaired.size}));
     }
-    std::ranges::sort(open, {},
-                      [](const auto& each) { return std::string_view(each.first.order); });
-    for (auto& [finding, row] : open)
-      AddWrites(*row, work_.findings.emplace_back(std::move(finding)), writes);
+    const RowDescriber describer(layout().schema());
+    FindingSorter sorter(target_.pool);
+    TableReader reader(target_.database, work_.target->plan, target_.pool, stop_);
+    RETURN_IF_ERROR(
+        ReadVerbatim(reader, kTarget, wanted, [&](Finding& finding, const VerbatimRow& row) {
+          return Examine(describer, row, std::move(finding), sorter);
+        }));
+    RETURN_IF_ERROR(sorter.Sort(work_.findings));
+    for (Finding& finding : work_.findings) RETURN_IF_ERROR(AddWrites(finding, writes));
     return absl::OkStatus();
   }
 
@@ -71,7 +75,7 @@ class TableUndo {
   absl::StatusOr<TablePlan> Describe() const {
     const v1::UndoTable& definition = logged_.definition;
     const TableView table{{definition.schema(), definition.name()}};
-    ASSIGN_OR_RETURN(const auto database, database_.Borrow(stop_));
+    ASSIGN_OR_RETURN(const auto database, target_.database.Borrow(stop_));
     ASSIGN_OR_RETURN(const TableInfo info, database->Describe(table, stop_));
     const auto is_same = [](const Column& now, const v1::UndoTable::Column& then) {
       return now.name == then.name() && NameOf(now.type) == then.type();
@@ -95,17 +99,22 @@ class TableUndo {
   // overwritten, and the history starts anew.
   absl::Status ReadHistories() {
     RowEncoder encoder(layout(), work_.target->plan.hasher);
-    for (const v1::UndoTransaction::Row& row : logged_.rows) {
-      const std::string stored = Stored(row.before().empty() ? row.after() : row.before());
+    for (const UndoLog::Row& row : logged_.rows) {
+      RowWrite write{.copies = row.copies};
+      ASSIGN_OR_RETURN(write.before, log_.Copy(row.before));
+      ASSIGN_OR_RETURN(write.after, log_.Copy(row.after));
+      const std::string stored = Stored(write.before.empty() ? write.after : write.before);
       RETURN_IF_ERROR(encoder.Encode(stored));
-      const RowWrite write{.before = row.before(), .after = row.after(), .copies = row.copies()};
-      const RowHistory step{write.before, write.after, write.copies, write.copies_after()};
-      RowHistory& history = histories_.try_emplace(std::string(encoder.key()), step).first->second;
+      const RowHistory step{row.before, row.after, write.copies, write.copies_after()};
+      const auto [entry, is_first] = histories_.try_emplace(std::string(encoder.key()), step);
+      if (is_first) continue;
+      RowHistory& history = entry->second;
+      ASSIGN_OR_RETURN(const std::string repaired, log_.Copy(history.repaired));
       if (layout().key_width() == 0) {
         history.repaired_copies = write.after.empty()
                                       ? std::min(history.repaired_copies, step.repaired_copies)
                                       : std::max(history.repaired_copies, step.repaired_copies);
-      } else if (history.repaired == step.original) {
+      } else if (repaired == write.before) {
         history.repaired = step.repaired;
       } else {
         history = step;
@@ -114,48 +123,47 @@ class TableUndo {
     return absl::OkStatus();
   }
 
-  // Completes the finding. Returns false if the row is as it was before the repair.
-  bool Examine(const RowDescriber& describer, const VerbatimRow& row, Finding& finding) const {
+  // Completes the finding and adds it to the work, unless the row is as it was before the repair.
+  absl::Status Examine(const RowDescriber& describer, const VerbatimRow& row, Finding finding,
+                       FindingSorter& sorter) {
     const RowHistory& history = histories_.at(finding.key);
+    ASSIGN_OR_RETURN(const std::string before, log_.Copy(history.original));
+    ASSIGN_OR_RETURN(const std::string after, log_.Copy(history.repaired));
     const bool has_key = layout().key_width() > 0;
-    const std::string original = Canonical(
-        Stored(has_key || !history.original.empty() ? history.original : history.repaired));
+    const std::string original = Canonical(Stored(has_key || !before.empty() ? before : after));
     const std::string_view stored = LeadingValues(row.values, width());
     const std::string current = Canonical(stored);
-    finding.stored_keys[kTarget] = ScannedRow(
-        *work_.target, SplitValues(history.original.empty() ? history.repaired : history.original),
-        layout().key_width());
-    const Hasher& hasher = work_.target->plan.hasher;
-    finding.states = {RowState{history.original_copies, hasher.FingerprintOf(original)}, row.state};
     if (row.state.copies == history.original_copies &&
         (row.state.copies == 0 || current == original))
-      return false;
-    finding.description =
-        describer
-            .Describe(finding.key, {.copies = history.original_copies, .values = original},
-                      {.copies = row.state.copies, .values = current})
-            .SerializeAsString();
-    ByteWriter order;
-    describer.WriteOrder(finding.key, original, order);
-    finding.order = order.view();
+      return absl::OkStatus();
+    finding.stored_keys[kTarget] = ScannedRow(
+        *work_.target, SplitValues(before.empty() ? after : before), layout().key_width());
+    const Hasher& hasher = work_.target->plan.hasher;
+    finding.states = {RowState{history.original_copies, hasher.FingerprintOf(original)}, row.state};
     const auto [fewest, most] = std::minmax(history.original_copies, history.repaired_copies);
-    if (has_key ? row.values.substr(stored.size()) != history.repaired
+    if (has_key ? row.values.substr(stored.size()) != after
                 : row.state.copies < fewest || row.state.copies > most)
       finding.skip = {Skip::Why::kMoved, "the row has changed since the repair"};
-    return true;
+    RETURN_IF_ERROR(sorter.Note(describer, finding.key, original));
+    const v1::Row description =
+        describer.Describe(finding.key, {.copies = history.original_copies, .values = original},
+                           {.copies = row.state.copies, .values = current});
+    return work_.Add(std::move(finding), description);
   }
 
-  void AddWrites(const VerbatimRow& row, Finding& finding, std::vector<RowWrite>& writes) const {
-    if (finding.skip) return;
+  absl::Status AddWrites(Finding& finding, std::vector<RowWrite>& writes) {
+    if (finding.skip) return absl::OkStatus();
     const RowHistory& history = histories_.at(finding.key);
-    RowWrite write{&*work_.target, &finding, history.repaired, history.original, row.state.copies};
-    for (uint64_t copy = 0; copy < finding.write_count(); ++copy)
-      write.copies = writes.emplace_back(write).copies_after();
+    RowWrite write{
+        .table = &*work_.target, .finding = &finding, .copies = finding.states[kTarget].copies};
+    ASSIGN_OR_RETURN(write.before, log_.Copy(history.repaired));
+    ASSIGN_OR_RETURN(write.after, log_.Copy(history.original));
+    return AddShelved(std::move(write), work_.shelf, writes);
   }
 
+  const Shelf& log_;
   const UndoLog::Table& logged_;
-  DatabasePool& database_;
-  PagePool& pool_;
+  const Target& target_;
   TableWork& work_;
   const std::stop_token& stop_;
   // By key.
@@ -207,16 +215,18 @@ absl::Status Undo(const UndoLog& log, const Target& target, const UndoOptions& o
   std::deque<TableWork> tables;
   std::vector<RowWrite> writes;
   for (const UndoLog::Table& logged : log.tables) {
-    TableWork& work = tables.emplace_back();
+    TableWork& work = tables.emplace_back(target.pool);
     work.summary.set_table(ValidUtf8(logged.definition.label()));
-    work.GiveUp(TableUndo(logged, target.database, target.pool, work, stop)
-                    .Plan(writer, options.fire_triggers, writes));
+    const size_t known = writes.size();
+    work.GiveUp(TableUndo(log, logged, target, work, stop).Plan(options.fire_triggers, writes));
+    if (!work.is_writable()) writes.resize(known);
   }
   if (!options.assume_drained) RETURN_IF_ERROR(CheckReplication(target.database, writes, stop));
   const auto stays_local = [](const UndoLog::Table& each) { return each.definition.stays_local(); };
   if (std::ranges::any_of(log.tables, stays_local)) RETURN_IF_ERROR(writer.KeepWritesLocal());
   NoGuard guard;
-  absl::Status status = Applier(writer, guard, target.pool, sink, stop).Apply(OrderWrites(writes));
+  absl::Status status = UnlessExhausted(
+      [&] { return Applier(writer, guard, target.pool, sink, stop).Apply(OrderWrites(writes)); });
   for (const TableWork& work : tables) status.Update(ReportWork(work, v1::Repair::MODE_UNDO, sink));
   return status;
 }

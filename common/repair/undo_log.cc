@@ -36,11 +36,11 @@ v1::UndoTable DefinitionOf(const TargetTable& table) {
 }
 
 // Returns false if the record makes no sense.
-bool AddRecord(v1::UndoRecord& record, UndoLog& log) {
+absl::StatusOr<bool> AddRecord(const v1::UndoRecord& record, UndoLog& log) {
   if (record.has_target()) log.target = record.target();
   if (record.has_table()) log.tables.push_back({record.table()});
   log.whole = record.end();
-  for (v1::UndoTransaction::Row& row : *record.mutable_transaction()->mutable_rows()) {
+  for (const v1::UndoTransaction::Row& row : record.transaction().rows()) {
     if (row.table() >= log.tables.size() || (row.before().empty() && row.after().empty()))
       return false;
     UndoLog::Table& table = log.tables[row.table()];
@@ -51,7 +51,9 @@ bool AddRecord(v1::UndoRecord& record, UndoLog& log) {
     if (!fits(row.before()) || !fits(row.after()) ||
         std::ranges::any_of(table.definition.key(), [&](uint32_t i) { return i >= width; }))
       return false;
-    table.rows.push_back(std::move(row));
+    ASSIGN_OR_RETURN(const Shelf::Place before, log.shelf.Put(row.before()));
+    ASSIGN_OR_RETURN(const Shelf::Place after, log.shelf.Put(row.after()));
+    table.rows.push_back({before, after, row.copies()});
   }
   return true;
 }
@@ -104,7 +106,7 @@ absl::Status UndoLogWriter::Append(std::string_view bytes) {
   return status_;
 }
 
-absl::StatusOr<UndoLog> UndoLog::Load(const std::filesystem::path& path) {
+absl::StatusOr<UndoLog> UndoLog::Load(const std::filesystem::path& path, PagePool& pool) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file.valid()) return FailFromErrno("read " + path.string());
   const std::string first_line = ReadAt(file, 0, kFirstLine.size());
@@ -116,11 +118,13 @@ absl::StatusOr<UndoLog> UndoLog::Load(const std::filesystem::path& path) {
                          : "not an undo log, or was saved as text");
   }
   const uint64_t end = SizeOf(file);
-  UndoLog log;
+  UndoLog log{Shelf(pool)};
   for (uint64_t offset = kFirstLine.size(); offset < end;) {
     const std::optional<std::string> bytes = ReadSealed(file, offset, end);
     v1::UndoRecord record;
-    if (bytes && record.ParseFromString(*bytes) && AddRecord(record, log)) {
+    ASSIGN_OR_RETURN(const bool is_sound,
+                     bytes&& record.ParseFromString(*bytes) ? AddRecord(record, log) : false);
+    if (is_sound) {
       offset += kSealBytes + bytes->size();
       continue;
     }

@@ -40,16 +40,25 @@ class UndoLogWriter {
 };
 
 struct UndoLog {
+  // One write. Its rows are on the shelf, with a value for every column, or are empty.
+  struct Row {
+    Shelf::Place before;
+    Shelf::Place after;
+    // How many copies the target had before it.
+    uint64_t copies = 0;
+  };
+
   struct Table {
     v1::UndoTable definition;
-    // In the order in which they were written, each with a value for every column.
-    std::vector<v1::UndoTransaction::Row> rows;
+    // In the order in which they were written.
+    std::vector<Row> rows;
   };
 
   // Fails if the file is damaged, or of a later format. One that was cut short is read as far as
-  // it goes.
-  static absl::StatusOr<UndoLog> Load(const std::filesystem::path& path);
+  // it goes. The pool must outlive the log.
+  static absl::StatusOr<UndoLog> Load(const std::filesystem::path& path, PagePool& pool);
 
+  Shelf shelf;
   std::string target;
   std::vector<Table> tables;
   // False if the end mark is missing, because the repair or the file was cut short.

@@ -66,25 +66,23 @@ absl::Status PeerSource::ReadRows(const v1::SourceReads& reads, std::span<const 
   });
 }
 
-absl::StatusOr<std::vector<repair::VerbatimRow>> PeerSource::ReadVerbatim(
-    std::span<repair::Finding* const> findings, const std::stop_token& stop) {
+absl::Status PeerSource::ReadVerbatim(std::span<repair::Finding* const> findings,
+                                      repair::VerbatimVisitor visit, const std::stop_token& stop) {
   v1::SourceReads reads = reads_;
   reads.set_verbatim(true);
-  const auto read = [&](std::span<const WantedRow> wanted, RowVisitor visit) {
-    return ReadRows(reads, wanted, absl::ZeroDuration(), visit, stop);
+  const auto read = [&](std::span<const WantedRow> wanted, RowVisitor take) {
+    return ReadRows(reads, wanted, absl::ZeroDuration(), take, stop);
   };
-  ASSIGN_OR_RETURN(std::vector<repair::VerbatimRow> rows,
-                   repair::ReadVerbatim(read, kSource, findings));
-  for (size_t i = 0; i < rows.size(); ++i) {
-    if (rows[i].state.copies == 0) continue;
+  const auto check = [&](repair::Finding& finding, repair::VerbatimRow row) {
     // A row without values is outside of the filter, and must never pass for the confirmed one.
-    if (rows[i].values.empty()) {
-      rows[i].state.version = findings[i]->states[kSource].version + 1;
-    } else {
-      RETURN_IF_ERROR(CheckValues(rows[i]));
+    if (row.state.copies > 0 && row.values.empty()) {
+      row.state.version = finding.states[kSource].version + 1;
+    } else if (row.state.copies > 0) {
+      RETURN_IF_ERROR(CheckValues(row));
     }
-  }
-  return rows;
+    return visit(finding, row);
+  };
+  return repair::ReadVerbatim(read, kSource, findings, check);
 }
 
 absl::Status PeerSource::CheckValues(const repair::VerbatimRow& row) const {

@@ -27,8 +27,8 @@ class PeerSource final : public repair::SourceTable {
         hasher_(hasher) {}
 
   const Layout& layout() const override { return layout_; }
-  absl::StatusOr<std::vector<repair::VerbatimRow>> ReadVerbatim(
-      std::span<repair::Finding* const> findings, const std::stop_token& stop) override;
+  absl::Status ReadVerbatim(std::span<repair::Finding* const> findings,
+                            repair::VerbatimVisitor visit, const std::stop_token& stop) override;
   absl::Status ReadStates(std::span<const WantedRow> wanted, absl::Duration writer_wait,
                           RowVisitor visit, const std::stop_token& stop) override;
   absl::StatusOr<v1::Position> ReadPosition(const std::stop_token& stop) override;

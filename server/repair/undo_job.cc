@@ -33,7 +33,8 @@ absl::Status RunUndoJob(Node& node, const DatabaseDataset& dataset, const Job& j
   const v1::Job description = job.Describe();
   const v1::UndoRequest& request = description.undo();
   const DatasetConfig& settings = dataset.config();
-  ASSIGN_OR_RETURN(const repair::UndoLog log, repair::UndoLog::Load(repaired.undo_log()));
+  ASSIGN_OR_RETURN(const repair::UndoLog log,
+                   repair::UndoLog::Load(repaired.undo_log(), node.pool()));
   ASSIGN_OR_RETURN(const std::unique_ptr<Writer> writer,
                    repair::OpenRepairUrl(settings.url, settings.repair_url,
                                          {request.fire_triggers(), job.stop(), /*restores=*/true}));

@@ -5,11 +5,11 @@
 namespace reckon::repair {
 namespace {
 
-Finding FindingOf(v1::Change change, uint64_t source_copies, uint64_t target_copies) {
+void AddFinding(v1::Change change, uint64_t source_copies, uint64_t target_copies,
+                TableWork& work) {
   v1::Row row;
   row.set_change(change);
-  return {.states = {RowState{source_copies}, RowState{target_copies}},
-          .description = row.SerializeAsString()};
+  Must(work.Add({.states = {RowState{source_copies}, RowState{target_copies}}}, row));
 }
 
 v1::Summary SummaryOf(const TableWork& work, v1::Repair::Mode mode) {
@@ -22,8 +22,9 @@ v1::Summary SummaryOf(const TableWork& work, v1::Repair::Mode mode) {
 }
 
 TEST(ReportWork, CountsWhatIsWrittenApartFromWhatStillDiffers) {
-  TableWork work;
-  work.findings = {FindingOf(v1::CHANGE_MISSING, 3, 0)};
+  PagePool pool(/*memory_bytes=*/1 << 20, "");
+  TableWork work(pool);
+  AddFinding(v1::CHANGE_MISSING, 3, 0, work);
   work.findings[0].written = 2;
   work.findings[0].skip = {Skip::Why::kLocked};
   v1::Summary summary = SummaryOf(work, v1::Repair::MODE_APPLY);
@@ -38,8 +39,9 @@ TEST(ReportWork, CountsWhatIsWrittenApartFromWhatStillDiffers) {
 }
 
 TEST(ReportWork, PlansNothingForATableThatWasGivenUp) {
-  TableWork work;
-  work.findings = {FindingOf(v1::CHANGE_EXTRA, 0, 1)};
+  PagePool pool(/*memory_bytes=*/1 << 20, "");
+  TableWork work(pool);
+  AddFinding(v1::CHANGE_EXTRA, 0, 1, work);
   EXPECT_EQ(SummaryOf(work, v1::Repair::MODE_PLAN).repair().deletes(), 1U);
   work.GiveUp(Fail(Reason::kAccessDenied, "first"));
   work.GiveUp(Fail(Reason::kBadInput, "second"));
