@@ -153,8 +153,8 @@ absl::StatusOr<Jobs::Started> Jobs::Start(const v1::Job& asked, Work work) {
   const absl::StatusOr<std::shared_ptr<Job>> job = Job::Create(folder_ / id, asked);
   if (!job.ok()) RemoveAll(folder_ / id);
   RETURN_IF_ERROR(job.status());
+  Entry& entry = jobs_[id] = {*job};
   const absl::Status started = UnlessExhausted([&] {
-    Entry& entry = jobs_[id] = {*job};
     entry.runner =
         std::jthread([this, running = job->get(), work = std::move(work)] { Run(*running, work); });
     return absl::OkStatus();

@@ -2,6 +2,8 @@
 
 #include "common/base/clock.h"
 #include "common/base/signals.h"
+#include "common/base/text.h"
+#include "common/source/dense_keys.h"
 #include "common/source/postgres/definitions/catalog_reader.h"
 #include "common/source/postgres/key_range.h"
 #include "common/source/postgres/position.h"
@@ -12,6 +14,25 @@
 namespace reckon {
 namespace postgres {
 namespace {
+
+// Reads the rows whose keys are in the range. Returns false, having read none, unless the key's
+// type compares exactly with integers.
+absl::StatusOr<bool> CopyRange(Connection& connection, const RowRequest& request, IntegerRange keys,
+                               const RowConsumer& consume) {
+  ASSIGN_OR_RETURN(const Table table, LockAndDescribe(connection, request));
+  const size_t key = request.layout.read_order().front();
+  const ColumnAccess& access = table.columns[key];
+  const Format format = access.format.format;
+  if (access.is_computed || access.operator_schema.empty() ||
+      (format != Format::kInt4 && format != Format::kInt8 && format != Format::kNumeric))
+    return false;
+  const std::string column = "t." + SqlIdentifier(request.layout.table().columns[key].name);
+  Selection selection = Select(request, table);
+  selection.query += fmt::format(" AND {}{} AND {}{}", access.Compared(column, ">="), keys.first,
+                                 access.Compared(column, "<="), keys.last);
+  RETURN_IF_ERROR(CopyRows(connection, selection, consume));
+  return true;
+}
 
 class PostgresDatabase final : public Database {
  public:
@@ -48,8 +69,11 @@ class PostgresDatabase final : public Database {
 
   absl::StatusOr<bool> Lookup(const RowRequest& request, std::span<const std::string_view> keys,
                               const RowConsumer& consume, const std::stop_token& stop) override {
-    return sessions_.Once(stop, [&](Connection& connection) {
-      return LookUpRows(connection, request, keys, consume);
+    const std::optional<IntegerRange> range = DenseRangeOf(keys, request.layout);
+    return sessions_.Once(stop, [&](Connection& connection) -> absl::StatusOr<bool> {
+      ASSIGN_OR_RETURN(const bool is_copied,
+                       range ? CopyRange(connection, request, *range, consume) : false);
+      return is_copied ? true : LookUpRows(connection, request, keys, consume);
     });
   }
 

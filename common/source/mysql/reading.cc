@@ -6,6 +6,7 @@
 
 #include "common/base/text.h"
 #include "common/row/format.h"
+#include "common/source/dense_keys.h"
 
 namespace reckon::mysql {
 namespace {
@@ -146,6 +147,32 @@ absl::Status CheckLayout(Connection& connection, const RowRequest& request) {
   return CheckUnchanged(request.layout, schema);
 }
 
+// One condition for each statement of a lookup. Nothing if only a scan can find the keys.
+absl::StatusOr<std::optional<std::vector<std::string>>> KeyConditions(
+    Connection& connection, const RowRequest& request, std::span<const std::string_view> keys) {
+  const Layout& layout = request.layout;
+  const std::vector<std::string> key =
+      ColumnsOf(layout, std::span(layout.read_order()).first(layout.key_width()));
+  if (const std::optional<IntegerRange> range = DenseRangeOf(keys, layout))
+    return std::vector{fmt::format(" AND {} BETWEEN {} AND {}", key[0], range->first, range->last)};
+  ASSIGN_OR_RETURN(const auto conversions, TextConversions(connection, request));
+  std::vector<std::string> literals;
+  literals.reserve(keys.size());
+  for (const std::string_view each : keys) {
+    std::optional<std::string> literal = KeyLiteral(each, conversions);
+    if (!literal) return std::nullopt;
+    literals.push_back(*std::move(literal));
+  }
+  const bool has_index = layout.schema().key.size() == layout.table().key.size();
+  std::vector<std::string> lists =
+      JoinInLists(std::move(literals), has_index ? kMaxIndexedKeys : SIZE_MAX);
+  // Without an index, each list would take a scan.
+  if (lists.size() > 1 && !has_index) return std::nullopt;
+  for (std::string& list : lists)
+    list = fmt::format(" AND ({}) IN ({})", fmt::join(key, ", "), list);
+  return lists;
+}
+
 }  // namespace
 
 absl::StatusOr<Statement> PrepareScan(Connection& connection, const RowRequest& request,
@@ -185,26 +212,12 @@ absl::StatusOr<bool> LookUpRows(Connection& connection, const RowRequest& reques
                                 const RowConsumer& consume) {
   const Layout& layout = request.layout;
   RETURN_IF_ERROR(CheckLayout(connection, request));
-  ASSIGN_OR_RETURN(const auto conversions, TextConversions(connection, request));
-  std::vector<std::string> literals;
-  literals.reserve(keys.size());
-  for (const std::string_view key : keys) {
-    std::optional<std::string> literal = KeyLiteral(key, conversions);
-    if (!literal) return false;
-    literals.push_back(*std::move(literal));
-  }
-  const bool has_index = layout.schema().key.size() == layout.table().key.size();
-  const std::vector<std::string> lists =
-      JoinInLists(std::move(literals), has_index ? kMaxIndexedKeys : SIZE_MAX);
-  // Without an index, each list would take a scan.
-  if (lists.size() > 1 && !has_index) return false;
-  const std::vector<std::string> key =
-      ColumnsOf(layout, std::span(layout.read_order()).first(layout.key_width()));
-  for (const std::string& list : lists) {
-    absl::StatusOr<Statement> statement = PrepareSelect(
-        connection, request, fmt::format(" AND ({}) IN ({})", fmt::join(key, ", "), list));
+  ASSIGN_OR_RETURN(const auto conditions, KeyConditions(connection, request, keys));
+  if (!conditions) return false;
+  for (const std::string& condition : *conditions) {
+    absl::StatusOr<Statement> statement = PrepareSelect(connection, request, condition);
     // No literal is sure to equal one.
-    if (statement.ok() && statement->HasFloats(key.size())) return false;
+    if (statement.ok() && statement->HasFloats(layout.key_width())) return false;
     const absl::Status read =
         statement.ok() ? statement->Fetch([&](const RowBatch& rows) { return consume(rows); })
                        : statement.status();
