@@ -1,5 +1,6 @@
 #include "common/base/exhaustion.h"
 
+#include <absl/strings/ascii.h>
 #include <fcntl.h>
 #include <malloc.h>
 #include <pthread.h>
@@ -7,6 +8,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
@@ -92,9 +94,15 @@ absl::Status UnlessExhausted(absl::FunctionRef<absl::Status()> work) {
 }
 
 std::string WithWayOut(std::string message) {
-  for (const auto& [error, shortage] :
-       {std::pair(EMFILE, kDescriptors), std::pair(ENOMEM, kMemory)}) {
-    if (message.find(std::generic_category().message(error)) != std::string::npos &&
+  // As the C library and the databases' client libraries put it. MySQL's gives only errno's number.
+  constexpr auto kSigns =
+      std::to_array<std::pair<std::string_view, Shortage>>({{"too many open files", kDescriptors},
+                                                            {"socket (24)", kDescriptors},
+                                                            {"cannot allocate memory", kMemory},
+                                                            {"out of memory", kMemory}});
+  const std::string folded = absl::AsciiStrToLower(message);
+  for (const auto& [sign, shortage] : kSigns) {
+    if (folded.find(sign) != std::string::npos &&
         message.find(shortage.way_out) == std::string::npos)
       message += shortage.way_out;
   }

@@ -60,7 +60,8 @@ absl::Status WritePrivateFile(const std::filesystem::path& path, std::string_vie
 
 absl::Status SyncToDisk(const std::filesystem::path& path) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  return fsync(file.get()) == 0 ? absl::OkStatus() : FailFromErrno("write " + path.string());
+  return file.valid() && fsync(file.get()) == 0 ? absl::OkStatus()
+                                                : FailFromErrno("write " + path.string());
 }
 
 absl::Status ReplaceFile(const std::filesystem::path& path, std::string_view content) {

@@ -115,7 +115,7 @@ absl::Status Connection::LastFailure() const {
                 Inert(path_));
   }
   const bool unavailable = code == SQLITE_BUSY || code == SQLITE_CANTOPEN || code == SQLITE_IOERR ||
-                           code == SQLITE_FULL || code == SQLITE_READONLY;
+                           code == SQLITE_FULL || code == SQLITE_READONLY || code == SQLITE_NOMEM;
   const int os_error = code == SQLITE_CANTOPEN ? sqlite3_system_errno(handle_.get()) : 0;
   return Fail(
       unavailable ? Reason::kDatabaseUnavailable : Reason::kDatabaseError, "SQLite: {}: {}",
