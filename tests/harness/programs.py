@@ -12,6 +12,8 @@ from typing import Any, TypeVar
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("RECKON_BIN", ROOT / "build/bin"))
+# AddressSanitizer needs terabytes of address space, so no limit on memory can be set.
+IS_SANITIZED = "ASAN_OPTIONS" in os.environ
 STRATEGIES = ["auto", "merkle", "buckets", "iblt", "detail"]
 
 Line = dict[str, Any]
@@ -72,6 +74,14 @@ def finish(client: subprocess.Popen[str], stdin: str = "", timeout: float = 300)
 
 def reckon(*arguments: object, stdin: str = "") -> Report:
     return finish(start(*arguments), stdin)
+
+
+def limited(limits: dict[str, int], *arguments: object) -> Report:
+    """Runs the client under resource limits, which have the names of prlimit's options."""
+    options = (f"--{name}={value}" for name, value in limits.items())
+    command = ["prlimit", *options, str(BIN / "reckon"), *map(str, arguments), "--format=jsonl"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    return Report(done.returncode, done.stdout, done.stderr)
 
 
 def diff(source: object, target: object, *options: object) -> Report:
