@@ -3,6 +3,7 @@
 #include "common/base/sha256.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
+#include "common/row/instants.h"
 #include "common/source/file_options.h"
 
 namespace reckon {
@@ -23,6 +24,10 @@ std::string RulesId(const DatabasePair::Plans& plans, const TableSpec& settings)
   for (const auto& [column, type] : settings.rules.types) {
     rules.Sized(column);
     rules.Sized(NameOf(type));
+  }
+  for (const auto& [column, unit] : settings.rules.epochs) {
+    rules.Sized(column);
+    rules.Sized(NameOf(unit));
   }
   for (const ReadOptions& reading : settings.readings) {
     rules.Sized(reading.encoding);

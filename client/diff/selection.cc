@@ -1,10 +1,12 @@
 #include "client/diff/selection.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "common/base/text.h"
 #include "common/catalog/inspection.h"
+#include "common/row/names.h"
 #include "common/source/engine.h"
 
 namespace reckon {
@@ -70,6 +72,43 @@ absl::Status LabelSingles(const DiffOptions& options, std::array<Tables, 2>& tab
       tables[role].front().alias = by_name ? options.tables[0] : candidates[0].label();
   }
   return absl::OkStatus();
+}
+
+// Whether --table, --exclude-table or the job file picks the table out by its name or a pattern.
+bool IsMentioned(const TableName& table, const DiffOptions& options,
+                 std::span<const JobEntry> entries) {
+  Names names = options.tables;
+  names.insert(names.end(), options.excluded_tables.begin(), options.excluded_tables.end());
+  for (const JobEntry& entry : entries)
+    names.insert(names.end(), entry.tables.begin(), entry.tables.end());
+  std::erase(names, "*");
+  return !SelectTables({&table, 1}, names, {}).empty();
+}
+
+// Gives one label to two tables whose labels differ only in style. It is the source's, unless the
+// options mention only the target's. Returns the two labels that each such one stands for.
+std::map<std::string, NamePair> LabelRestyled(const DiffOptions& options,
+                                              std::span<const JobEntry> entries,
+                                              std::array<Tables, 2>& tables) {
+  std::array<Names, 2> labels;
+  for (const Role role : {kSource, kTarget}) {
+    for (const TableName& table : tables[role]) labels[role].push_back(table.label());
+  }
+  std::map<std::string, NamePair> restyled;
+  for (const NamePair& pair : PairByStyle(labels[kSource], labels[kTarget])) {
+    TableName& source = *std::ranges::find(tables[kSource], pair.source, &TableName::label);
+    TableName& target = *std::ranges::find(tables[kTarget], pair.target, &TableName::label);
+    const auto pairs_by_hand = [&](const JobEntry& entry) {
+      return !entry.target_table.empty() && (FindTable({&target, 1}, entry.target_table).ok() ||
+                                             FindTable({&source, 1}, entry.tables.front()).ok());
+    };
+    if (std::ranges::any_of(entries, pairs_by_hand)) continue;
+    const bool by_target =
+        IsMentioned(target, options, {}) && !IsMentioned(source, options, entries);
+    (by_target ? source : target).alias = by_target ? pair.target : pair.source;
+    restyled[FoldCase(source.label())] = pair;
+  }
+  return restyled;
 }
 
 absl::StatusOr<TableName> Find(const Tables& tables, Role role, const std::string& name) {
@@ -220,6 +259,9 @@ absl::StatusOr<Selection> SelectTasks(std::array<Tables, 2> tables, const DiffOp
   for (const Role role : {kSource, kTarget})
     RETURN_IF_ERROR(KeepSchemas(options, role, tables[role], other_schemas));
   RETURN_IF_ERROR(LabelSingles(options, tables));
+  const auto restyled = IsSingle(options, kSource) || IsSingle(options, kTarget)
+                            ? std::map<std::string, NamePair>()
+                            : LabelRestyled(options, entries, tables);
   Selection selection{Pair(tables, options)};
   for (TableTask& task : selection.tasks) task.settings = options.settings;
   for (const JobEntry& entry : entries)
@@ -243,6 +285,8 @@ absl::StatusOr<Selection> SelectTasks(std::array<Tables, 2> tables, const DiffOp
                 selection.is_narrowed ? " that is not excluded" : "");
   }
   for (TableTask& task : selection.tasks) {
+    const auto pair = restyled.find(FoldCase(task.tables[kSource].value_or(TableName()).label()));
+    if (pair != restyled.end()) task.restyled = pair->second;
     for (const Role role : {kSource, kTarget}) {
       ReadOptions& reading = task.settings.readings[role];
       reading.against_file = EngineOf(options.urls[Other(role)]).is_file;
@@ -253,6 +297,20 @@ absl::StatusOr<Selection> SelectTasks(std::array<Tables, 2> tables, const DiffOp
   NoteLeftOut("schemas", other_schemas, selection);
   DescribeLeftOut(tables, options, selection);
   return selection;
+}
+
+void AddPairings(const TableTask& task, const TablePlans& plans, v1::Summary& summary) {
+  const auto add = [&](const char* kind, const NamePair& names) {
+    v1::Pairing& pairing = *summary.add_paired();
+    pairing.set_kind(kind);
+    pairing.set_source(ValidUtf8(names.source));
+    pairing.set_target(ValidUtf8(names.target));
+  };
+  if (task.restyled) add("table", *task.restyled);
+  if (!plans[kSource].ok() || !plans[kTarget].ok()) return;
+  for (const NamePair& names : RestyledColumns(plans[kSource]->layout.table(),
+                                               plans[kTarget]->layout.table(), task.settings.rules))
+    add("column", names);
 }
 
 }  // namespace reckon

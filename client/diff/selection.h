@@ -2,6 +2,8 @@
 #pragma once
 
 #include "client/diff/job_file.h"
+#include "common/row/names.h"
+#include "common/table/plan.h"
 
 namespace reckon {
 
@@ -14,6 +16,8 @@ struct TableTask {
   std::string entry;
   // --table names it, and not just a pattern that it fits. No exclusion applies to such a table.
   bool is_named = false;
+  // The two tables' own labels, if they differ in style.
+  std::optional<NamePair> restyled;
 
   // One side's table with its read options. It has no name if that side lacks the table.
   TableView view(Role role) const {
@@ -35,5 +39,8 @@ struct Selection {
 absl::StatusOr<Selection> SelectTasks(std::array<std::vector<TableName>, 2> tables,
                                       const DiffOptions& options,
                                       std::span<const JobEntry> entries);
+
+// Lists in the summary the table and the columns that were paired across styles.
+void AddPairings(const TableTask& task, const TablePlans& plans, v1::Summary& summary);
 
 }  // namespace reckon

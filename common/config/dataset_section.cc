@@ -23,7 +23,13 @@ void ReadPushed(const std::string& name, Section& section, DatasetConfig& datase
   if (dataset.columns.empty())
     section.Reject("columns", R"(a pushed dataset needs them, such as { id = "number" })");
   if (dataset.spec.rules.key.empty()) section.Reject("key", "a pushed dataset needs one");
-  section.Check("key", Layout::Make({dataset.columns}, dataset.spec.rules).status());
+  const Schema declared{dataset.columns};
+  for (const auto& [name_of_column, unit] : dataset.spec.rules.epochs) {
+    const std::optional<size_t> column = declared.Find(name_of_column);
+    if (!column || declared.columns[*column].type != Type{Kind::kTimestamp})
+      section.Reject("epoch", "`columns` must declare each of these as a timestamp");
+  }
+  section.Check("key", Layout::Make(declared, dataset.spec.rules).status());
 }
 
 // Only the form of the URL is checked. Nothing connects while a config is read.

@@ -61,18 +61,9 @@ bool PackFloats(std::string_view header, const std::vector<std::string>& numeral
   return true;
 }
 
-std::string JsonString(std::string_view text) {
-  std::string json = "\"";
-  for (const char c : text) {
-    const bool is_plain = c != '"' && c != '\\' && static_cast<uint8_t>(c) >= ' ';
-    json += is_plain ? std::string(1, c) : fmt::format("\\u{:04x}", static_cast<int>(c));
-  }
-  return json + '"';
-}
-
 std::optional<std::string> JsonTextOf(Value value) {
   if (value.tag == Tag::kNull) return "null";
-  if (value.tag == Tag::kText) return JsonString(value.payload);
+  if (value.tag == Tag::kText) return JsonQuoted(value.payload);
   if (DecimalOf(value)) return FormatValue(value);
   const auto elements = ElementsOf(value);
   if (!elements) return std::nullopt;

@@ -52,6 +52,7 @@ constexpr Classes kBitString(Form::kBitString);
 constexpr Classes kPoint(Form::kPoint);
 constexpr Classes kPrintedVector(Form::kPrintedVector);
 constexpr Classes kPrinted(Form::kPrinted);
+constexpr Classes kMember(Form::kJsonMember);
 constexpr Classes kBits(Form::kBits);
 constexpr Classes kMoney(Form::kMoney);
 constexpr Classes kGeometry(Form::kGeometry);
@@ -74,6 +75,8 @@ constexpr Classes kTextual = kCell | kAnyUntyped | kText;
 // The types whose text is read in the same way wherever it is found.
 constexpr Classes kSpelled = kTimestamp | kDate | kTime | kInterval | kUuid | kJson | kArrays;
 constexpr Classes kBinary = kBytes | kGeometry | kVector;
+constexpr Classes kAnyTyped = kNumber | kBits | kMoney | kSpelled | kBinary | kText | kSet |
+                              kBitString | kPoint | kPrintedVector | kPrinted;
 
 enum When { kUnasked, kIfStated };
 
@@ -93,12 +96,16 @@ constexpr auto kTable = std::to_array<Entry>({
     {kTextual, kMoney, kUnasked, {SpelledToMoney, TypedToSpelled}},
     {kTextual, kBits, kUnasked, {SpelledToBits, BitsToSpelled}},
     {kTextual, kSpelled, kUnasked, {SpelledToTyped, TypedToSpelled}},
-    {kCell, kBinary, kUnasked, {SpelledToTyped, TypedToSpelled}},
+    {kCell, kBinary, kUnasked, {CellToBytes, TypedToSpelled, false, CheckCellOfBytes}},
     {kCell, kPadded, kUnasked, {WithoutPadding, Unchanged}},
     {kAnyUntyped | kText, kBytes, kUnasked, {Reads<Utf8ToBytes>, BytesToSpelled}},
     {kAnyUntyped, kBinary, kUnasked, {Reads<Utf8ToBytes>, BytesToSpelled}},
     {kAnyUntyped, kText | kSet | kPrinted, kUnasked, {TypedToText, TextToUntyped}},
-    {kAnyUntyped, kCell, kIfStated, {TypedToCell, TextToUntyped}},
+    {kAnyUntyped, kCell | Classes(Form::kUntyped), kIfStated, {TypedToCell, TextToUntyped}},
+    {kMember,
+     kAnyTyped | kCell | kAnyUntyped,
+     kUnasked,
+     {MemberToTyped, Unchanged, false, CheckMember}},
 
     // Types that engines hold in different ways.
     {kBitString, kNumber | kBits, kUnasked, {Reads<TextToBits>, NumberToBitString, true}},
@@ -125,15 +132,22 @@ constexpr auto kTable = std::to_array<Entry>({
     {kNumber | kMoney | kSpelled, kText, kIfStated, {TypedToText, TextToTyped}},
 });
 
+// For a column whose model has an epoch.
+constexpr Classes kCounting = kNumber | kTextual | kMember;
+constexpr Conversion kFromEpoch = {EpochToTimestamp, TimestampToEpoch};
+
 // Pairs of which neither is read as the other, but both as a third type.
 struct Meeting {
   Classes one;
   Classes other;
   Type type;
+  Form form = Form::kPlain;
 };
 
 constexpr auto kMeetings = std::to_array<Meeting>({
     {kBitString, Classes(Form::kUntypedNumber), {Kind::kNumber}},
+    {kMember, Classes(Form::kUntypedNumber), {Kind::kNumber}},
+    {kMember, Classes(Form::kUntyped), {Kind::kText}, Form::kUntyped},
     {kGeometry, kPoint, {Kind::kNumber, true}},
     {kVector, kPrintedVector | kDeclared, {Kind::kNumber, true}},
 });
@@ -165,7 +179,8 @@ std::optional<Model> AgreeOnModel(const Column& one, const Column& other) {
     return Model{{.type = one.type, .form = one.form}};
   for (const auto& [from, as] : {std::pair(&one, &other), {&other, &one}}) {
     for (const Meeting& meeting : kMeetings) {
-      if (meeting.one.Has(*from) && meeting.other.Has(*as)) return Model{{.type = meeting.type}};
+      if (meeting.one.Has(*from) && meeting.other.Has(*as))
+        return Model{{.type = meeting.type, .form = meeting.form}};
     }
   }
   for (const auto& [from, as] : {std::pair(&one, &other), {&other, &one}}) {
@@ -209,6 +224,7 @@ std::string StoredAs(const Column& column) {
 }
 
 const Conversion* FindConversion(const Column& column, const Model& model) {
+  if (model.epoch && kCounting.Has(column)) return &kFromEpoch;
   const Entry* const entry = FindEntry(column, model.column);
   return entry == nullptr ? nullptr : &entry->conversion;
 }

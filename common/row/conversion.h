@@ -20,6 +20,8 @@ struct Model {
   Column column;
   // The user has named its type.
   bool stated = false;
+  // Of a timestamp: what a number in its place counts.
+  std::optional<EpochUnit> epoch;
 
   static Model Stated(Type type);
 };
@@ -41,7 +43,7 @@ struct Converting {
   const ValueRules& rules;
 };
 
-// Neither direction is ever given a NULL.
+// Neither `read` nor `write` is ever given a NULL.
 struct Conversion {
   // What does not read is written unchanged, and so differs from every value of the model's type.
   // Text with two readings fails, with a message that does not quote it.
@@ -51,6 +53,9 @@ struct Conversion {
   bool (*write)(Value value, Value like, const Converting& where, ByteWriter& out);
   // Whether each value has one spelling, so that writing must give back the very value read.
   bool is_reversible = false;
+  // Fails if `read` takes only the likeliest of a value's readings, so that a repair must not write
+  // it over `replaced`, which is of the model's type. Either may be NULL. Null if it never does.
+  absl::Status (*check_certain)(Value stored, Value replaced, const Converting& where) = nullptr;
 };
 
 // Null if the table has none.

@@ -8,6 +8,7 @@ namespace reckon {
 
 using ReadFunction = absl::Status(Value stored, const Converting& where, ByteWriter& out);
 using WriteFunction = bool(Value value, Value like, const Converting& where, ByteWriter& out);
+using CheckFunction = absl::Status(Value stored, Value replaced, const Converting& where);
 // Writes nothing and returns false for a value that has no counterpart.
 using Mapping = bool(Value value, const Converting& where, ByteWriter& out);
 
@@ -44,6 +45,17 @@ WriteFunction TextToUntyped;
 ReadFunction BytesToJson;
 WriteFunction JsonToBytes;
 Mapping Utf8ToBytes;
+
+// What pipelines and their files hold. These are in file_converters.cc.
+
+// Text that is no number is read as a timestamp.
+ReadFunction EpochToTimestamp;
+WriteFunction TimestampToEpoch;
+// From \x and hex, as PostgreSQL prints bytes, or else from DuckDB's escapes.
+ReadFunction CellToBytes;
+CheckFunction CheckCellOfBytes;
+ReadFunction MemberToTyped;
+CheckFunction CheckMember;
 
 // Bits, times and UUIDs. These are in scalar_converters.cc.
 

@@ -3,6 +3,7 @@
 #include <absl/functional/function_ref.h>
 #include <absl/status/status.h>
 
+#include <string>
 #include <string_view>
 
 namespace reckon {
@@ -20,8 +21,15 @@ struct JsonPart {
   std::string_view text;
 };
 
+// Python and DuckDB write NaN, Infinity and -Infinity, which JSON lacks.
+enum class JsonNumbers { kFinite, kAlsoNonFinite };
+
 // Checks that `json` is one well-formed object or array, and visits what is directly inside it.
 absl::Status ForEachJsonPart(std::string_view json, JsonPart::Kind container,
-                             absl::FunctionRef<absl::Status(const JsonPart&)> visit);
+                             absl::FunctionRef<absl::Status(const JsonPart&)> visit,
+                             JsonNumbers numbers = JsonNumbers::kFinite);
+
+// The JSON string that holds this text.
+std::string JsonQuoted(std::string_view text);
 
 }  // namespace reckon

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "common/base/text.h"
+#include "common/row/instants.h"
 #include "common/row/number.h"
 #include "common/row/spelling.h"
 #include "common/row/value.h"
@@ -75,7 +76,7 @@ void WriteMoved(Value value, absl::FunctionRef<int64_t(int64_t)> move, ByteWrite
 }
 
 // By the index of their column.
-std::map<size_t, Model> ModelsOf(const Schema& table, const Rules& rules) {
+absl::StatusOr<std::map<size_t, Model>> ModelsOf(const Schema& table, const Rules& rules) {
   std::map<size_t, Model> models;
   for (const auto& [name, model] : rules.models) {
     if (const std::optional<size_t> column = table.Find(name)) models[*column] = model;
@@ -84,11 +85,24 @@ std::map<size_t, Model> ModelsOf(const Schema& table, const Rules& rules) {
     if (const std::optional<size_t> column = table.Find(name))
       models[*column] = Model::Stated(type);
   }
+  for (const auto& [name, unit] : rules.epochs) {
+    const std::optional<size_t> column = table.Find(name);
+    if (!column) continue;
+    Model& model = models[*column];
+    if (model.stated && model.column.type != Type{Kind::kTimestamp}) {
+      return Fail(Reason::kBadInput, "column {} has an epoch, so its type is timestamp and not {}",
+                  Quoted(name), NameOf(model.column.type));
+    }
+    model = Model::Stated({Kind::kTimestamp});
+    model.epoch = unit;
+  }
   return models;
 }
 
-// SQLite's integers are numbers already, and its text is text.
+// SQLite's integers are numbers already, and its text is text. JSON's values have those types too.
 bool IsDeclaredAs(const Column& column, Type type) {
+  if (column.form == Form::kJsonMember)
+    return type.is_text() || type == Type{Kind::kNumber} || type == Type{Kind::kJson};
   return (column.form == Form::kUntypedNumber && type == Type{Kind::kNumber}) ||
          (column.form == Form::kUntypedText && type.is_text());
 }
@@ -106,6 +120,7 @@ Schema Renamed(Schema table, const Rules& rules) {
 std::optional<std::string> FindUnknownColumn(const Rules& rules, std::span<const Schema> tables) {
   std::vector<std::string> named = rules.exclude;
   for (const auto& [column, type] : rules.types) named.push_back(column);
+  for (const auto& [column, unit] : rules.epochs) named.push_back(column);
   for (const auto& [from, to] : rules.renames) named.push_back(to);
   for (const Schema& table : tables) {
     const Schema renamed = Renamed(table, rules);
@@ -160,7 +175,7 @@ absl::StatusOr<Layout::ColumnReading> Layout::ReadingOf(const Column& column, co
 
 absl::StatusOr<Layout> Layout::Make(const Schema& stored, const Rules& rules) {
   const Schema table = Renamed(stored, rules);
-  const std::map<size_t, Model> models = ModelsOf(table, rules);
+  ASSIGN_OR_RETURN(const auto models, ModelsOf(table, rules));
   Layout layout;
   layout.table_ = stored;
   layout.values_ = rules.values;
@@ -213,6 +228,7 @@ std::string Layout::StateId() const {
   for (size_t place = 0; place < readings_.size(); ++place) {
     const Column& column = column_at(place);
     const ColumnReading& reading = readings_[place];
+    if (reading.model.epoch) id += fmt::format(";{},{}", place, NameOf(*reading.model.epoch));
     if (reading.conversion == nullptr && reading.shift == 0 && column.lossy_charset.empty() &&
         !(reading.zoneless && column.type.array))
       continue;
@@ -265,6 +281,16 @@ bool Layout::WriteBack(size_t place, Value value, Value like, ByteWriter& out) c
     WriteShifted(value, -reading.shift, out);
   }
   return true;
+}
+
+absl::Status Layout::CheckCertain(size_t place, Value stored, Value replaced) const {
+  const ColumnReading& reading = readings_[place];
+  if (reading.conversion == nullptr || reading.conversion->check_certain == nullptr)
+    return absl::OkStatus();
+  const Column& column = column_at(place);
+  return Within(
+      "column " + Quoted(column.name),
+      reading.conversion->check_certain(stored, replaced, {column, reading.model, values_}));
 }
 
 absl::Status Layout::Convert(std::string_view stored_row, ByteWriter& out) const {

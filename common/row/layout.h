@@ -22,6 +22,8 @@ struct Rules {
   std::vector<std::string> exclude;
   // The types to read columns as.
   std::map<std::string, Type> types;
+  // The columns that are timestamps, and what a number in each one counts.
+  std::map<std::string, EpochUnit> epochs;
   // A column of the first name goes by the second, here and above, unless there is one of that
   // name.
   std::map<std::string, std::string> renames;
@@ -65,6 +67,10 @@ class Layout {
   // The other way: writes what the column at this place stores for a canonical value, spelled as
   // `like` is, which is another of its values or NULL. Returns false if there is no such thing.
   bool WriteBack(size_t place, Value value, Value like, ByteWriter& out) const;
+
+  // Fails if the stored value has another reading, and so must not be written over `replaced`. That
+  // is a canonical value, or NULL for a new row.
+  absl::Status CheckCertain(size_t place, Value stored, Value replaced) const;
 
   // Null if the values at this place are compared as the type that they have.
   const Conversion* conversion(size_t place) const { return readings_[place].conversion; }

@@ -21,8 +21,8 @@ constexpr auto kKindNames = std::to_array<std::string_view>(
 // In the order of Form.
 constexpr auto kFormNames = std::to_array<std::string_view>(
     {"", "untyped", "untyped number", "untyped text", "declared text", "padded text", "enum", "set",
-     "bit string", "point", "printed vector", "printed text", "bits", "money", "geometry", "vector",
-     "typed json"});
+     "bit string", "point", "printed vector", "printed text", "json member", "bits", "money",
+     "geometry", "vector", "typed json"});
 static_assert(kFormNames.size() == static_cast<size_t>(Form::kTypedJson) + 1);
 
 }  // namespace

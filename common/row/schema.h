@@ -57,6 +57,8 @@ enum class Form : uint8_t {
   kPoint,
   kPrintedVector,
   kPrinted,
+  // A member of the objects of JSON Lines, whose values each have a JSON type of their own.
+  kJsonMember,
 
   // Numbers: MySQL's BIT, and PostgreSQL's money.
   kBits,

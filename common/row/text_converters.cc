@@ -9,6 +9,7 @@
 #include "common/base/text.h"
 #include "common/row/converters.h"
 #include "common/row/format.h"
+#include "common/row/instants.h"
 #include "common/row/number.h"
 #include "common/row/read_as.h"
 #include "common/row/respelling.h"
@@ -68,6 +69,9 @@ absl::Status ReadPlainNumber(Value stored, const Converting& where, ByteWriter& 
 
 absl::Status SpelledToTyped(Value stored, const Converting& where, ByteWriter& out) {
   const Column& model = where.model.column;
+  if (model.type == Type{Kind::kTimestamp} && stored.tag == Tag::kText &&
+      WriteFineTimestamp(stored.payload, where.rules, out))
+    return absl::OkStatus();
   if (!model.type.array || stored.tag != Tag::kText)
     return ReadAs(model.type, stored, out, where.rules);
   std::string literal(stored.payload);

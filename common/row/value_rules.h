@@ -12,6 +12,9 @@ namespace reckon {
 
 enum class DateOrder { kUnknown, kDayFirst, kMonthFirst };
 
+// What a number counts since 1970. Each one's value is its decimals of a second.
+enum class EpochUnit { kSeconds = 0, kMillis = 3, kMicros = 6, kNanos = 9 };
+
 // What the user says does not count as a difference, and how to read text that has two readings.
 struct ValueRules {
   // Decimals of a second, from 0 to 6, and of a number.

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "common/base/units.h"
+#include "common/row/instants.h"
 #include "common/source/file_options.h"
 #include "common/table/heartbeat.h"
 
@@ -53,6 +54,11 @@ constexpr auto kOptions = std::to_array<TableOption>({
     {"types", kByColumn, kReading, kBothSides,
      [](Setting s) { return Assign(s.spec.rules.types[s.value.column], ParseType(s.value.text)); },
      "COL=TYPE", "Read a column as number, timestamp, date, uuid, json, ...", "", "type"},
+    {"epoch", kByColumn, kReading, kPushedToo,
+     [](Setting s) {
+       return Assign(s.spec.rules.epochs[s.value.column], ParseEpochUnit(s.value.text));
+     },
+     "COL=s|ms|us|ns", "Read a number as a timestamp, counted from 1970"},
     {"rename", kByColumn, kReading, kBothSides,
      [](Setting s) { return Assign(s.spec.rules.renames[s.value.column], s.value.text); },
      "OLD=NEW", "A column goes by another name, which the other options then use"},
@@ -72,7 +78,7 @@ constexpr auto kOptions = std::to_array<TableOption>({
     {"truncate", kFlag, kReading, kPushedToo,
      [](Setting s) { return AssignFlag(s.spec.rules.values.truncate, s.value); }, "",
      "Cut those two off instead"},
-    {"zone", kText, kReading, kBothSides,
+    {"zone", kText, kReading, kPushedToo,
      [](Setting s) { return Assign(s.spec.rules.values.zone, ParseZone(s.value.text)); }, "ZONE",
      "Of timestamps that have none", "UTC"},
     {"trim_spaces", kFlag, kReading, kPushedToo,
@@ -81,10 +87,10 @@ constexpr auto kOptions = std::to_array<TableOption>({
     {"empty_as_null", kFlag, kReading, kPushedToo,
      [](Setting s) { return AssignFlag(s.spec.rules.values.empty_as_null, s.value); }, "",
      "Empty text equals NULL"},
-    {"date_order", kText, kReading, kBothSides,
+    {"date_order", kText, kReading, kPushedToo,
      [](Setting s) { return Assign(s.spec.rules.values.date_order, ParseDateOrder(s.value.text)); },
      "dmy|mdy", "How to read 03/04/2030"},
-    {"decimal_mark", kText, kReading, kBothSides,
+    {"decimal_mark", kText, kReading, kPushedToo,
      [](Setting s) {
        return Assign(s.spec.rules.values.decimal_mark, ParseDecimalMark(s.value.text));
      },

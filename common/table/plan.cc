@@ -1,6 +1,7 @@
 #include "common/table/plan.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "common/base/text.h"
 
@@ -33,16 +34,58 @@ absl::Status CheckCutOff(const TableSpec& spec, const Schema& table, const Layou
               Quoted(column));
 }
 
+std::vector<std::string> ColumnNames(const Schema& table) {
+  std::vector<std::string> names;
+  names.reserve(table.columns.size());
+  for (const Column& column : table.columns) names.push_back(column.name);
+  return names;
+}
+
+// Makes the column `from` go by `to`, also in every rule that names it.
+void Rename(const std::string& from, const std::string& to, Rules& rules) {
+  const auto respell = [&](std::string& name) {
+    if (FoldCase(name) == FoldCase(from)) name = to;
+  };
+  const auto respell_keys = [&](auto& by_column) {
+    for (const auto& [column, rule] : std::exchange(by_column, {})) {
+      std::string name = column;
+      respell(name);
+      by_column[name] = rule;
+    }
+  };
+  std::ranges::for_each(rules.key, respell);
+  std::ranges::for_each(rules.exclude, respell);
+  respell_keys(rules.types);
+  respell_keys(rules.epochs);
+  for (auto& [stored, renamed] : rules.renames) respell(renamed);
+  rules.renames[from] = to;
+}
+
+// A paired column goes by the source's name, unless the cut-off looks for it under the target's.
+Rules WithRestyledColumns(const Schema& source, const Schema& target, const TableSpec& spec) {
+  Rules rules = spec.rules;
+  for (auto [kept, dropped] : RestyledColumns(source, target, spec.rules)) {
+    if (spec.ignore_newer && FoldCase(spec.ignore_newer->column) == FoldCase(dropped))
+      std::swap(kept, dropped);
+    Rename(dropped, kept, rules);
+  }
+  return rules;
+}
+
 }  // namespace
+
+std::vector<NamePair> RestyledColumns(const Schema& source, const Schema& target,
+                                      const Rules& rules) {
+  return PairByStyle(ColumnNames(Renamed(source, rules)), ColumnNames(Renamed(target, rules)));
+}
 
 TableView ViewOf(const TableName& table, const TableSpec& spec, Role role, const Schema* other) {
   TableView view{table, spec.readings[role]};
   Rules rules = spec.rules;
   if (other != nullptr && rules.key.empty()) rules.key = AgreeOnRules(*other, {}, rules).key;
   view.options.header_columns = HeaderColumns(rules);
-  if (other != nullptr && !view.options.against_file) {
-    for (const Column& column : other->columns) view.options.known_columns.push_back(column.name);
-  }
+  if (other != nullptr && !view.options.against_file)
+    view.options.known_columns = ColumnNames(*other);
   return view;
 }
 
@@ -65,10 +108,11 @@ TablePlans PlanTables(const std::array<absl::StatusOr<TableName>, 2>& tables, co
 
   Rules rules = spec.rules;
   if (infos[kSource].ok() && infos[kTarget].ok()) {
-    const absl::Status renamed =
-        CheckRenames(rules, infos[kSource]->schema, infos[kTarget]->schema);
+    const Schema& source = infos[kSource]->schema;
+    const Schema& target = infos[kTarget]->schema;
+    const absl::Status renamed = CheckRenames(rules, source, target);
     if (!renamed.ok()) return {renamed, renamed};
-    rules = AgreeOnRules(infos[kSource]->schema, infos[kTarget]->schema, rules);
+    rules = AgreeOnRules(source, target, WithRestyledColumns(source, target, spec));
   }
   const auto plan = [&](Role role) -> absl::StatusOr<TablePlan> {
     ASSIGN_OR_RETURN(const TableInfo info, infos[role]);

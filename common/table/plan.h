@@ -6,6 +6,7 @@
 
 #include <array>
 
+#include "common/row/names.h"
 #include "common/table/spec.h"
 #include "common/table/table_reader.h"
 
@@ -19,9 +20,14 @@ using TableDescriber = absl::FunctionRef<absl::StatusOr<TableInfo>(Role, const T
 
 // Plans the two sides of a comparison. `tables` holds each side's table, or why there is none.
 // Where both can be described, they fill in for each other what the spec leaves open: a side
-// without a key adopts the other's, and unlike columns are converted where that is certain.
+// without a key adopts the other's, names in different styles pair, and unlike columns are
+// converted where that is certain.
 TablePlans PlanTables(const std::array<absl::StatusOr<TableName>, 2>& tables, const TableSpec& spec,
                       const Hasher& hasher, TableDescriber describe);
+
+// The columns that PlanTables() pairs although their names differ in style.
+std::vector<NamePair> RestyledColumns(const Schema& source, const Schema& target,
+                                      const Rules& rules);
 
 // Plans a table whose other side is out of sight, as a daemon must. It is read as the source.
 absl::StatusOr<TablePlan> PlanTable(const TableName& table, const TableSpec& spec,

@@ -15,6 +15,8 @@ TableSpec WithoutInherited(const TableSpec& general, TableSpec special) {
   Rules& rules = special.rules;
   std::erase_if(rules.types,
                 [&](const auto& rule) { return general.rules.types.contains(rule.first); });
+  std::erase_if(rules.epochs,
+                [&](const auto& rule) { return general.rules.epochs.contains(rule.first); });
   std::erase_if(rules.renames,
                 [&](const auto& rule) { return general.rules.renames.contains(rule.first); });
   for (const std::string& column : general.rules.exclude) std::erase(rules.exclude, column);

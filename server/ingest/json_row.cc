@@ -4,6 +4,7 @@
 
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/row/converters.h"
 #include "common/row/json.h"
 #include "common/row/json_parts.h"
 #include "common/row/number.h"
@@ -26,37 +27,49 @@ bool IsUnread(Type type, Value value) {
                              [type](Value element) { return IsUnread({type.kind}, element); });
 }
 
-absl::Status WritePart(Type type, const JsonPart& part, int depth, ByteWriter& out);
+// Writes the JSON values of one column as its type.
+struct PartWriter {
+  const ValueRules& rules;
+  std::optional<EpochUnit> epoch;
 
-absl::Status WriteItems(Type type, std::string_view array, int depth, ByteWriter& out) {
-  if (depth > kMaxArrayDimensions)
-    return Fail(Reason::kBadInput, "an array has more than {} dimensions", kMaxArrayDimensions);
-  ByteWriter items;
-  RETURN_IF_ERROR(ForEachJsonPart(array, JsonKind::kArray, [&](const JsonPart& item) {
-    const bool nested = item.kind == JsonKind::kArray && type.kind != Kind::kJson;
-    return WritePart({type.kind, nested}, item, depth + 1, items);
-  }));
-  WriteArray(1, items.view(), out);
-  return absl::OkStatus();
-}
+  absl::Status Write(Type type, const JsonPart& part, int depth, ByteWriter& out) const {
+    if (part.kind == JsonKind::kNull) {
+      WriteNull(out);
+      return absl::OkStatus();
+    }
+    if (type == Type{Kind::kJson}) return ReadAs(type, {Tag::kText, part.source}, out);
+    if (epoch && (part.kind == JsonKind::kString || part.kind == JsonKind::kNumber)) {
+      const Model model{{.type = type}, /*stated=*/true, epoch};
+      const Value text{Tag::kText, part.kind == JsonKind::kString ? part.text : part.source};
+      return EpochToTimestamp(text, {model.column, model, rules}, out);
+    }
+    if (part.kind == JsonKind::kString) return ReadAs(type, {Tag::kText, part.text}, out, rules);
+    if (part.kind == JsonKind::kArray && type.array)
+      return WriteItems(type, part.source, depth, out);
+    // JSON has one decimal mark, whatever the rules say of text.
+    if (type == Type{Kind::kNumber} &&
+        (part.kind == JsonKind::kNumber || part.kind == JsonKind::kBool)) {
+      return ReadAs(type, {Tag::kText, part.source}, out);
+    }
+    return Fail(Reason::kBadInput, "it is declared as {}, which takes {}", NameOf(type),
+                type.array                      ? "an array"
+                : type.kind == Kind::kNumber    ? "a number"
+                : type.kind == Kind::kTimestamp ? "a string, or with `epoch` a number"
+                                                : "a string");
+  }
 
-absl::Status WritePart(Type type, const JsonPart& part, int depth, ByteWriter& out) {
-  if (part.kind == JsonKind::kNull) {
-    WriteNull(out);
+  absl::Status WriteItems(Type type, std::string_view array, int depth, ByteWriter& out) const {
+    if (depth > kMaxArrayDimensions)
+      return Fail(Reason::kBadInput, "an array has more than {} dimensions", kMaxArrayDimensions);
+    ByteWriter items;
+    RETURN_IF_ERROR(ForEachJsonPart(array, JsonKind::kArray, [&](const JsonPart& item) {
+      const bool nested = item.kind == JsonKind::kArray && type.kind != Kind::kJson;
+      return Write({type.kind, nested}, item, depth + 1, items);
+    }));
+    WriteArray(1, items.view(), out);
     return absl::OkStatus();
   }
-  if (type == Type{Kind::kJson}) return ReadAs(type, {Tag::kText, part.source}, out);
-  if (part.kind == JsonKind::kString) return ReadAs(type, {Tag::kText, part.text}, out);
-  if (part.kind == JsonKind::kArray && type.array) return WriteItems(type, part.source, depth, out);
-  if (type == Type{Kind::kNumber} &&
-      (part.kind == JsonKind::kNumber || part.kind == JsonKind::kBool)) {
-    return ReadAs(type, {Tag::kText, part.source}, out);
-  }
-  return Fail(Reason::kBadInput, "it is declared as {}, which takes {}", NameOf(type),
-              type.array                   ? "an array"
-              : type.kind == Kind::kNumber ? "a number"
-                                           : "a string");
-}
+};
 
 }  // namespace
 
@@ -68,6 +81,10 @@ JsonRowReader::JsonRowReader(const Schema& schema, const Rules& rules)
     for (const std::string& name : {schema.columns[column].name, match_names[column]})
       places_[name] = columns_.size();
     columns_.push_back(schema.columns[column]);
+    std::optional<EpochUnit>& epoch = epochs_.emplace_back();
+    for (const auto& [name, unit] : rules.epochs) {
+      if (schema.Find(name) == column) epoch = unit;
+    }
   }
 }
 
@@ -109,7 +126,8 @@ absl::StatusOr<std::string_view> JsonRowReader::Read(std::string_view json, size
     if (*place >= width) return absl::OkStatus();
     if (values_[*place].size() > 0)
       return Fail(Reason::kBadInput, "column {} comes twice", Quoted(member.name));
-    const absl::Status written = WritePart(columns_[*place].type, member, 1, values_[*place]);
+    const absl::Status written = PartWriter{value_rules_, epochs_[*place]}.Write(
+        columns_[*place].type, member, 1, values_[*place]);
     return written.ok() ? written : Within("column " + Quoted(member.name), written);
   }));
   row_.Clear();

@@ -39,6 +39,7 @@ class JsonRowReader {
   ValueRules value_rules_;
   // In the order of a canonical row.
   std::vector<Column> columns_;
+  std::vector<std::optional<EpochUnit>> epochs_;
   // By name and by match name.
   absl::flat_hash_map<std::string, size_t> places_;
   std::vector<ByteWriter> values_;
