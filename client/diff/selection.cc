@@ -290,6 +290,7 @@ absl::StatusOr<Selection> SelectTasks(std::array<Tables, 2> tables, const DiffOp
     for (const Role role : {kSource, kTarget}) {
       ReadOptions& reading = task.settings.readings[role];
       reading.against_file = EngineOf(options.urls[Other(role)]).is_file;
+      reading.memory_bytes = options.memory_bytes;
       if (!reading.query.empty())
         task.tables[role] = TableName{.is_user_table = false, .alias = task.label};
     }

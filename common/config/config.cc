@@ -45,6 +45,7 @@ class ConfigReader {
     for (const std::string& name : datasets.Keys()) {
       datasets.Check(name, CheckName(name));
       config_.datasets[name] = ReadDataset(name, datasets.Table(name), folder_);
+      config_.datasets[name].spec.readings[kSource].memory_bytes = config_.memory_bytes;
       const std::string& source = config_.datasets[name].source;
       if (!source.empty() && source != kAutoSource && source != config_.node &&
           !config_.peers.contains(source))

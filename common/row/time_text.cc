@@ -189,7 +189,7 @@ std::optional<Interval> ParseInterval(std::string_view text) {
     }
     if (in.Skip(" year")) {
       months += sign * count * 12;
-    } else if (in.Skip(" mon")) {
+    } else if (in.Skip(" month") || in.Skip(" mon")) {
       months += sign * count;
     } else {
       in.Expect(" day");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <string>
 #include <vector>
@@ -34,6 +35,8 @@ struct ReadOptions {
   // The other side is a file. A file then reads an empty cell as empty text and not as NULL, and a
   // line end within a cell as the file's own.
   bool against_file = false;
+  // The process's memory budget, to which a format's library is held. Zero if it is not known.
+  uint64_t memory_bytes = 0;
 
   bool operator==(const ReadOptions&) const = default;
 };

@@ -41,6 +41,13 @@ std::vector<std::string> ColumnNames(const Schema& table) {
   return names;
 }
 
+// Whether all of its values are the bare text of cells, as in a CSV file.
+bool HoldsOnlyCells(const absl::StatusOr<TableInfo>& info) {
+  return !info.ok() || std::ranges::all_of(info->schema.columns, [](const Column& column) {
+    return column.type.is_text() && column.form == Form::kPlain;
+  });
+}
+
 // Makes the column `from` go by `to`, also in every rule that names it.
 void Rename(const std::string& from, const std::string& to, Rules& rules) {
   const auto respell = [&](std::string& name) {
@@ -104,6 +111,14 @@ TablePlans PlanTables(const std::array<absl::StatusOr<TableName>, 2>& tables, co
     views[role] = ViewOf(*tables[role], spec, role, described);
     infos[role] = describe(role, views[role]);
     if (infos[role].ok()) described = &infos[role]->schema;
+  }
+
+  // A file with types tells NULL from empty text, so to a file of cells it is as a database.
+  if (std::ranges::all_of(spec.readings, &ReadOptions::against_file) &&
+      HoldsOnlyCells(infos[kSource]) != HoldsOnlyCells(infos[kTarget])) {
+    TableSpec typed = spec;
+    typed.readings[HoldsOnlyCells(infos[kSource]) ? kSource : kTarget].against_file = false;
+    return PlanTables(tables, typed, hasher, describe);
   }
 
   Rules rules = spec.rules;
