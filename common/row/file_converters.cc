@@ -6,6 +6,7 @@
 
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/base/units.h"
 #include "common/row/converters.h"
 #include "common/row/instants.h"
 #include "common/row/json.h"
@@ -125,6 +126,18 @@ absl::Status CheckCellOfBytes(Value stored, Value /*replaced*/, const Converting
     return absl::OkStatus();
   return Fail(Reason::kIncompatible,
               R"(the file's text may be the bytes, or their hex or base64; export them as \x00ff)");
+}
+
+void WriteMember(const JsonPart& part, ByteWriter& out) {
+  if (part.kind == JsonPart::Kind::kNull) return WriteNull(out);
+  if (part.kind == JsonPart::Kind::kString) return WriteText(part.text, out);
+  if (part.kind == JsonPart::Kind::kBool) return WriteValue({Tag::kJson, part.source}, out);
+  if (part.kind == JsonPart::Kind::kNumber) {
+    if (const auto whole = ParseWhole<int64_t>(part.source)) return WriteInteger(*whole, out);
+    // No JSON number has two readings.
+    return ReadAs({Kind::kNumber}, {Tag::kText, part.source}, out).IgnoreError();
+  }
+  if (!WriteJson(part.source, out)) WriteValue({Tag::kJson, " " + std::string(part.source)}, out);
 }
 
 absl::Status MemberToTyped(Value stored, const Converting& where, ByteWriter& out) {

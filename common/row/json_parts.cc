@@ -5,15 +5,11 @@
 
 #include <array>
 #include <charconv>
-#include <optional>
 #include <string>
 
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/row/json.h"
-#include "common/row/json_member.h"
-#include "common/row/number.h"
-#include "common/row/read_as.h"
 
 namespace reckon {
 namespace {
@@ -207,17 +203,6 @@ std::string JsonQuoted(std::string_view text) {
     json += is_plain ? std::string(1, c) : fmt::format("\\u{:04x}", static_cast<int>(c));
   }
   return json + '"';
-}
-
-void WriteMember(const JsonPart& part, ByteWriter& out) {
-  if (part.kind == Kind::kNull) return WriteNull(out);
-  if (part.kind == Kind::kString) return WriteText(part.text, out);
-  if (part.kind == Kind::kBool) return WriteValue({Tag::kJson, part.source}, out);
-  if (part.kind == Kind::kNumber) {
-    // No JSON number has two readings.
-    return ReadAs({reckon::Kind::kNumber}, {Tag::kText, part.source}, out).IgnoreError();
-  }
-  if (!WriteJson(part.source, out)) WriteValue({Tag::kJson, " " + std::string(part.source)}, out);
 }
 
 }  // namespace reckon

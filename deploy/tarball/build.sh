@@ -1,12 +1,14 @@
 #!/usr/bin/env bash
 # Packs a finished build with every library that it loads, as a tarball that runs on any Linux of the
 # same architecture, and prints its path. launcher.cc says how it starts.
-# The arguments are the build folder, and the folder to write to.
+# The arguments are the build folder, the folder to write to, and for a tarball that reads Parquet the
+# conda environment that has DuckDB's library.
 set -euo pipefail
 umask 022
 source_root=$(realpath "$(dirname "$0")/../..")
 build=$(realpath "$1")
 output=$(realpath "$2")
+duckdb=${3:+$(realpath "$3")}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
@@ -79,6 +81,18 @@ The libraries are Debian's, unchanged. \`apt-get source SOURCE=VERSION\` on Debi
 
 PACKAGE SOURCE VERSION
 END
+
+# DuckDB and the ICU that it was built for. The other libraries that it needs are Debian's, above.
+if [[ $duckdb ]]; then
+  install -m 644 -t lib/reckon "$duckdb"/lib/{libduckdb.so,libicu{data,i18n,uc}.so.??}
+  printf '\n%s\n\n' "These libraries are conda-forge's, unchanged." >>share/licenses/README
+  for record in "$duckdb"/conda-meta/{libduckdb,icu}-[0-9]*.json; do
+    package=$(basename "$record" .json)
+    unpacked=$(sed -n 's/^ *"extracted_package_dir": "\(.*\)",$/\1/p' "$record")
+    cp -RL --no-preserve=mode "$unpacked/info/licenses" "share/licenses/$package"
+    echo "$package" >>share/licenses/README
+  done
+fi
 
 tarball=$output/$name.tar.gz
 tar -C "$work" --owner=0 --group=0 --numeric-owner --sort=name -czf "$tarball" "$name"
