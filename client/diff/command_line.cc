@@ -94,8 +94,11 @@ void AddDiffOptions(CLI::App& command, DiffOptions& options) {
   AddParsed(command, "--jobs", ParseJobs, Into(options.jobs), "N",
             "Tables at a time, and connections to each side")
       ->default_str("4");
-  AddChoice(command, "--hash", {{"sha256", HashAlgorithm::kSha256}, {"xxh3", HashAlgorithm::kXxh3}},
-            options.hash, "For fingerprints; xxh3 is faster, and not cryptographic");
+  AddChoice(command, "--hash",
+            {{"pmac", HashAlgorithm::kPmac},
+             {"sha256", HashAlgorithm::kSha256},
+             {"xxh3", HashAlgorithm::kXxh3}},
+            options.hash, "For fingerprints; xxh3 is not cryptographic");
   AddParsed(command, "--memory", ParseSize, Into(options.memory_bytes), "SIZE",
             "For sorting; more goes to $TMPDIR")
       ->default_str("512MB");

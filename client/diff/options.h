@@ -31,7 +31,7 @@ struct DiffOptions {
 
   v1::Strategy strategy = v1::STRATEGY_UNSPECIFIED;
   bool strong = false;
-  HashAlgorithm hash = HashAlgorithm::kSha256;
+  HashAlgorithm hash = HashAlgorithm::kPmac;
   uint64_t memory_bytes = kDefaultMemoryBytes;
   uint64_t jobs = 4;
 };

@@ -4,8 +4,8 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <string_view>
-#include <vector>
 
 #include "common/base/bytes.h"
 
@@ -34,48 +34,42 @@ class Sha256 {
   SHA256_CTX context_;
 };
 
-// Hashes many short messages, in 40% less time than one by one. All are padded first, which leaves
-// the CPU nothing to wait for between one hash and the next.
-class Sha256Batch {
- public:
-  // For so many messages, of so many bytes in all.
-  void Reserve(size_t messages, size_t bytes) {
-    blocks_.Room(bytes + (messages + 1) * (SHA256_CBLOCK + sizeof(uint64_t)));
-    ends_.reserve(messages);
-  }
-
-  // The message is the two joined.
-  void Add(std::string_view head, std::string_view tail) {
-    const uint64_t length = head.size() + tail.size();
-    const size_t padded = (length + sizeof length) / SHA256_CBLOCK * SHA256_CBLOCK + SHA256_CBLOCK;
-    char* const start = blocks_.Room(padded + SHA256_CBLOCK);
-    char* const end = PutBytes(PutBytes(start, head), tail);
-    *end = '\x80';
-    std::fill_n(end + 1, SHA256_CBLOCK, '\0');
-    PutBytes(start + padded - sizeof length, BytesOf(BigEndian(8 * length)));
-    blocks_.Advance(padded);
-    ends_.push_back(blocks_.size());
-  }
-
-  // Visits the hashes in order.
-  void Finish(std::invocable<const Hash256&> auto visit) const {
-    using Words = std::array<SHA_LONG, 8>;
-    std::vector<Words> states(ends_.size());
-    SHA256_CTX context;
-    SHA256_Init(&context);
-    const auto fresh = std::to_array(context.h);
-    for (size_t i = 0, start = 0; i < ends_.size(); start = ends_[i++]) {
+// Visits the hash of `head` joined with each of the short `tails`, in 40% less time than one by
+// one. Many are padded first, which leaves the CPU nothing to wait for between one hash and the
+// next.
+void Sha256OfEach(std::string_view head, std::span<const std::string_view> tails,
+                  std::invocable<const Hash256&> auto visit) {
+  // So few that their blocks stay in the first-level cache.
+  constexpr size_t kGroup = 64;
+  ByteWriter blocks;
+  std::array<size_t, kGroup> ends{};
+  std::array<std::array<SHA_LONG, 8>, kGroup> states{};
+  SHA256_CTX context;
+  SHA256_Init(&context);
+  const auto fresh = std::to_array(context.h);
+  for (size_t count = 0; !tails.empty(); tails = tails.subspan(count)) {
+    count = std::min(kGroup, tails.size());
+    blocks.Clear();
+    for (size_t i = 0; i < count; ++i) {
+      const uint64_t length = head.size() + tails[i].size();
+      const size_t padded = ((length + sizeof length) / SHA256_CBLOCK + 1) * SHA256_CBLOCK;
+      char* const start = blocks.Room(padded + SHA256_CBLOCK);
+      char* const end = PutBytes(PutBytes(start, head), tails[i]);
+      *end = '\x80';
+      std::fill_n(end + 1, SHA256_CBLOCK, '\0');
+      PutBytes(start + padded - sizeof length, BytesOf(BigEndian(8 * length)));
+      blocks.Advance(padded);
+      ends[i] = blocks.size();
+    }
+    for (size_t i = 0, start = 0; i < count; start = ends[i++]) {
       std::memcpy(context.h, &fresh, sizeof fresh);
-      SHA256_Update(&context, blocks_.view().data() + start, ends_[i] - start);
+      SHA256_Update(&context, blocks.view().data() + start, ends[i] - start);
       std::memcpy(&states[i], context.h, sizeof fresh);
     }
-    for (Words& words : states) std::ranges::transform(words, words.begin(), BigEndian<SHA_LONG>);
-    for (const Words& words : states) visit(std::bit_cast<Hash256>(words));
+    const auto hashed = std::span(states).first(count);
+    for (auto& words : hashed) std::ranges::transform(words, words.begin(), BigEndian<SHA_LONG>);
+    for (const auto& words : hashed) visit(std::bit_cast<Hash256>(words));
   }
-
- private:
-  ByteWriter blocks_;
-  std::vector<size_t> ends_;
-};
+}
 
 }  // namespace reckon

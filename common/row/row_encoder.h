@@ -18,6 +18,10 @@ class RowEncoder {
 
   // The accessors then describe this row, until the next call or the end of `stored_row`.
   absl::Status Encode(std::string_view stored_row);
+  // The same, for a row that has been converted and hashed along with others. Only a table with no
+  // key needs the fingerprint.
+  absl::Status Adopt(std::string_view stored_row, std::string_view row,
+                     const Fingerprint& fingerprint);
 
   std::string_view row() const { return row_; }
   std::string_view key() const { return key_; }

@@ -8,8 +8,8 @@
 
 namespace reckon {
 
-// An entry for each row, as BucketSorter::Add() takes them. In a table with no key the fingerprint
-// is left zero, since it awaits the number of copies.
+// An entry for each row, as BucketSorter::Add() takes them. In a table with no key the sorter
+// replaces the fingerprint, once it knows the number of copies.
 absl::StatusOr<ByteWriter> EntryRecordsOf(const RowBatch& rows, const Layout& layout,
                                           const Hasher& hasher);
 
