@@ -11,6 +11,7 @@ set_source_files_properties(base/version.cc PROPERTIES
 reckon_library(row
   SOURCES row/*.cc
   USES reckon_base)
+target_link_libraries(reckon_row PRIVATE dragonbox::dragonbox)
 # Inlined, a hash of 24 bytes takes a few instructions.
 target_compile_definitions(reckon_row PUBLIC XXH_INLINE_ALL)
 

@@ -1,9 +1,9 @@
 #include "common/row/number.h"
 
 #include <absl/strings/ascii.h>
+#include <dragonbox/dragonbox.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <cmath>
 
@@ -39,20 +39,9 @@ void WriteShortest(Float value, ByteWriter& out) {
   if (std::isinf(value)) {
     return WriteValue({value < 0 ? Tag::kNegativeInfinity : Tag::kInfinity, {}}, out);
   }
-  std::array<char, 32> text;  // d.ddde±dd
-  const char* const end =
-      std::to_chars(text.begin(), text.end(), std::abs(value), std::chars_format::scientific).ptr;
-  uint64_t magnitude = 0;
-  int64_t digits = 0;
-  const char* next = text.data();
-  for (; *next != 'e'; ++next) {
-    if (*next == '.') continue;
-    magnitude = magnitude * 10 + (*next - '0');
-    ++digits;
-  }
-  int64_t exponent = 0;
-  std::from_chars(next + (next[1] == '+' ? 2 : 1), end, exponent);
-  WriteScaled(value < 0, magnitude, exponent - (digits - 1), out);
+  if (value == 0) return WriteInteger(0, out);
+  const auto shortest = jkj::dragonbox::to_decimal(value);
+  WriteScaled(shortest.is_negative, shortest.significand, shortest.exponent, out);
 }
 
 }  // namespace

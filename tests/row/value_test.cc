@@ -1,7 +1,13 @@
+#include <fmt/format.h>
+
+#include <charconv>
 #include <cmath>
+#include <map>
+#include <random>
 
 #include "common/base/text.h"
 #include "common/row/format.h"
+#include "common/row/json.h"
 #include "common/row/number.h"
 #include "common/row/read_as.h"
 #include "tests/support/property.h"
@@ -76,6 +82,32 @@ RC_GTEST_PROP(Value, ADoubleReadsBackToItsBits, (uint64_t bits)) {
   RC_ASSERT(std::strtod(Shown(OfFloat(value)).c_str(), nullptr) == value);
 }
 
+template <typename Float>
+void ExpectShortestDecimal(Float value) {
+  if (!std::isfinite(value)) return;
+  std::array<char, 32> text{};
+  std::to_chars(text.begin(), text.end(), value, std::chars_format::scientific);
+  ASSERT_EQ(OfFloat(value), Read("number", text.data())) << text.data();
+}
+
+// Stored fingerprints rest on the digits that the standard library chooses.
+TEST(Value, AFloatIsItsShortestDecimal) {
+  std::mt19937_64 random(1);
+  for (int power = -1074; power <= 1023; ++power) {
+    const double wide = std::ldexp(1.0, power);
+    const float narrow = std::ldexp(1.0F, power);
+    for (const double each : {wide, std::nextafter(wide, 0.0), std::nextafter(wide, HUGE_VAL)})
+      ExpectShortestDecimal(each);
+    for (const float each :
+         {narrow, std::nextafter(narrow, 0.F), std::nextafter(narrow, HUGE_VALF)})
+      ExpectShortestDecimal(each);
+    for (int i = 0; i < 4; ++i) {
+      ExpectShortestDecimal(std::bit_cast<double>(random()));
+      ExpectShortestDecimal(std::bit_cast<float>(static_cast<uint32_t>(random())));
+    }
+  }
+}
+
 RC_GTEST_PROP(Value, AnIntegerIsItsDecimalText, (int64_t value)) {
   RC_ASSERT(OfInteger(value) == Read("number", std::to_string(value)));
   RC_ASSERT(Shown(OfInteger(value)) == std::to_string(value));
@@ -147,6 +179,56 @@ TEST(Value, JsonComparesByValue) {
   EXPECT_NE(Read("json", R"({"a":1,"a":2})"), Read("json", R"({"a":2})"));
   EXPECT_NE(Read("json", R"(["a\",\"b"])"), Read("json", R"(["a","b"])"));
   EXPECT_NE(Read("json", "null"), Written(WriteNull));
+}
+
+// A document as someone might write it, and its canonical text.
+struct Document {
+  std::string written;
+  std::string canonical;
+};
+
+Document RandomDocument(std::mt19937_64& random, int depth) {
+  static const std::vector<Document> strings = {
+      {R"("")", R"("")"},           {R"("a")", R"("a")"},         {R"("\u0061")", R"("a")"},
+      {R"("a ")", R"("a ")"},       {R"("ab")", R"("ab")"},       {R"("\u00e9")", R"("é")"},
+      {R"("\n,")", R"("\u000a,")"}, {R"("\"\\\/")", R"("\"\\/")"}};
+  static const std::vector<Document> others = {{"null", "null"},
+                                               {"true", "true"},
+                                               {"-0.00", "0"},
+                                               {"100", "100"},
+                                               {"100.0", "100"},
+                                               {"-0.50", "-0.5"},
+                                               {"15E-1", "1.5"},
+                                               {"1e20", "100000000000000000000"},
+                                               {"1000000000000000000000", "1e21"},
+                                               {"0.000000000000000000001", "1e-21"}};
+  const uint64_t kind = random() % (depth > 0 ? 5 : 2);
+  if (kind == 0) return strings[random() % strings.size()];
+  if (kind == 1) return others[random() % others.size()];
+  const bool is_object = kind > 2;
+  std::vector<std::string> written;
+  std::multimap<std::string, std::string> by_name;
+  for (uint64_t items = random() % (depth == 1 ? 20 : 4); items > 0; --items) {
+    const Document& name = strings[random() % strings.size()];
+    const Document value = RandomDocument(random, depth - 1);
+    written.push_back((is_object ? name.written + " : " : "") + value.written);
+    const std::string label = is_object ? name.canonical + ":" : "";
+    by_name.emplace(label, label + value.canonical);
+  }
+  std::vector<std::string> canonical;
+  for (const auto& [label, item] : by_name) canonical.push_back(item);
+  const char* const ends = is_object ? "{}" : "[]";
+  return {fmt::format("{} {} {}", ends[0], fmt::join(written, ", "), ends[1]),
+          fmt::format("{}{}{}", ends[0], fmt::join(canonical, ","), ends[1])};
+}
+
+RC_GTEST_PROP(Value, JsonHasOneSpelling, (uint64_t seed)) {
+  std::mt19937_64 random(seed);
+  const Document document = RandomDocument(random, 3);
+  ByteWriter out;
+  RC_ASSERT(!WriteJson(R"([{"cut":)" + document.written, out));
+  RC_ASSERT(WriteJson(document.written, out));
+  RC_ASSERT(std::string(FirstValue(out.view()).payload) == document.canonical);
 }
 
 TEST(Value, IntervalsKeepTheirPartsApart) {
