@@ -12,18 +12,19 @@ namespace reckon::postgres {
 namespace {
 
 // Digits in base 10,000, of which the first has the given weight.
-bool DecodeNumeric(ByteReader& in, ByteWriter& out) {
+bool DecodeNumeric(std::string_view field, ByteWriter& out) {
+  ByteReader in(field);
   enum Sign : uint16_t { kMinus = 0x4000, kNaN = 0xC000, kPlusInf = 0xD000, kMinusInf = 0xF000 };
   const auto groups = ReadBig<uint16_t>(in);
   const auto weight = ReadBig<int16_t>(in);
   const auto sign = ReadBig<uint16_t>(in);
   ReadBig<uint16_t>(in);  // How many decimals to display.
+  if (!in.ok() || in.rest().size() != groups * sizeof(uint16_t)) return false;
   if (sign == kNaN || sign == kPlusInf || sign == kMinusInf) {
     const Tag infinity = sign == kPlusInf ? Tag::kInfinity : Tag::kNegativeInfinity;
     WriteValue({sign == kNaN ? Tag::kNaN : infinity, {}}, out);
     return true;
   }
-  if (in.rest().size() != groups * sizeof(uint16_t)) return false;
   const int64_t exponent = 4 * (int64_t{weight} + 1 - groups);
   if (groups <= 4) {
     uint64_t magnitude = 0;
@@ -51,7 +52,10 @@ void WriteJsonOrText(std::string_view text, ByteWriter& out) {
   if (!WriteJson(text, out)) WriteText(text, out);
 }
 
-bool DecodeScalar(Format format, std::string_view field, ByteWriter& out) {
+// Inlined into the loops over a row's fields and an array's elements, where a call would cost as
+// much as the work.
+[[gnu::always_inline]] inline bool DecodeScalar(Format format, std::string_view field,
+                                                ByteWriter& out) {
   ByteReader in(field);
   switch (format) {
     case Format::kBool:
@@ -73,8 +77,7 @@ bool DecodeScalar(Format format, std::string_view field, ByteWriter& out) {
       WriteFloat(std::bit_cast<double>(ReadBig<uint64_t>(in)), out);
       break;
     case Format::kNumeric:
-      if (!DecodeNumeric(in, out)) return false;
-      break;
+      return DecodeNumeric(field, out);
     case Format::kText:
       WriteText(field, out);
       return true;
@@ -115,15 +118,19 @@ bool DecodeScalar(Format format, std::string_view field, ByteWriter& out) {
   return in.ok() && in.empty();
 }
 
+bool DecodeArray(Format format, std::string_view field, ByteWriter& out);
+
 // A length, which is -1 for NULL, and then the field.
-bool DecodeSized(FieldFormat format, ByteReader& in, ByteWriter& out) {
+[[gnu::always_inline]] inline bool DecodeSized(FieldFormat format, ByteReader& in,
+                                               ByteWriter& out) {
   const auto size = ReadBig<int32_t>(in);
   if (size == -1) {
     WriteNull(out);
     return true;
   }
   const std::string_view field = in.Raw(static_cast<uint32_t>(size));
-  return in.ok() && DecodeField(format, field, out);
+  return in.ok() && (format.array ? DecodeArray(format.format, field, out)
+                                  : DecodeScalar(format.format, field, out));
 }
 
 struct Dimension {
@@ -133,10 +140,12 @@ struct Dimension {
 
 bool DecodeSlice(Format format, std::span<const Dimension> dimensions, ByteReader& in,
                  ByteWriter& out) {
-  if (dimensions.empty()) return DecodeSized({format}, in, out);
+  const std::span<const Dimension> inner = dimensions.subspan(1);
   ByteWriter elements;
   for (int32_t i = 0; i < dimensions.front().length; ++i) {
-    if (!DecodeSlice(format, dimensions.subspan(1), in, elements)) return false;
+    if (!(inner.empty() ? DecodeSized({format}, in, elements)
+                        : DecodeSlice(format, inner, in, elements)))
+      return false;
   }
   WriteArray(dimensions.front().lower_bound, elements.view(), out);
   return true;

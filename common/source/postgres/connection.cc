@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "common/base/bytes.h"
 #include "common/base/units.h"
 #include "common/source/bound_sql.h"
 #include "common/source/detached.h"
@@ -156,14 +157,23 @@ absl::Status Connection::CopyOut(const std::string& sql,
                                  absl::FunctionRef<absl::Status(std::string_view)> visit) {
   RETURN_IF_ERROR(Send(sql, {}, /*binary=*/false));
   RETURN_IF_ERROR(NextResult().status());
+  constexpr int kStepBytes = 16 << 10;
+  ByteWriter messages;
   while (true) {
-    char* message = nullptr;
-    const int size = PQgetCopyData(get(), &message, /*async=*/1);
-    const std::unique_ptr<char, decltype(&PQfreemem)> owner(message, PQfreemem);
-    if (size == -1) return LastResult().status();
-    if (size < 0) return ConnectionLost();
-    RETURN_IF_ERROR(size == 0 ? Exchange() : visit({message, static_cast<size_t>(size)}));
+    // Unlike PQgetCopyData(), this allocates nothing for a row. It gives a long one in steps, and
+    // only once all of it has arrived.
+    const int size = PQgetlineAsync(get(), messages.Room(kStepBytes), kStepBytes);
+    if (size > 0) {
+      messages.Advance(size);
+      continue;
+    }
+    if (messages.size() > 0) RETURN_IF_ERROR(visit(messages.view()));
+    if (size < 0) break;
+    messages.Clear();
+    RETURN_IF_ERROR(Exchange());
   }
+  ASSIGN_OR_RETURN(const Result end, LastResult());
+  return PQresultStatus(end.get()) == PGRES_COMMAND_OK ? absl::OkStatus() : ConnectionLost();
 }
 
 absl::Status Connection::RunPipelined(std::span<const BoundSql> statements,

@@ -93,7 +93,8 @@ class Connection {
   absl::Status Stream(const std::string& sql, const Parameters& parameters,
                       absl::FunctionRef<absl::Status(const Result&)> visit);
 
-  // Runs COPY ... TO STDOUT, and visits each message. Success means that none was lost.
+  // Runs COPY ... TO STDOUT, and visits its messages, several whole ones at a time. Success means
+  // that none was lost.
   absl::Status CopyOut(const std::string& sql,
                        absl::FunctionRef<absl::Status(std::string_view)> visit);
 
