@@ -3,11 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <functional>
 #include <numeric>
+#include <set>
+#include <thread>
 #include <utility>
 
+#include "common/base/workers.h"
 #include "common/row/format.h"
 #include "common/sketch/prefix.h"
 
@@ -18,6 +22,20 @@ constexpr size_t kRepeatedKeysNamed = 5;
 // A bucket is loaded in steps of at least this, and its repeats are merged after each. So a
 // billion copies of one row take no more memory than that.
 constexpr size_t kLoadStepBytes = 8 << 20;
+
+// A thread takes about 10 ms to sort so many, and less is not worth its start.
+constexpr uint64_t kRowsPerThread = 250'000;
+// Each thread holds one bucket outside of the pool, in about this much memory for each row.
+constexpr uint64_t kLoadedBytesPerRow = 170;
+constexpr uint64_t kMaxLoadedBytes = 48 << 20;
+constexpr uint64_t kMaxThreads = 8;
+
+size_t ThreadsFor(uint64_t rows) {
+  static const uint64_t cores = std::max(std::thread::hardware_concurrency(), 2U);
+  const uint64_t loaded_bytes = (rows / kBucketCount + 1) * kLoadedBytesPerRow;
+  return std::max<uint64_t>(
+      1, std::min({rows / kRowsPerThread, kMaxLoadedBytes / loaded_bytes, cores, kMaxThreads}));
+}
 
 // Stands for an entry, at a quarter of its size.
 struct Handle {
@@ -48,6 +66,7 @@ class BucketLoader {
 
   // The result is in order of token and key, one entry a key, and valid until the next call.
   absl::StatusOr<std::span<Entry>> Load(const Tape& tape) {
+    if (tape.size() == 0) return std::span<Entry>();
     records_.Clear();
     for (uint64_t offset = 0;;) {
       const size_t step =
@@ -130,6 +149,38 @@ class BucketLoader {
   std::vector<Entry> entries_;
 };
 
+// The keys that several rows have. Thread-safe.
+class RepeatedKeys {
+ public:
+  void Note(std::span<const Entry> entries) {
+    for (const Entry& entry : entries) {
+      if (entry.copies == 1) continue;
+      ++count_;
+      absl::MutexLock lock(&mutex_);
+      first_.emplace(entry.key);
+      if (first_.size() > kRepeatedKeysNamed) first_.erase(std::prev(first_.end()));
+    }
+  }
+
+  bool empty() const { return count_ == 0; }
+
+  absl::Status Check(const Schema& schema) const {
+    if (empty()) return absl::OkStatus();
+    absl::MutexLock lock(&mutex_);
+    std::vector<std::string> named;
+    for (const std::string& key : first_) named.push_back(DescribeKey(schema, key));
+    std::ranges::sort(named);
+    if (count_ > named.size()) named.push_back(fmt::format("and {} more", count_ - named.size()));
+    return Fail(Reason::kDuplicateKey, "the key is not unique: several rows have {}",
+                fmt::join(named, ", "));
+  }
+
+ private:
+  std::atomic<uint64_t> count_ = 0;
+  mutable absl::Mutex mutex_;
+  std::set<std::string> first_ ABSL_GUARDED_BY(mutex_);
+};
+
 }  // namespace
 
 BucketSorter::BucketSorter(PagePool& pool, Schema schema, const Hasher& hasher)
@@ -153,34 +204,38 @@ absl::Status BucketSorter::Add(std::string_view records) {
   return absl::OkStatus();
 }
 
-absl::Status BucketSorter::Drain(BucketVisitor visit) {
+absl::Status BucketSorter::Drain(BucketVisitor visit) { return DrainOn(1, visit); }
+
+absl::Status BucketSorter::DrainInParallel(BucketVisitor visit) {
+  return DrainOn(ThreadsFor(rows()), visit);
+}
+
+absl::Status BucketSorter::DrainOn(size_t threads, BucketVisitor visit) {
   absl::MutexLock lock(&mutex_);
-  BucketLoader loader(token_of_);
-  uint64_t repeated_keys = 0;
-  std::vector<std::string> named;
-  for (uint32_t bucket = 0; bucket < kBucketCount; ++bucket) {
-    ASSIGN_OR_RETURN(const std::span<Entry> entries, loader.Load(buckets_[bucket]));
-    buckets_[bucket].Clear();
-    for (Entry& entry : entries) {
-      if (schema_.key.empty()) {
-        entry.element.fingerprint = hasher_.FingerprintOfCopies(entry.key, entry.copies);
-      } else if (entry.copies > 1 && repeated_keys++ < kRepeatedKeysNamed) {
-        named.push_back(DescribeKey(schema_, entry.key));
-      }
+  const std::span<Tape> buckets = buckets_;
+  std::atomic<uint32_t> next_bucket = 0;
+  RepeatedKeys repeated;
+  const auto take_buckets = [&]() -> absl::Status {
+    BucketLoader loader(token_of_);
+    for (uint32_t bucket = next_bucket++; bucket < kBucketCount; bucket = next_bucket++) {
+      ASSIGN_OR_RETURN(const std::span<Entry> entries, loader.Load(buckets[bucket]));
+      buckets[bucket].Clear();
+      schema_.key.empty() ? hasher_.SetFingerprintsOfCopies(entries) : repeated.Note(entries);
+      // Only keys that share a token can be out of order.
+      if (!std::ranges::is_sorted(entries, {}, &Entry::element))
+        std::ranges::sort(entries, {}, &Entry::element);
+      if (repeated.empty()) RETURN_IF_ERROR(visit(bucket, entries));
     }
-    // Only keys that share a token can be out of order.
-    if (!std::ranges::is_sorted(entries, {}, &Entry::element)) {
-      std::ranges::sort(entries, {}, &Entry::element);
-    }
-    if (repeated_keys == 0) RETURN_IF_ERROR(visit(bucket, entries));
-  }
-  if (repeated_keys == 0) return absl::OkStatus();
-  std::ranges::sort(named);
-  if (repeated_keys > named.size()) {
-    named.push_back(fmt::format("and {} more", repeated_keys - named.size()));
-  }
-  return Fail(Reason::kDuplicateKey, "the key is not unique: several rows have {}",
-              fmt::join(named, ", "));
+    return absl::OkStatus();
+  };
+  std::vector<absl::Status> outcomes(threads);
+  InParallel(threads, threads, [&](size_t thread) {
+    outcomes[thread] = take_buckets();
+    // After a failure, the other threads take no more.
+    next_bucket = kBucketCount;
+  });
+  for (const absl::Status& outcome : outcomes) RETURN_IF_ERROR(outcome);
+  return repeated.Check(schema_);
 }
 
 uint64_t BucketSorter::rows() const {

@@ -37,12 +37,16 @@ class BucketSorter {
   // Visits every bucket in turn, with its entries in order, and ends this object's use. In a table
   // with no key, copies of a row become one entry. In any other, a repeated key is a failure.
   absl::Status Drain(BucketVisitor visit);
+  // The same on several threads, if there are enough rows: visits run at once and in no order.
+  absl::Status DrainInParallel(BucketVisitor visit);
 
   // How many rows were added.
   uint64_t rows() const;
   const Tokenizer& tokenizer() const { return token_of_; }
 
  private:
+  absl::Status DrainOn(size_t threads, BucketVisitor visit);
+
   const Schema schema_;
   const Hasher hasher_;
   const Tokenizer token_of_;

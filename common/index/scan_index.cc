@@ -5,7 +5,7 @@
 namespace reckon {
 namespace {
 
-// About 180 entries: a lookup parses no more, and the list of blocks is 0.4% of the index.
+// About 180 entries: a lookup parses no more, and the list of blocks is 0.6% of the index.
 constexpr size_t kBlockBytes = 4 << 10;
 
 std::span<const Entry> InRange(TokenRange range, std::span<const Entry> entries) {
@@ -18,10 +18,16 @@ std::span<const Entry> InRange(TokenRange range, std::span<const Entry> entries)
 
 void AppendLeafChanges(std::span<const Entry> entries, int leaf_bits,
                        std::vector<MerkleTree::LeafChange>& changes) {
-  for (const Entry& entry : entries) {
-    const uint32_t leaf = Prefix::Of(entry.element.token, leaf_bits).value;
+  const auto leaf_of = [leaf_bits](const Entry& entry) {
+    return Prefix::Of(entry.element.token, leaf_bits).value;
+  };
+  while (!entries.empty()) {
+    const uint32_t leaf = leaf_of(entries.front());
+    size_t count = 1;
+    while (count < entries.size() && leaf_of(entries[count]) == leaf) ++count;
     if (changes.empty() || changes.back().leaf != leaf) changes.push_back({leaf, {}});
-    changes.back().added += Digest::Of(entry.element);
+    changes.back().added += Digest::OfAll(entries.first(count));
+    entries = entries.subspan(count);
   }
 }
 
@@ -31,27 +37,41 @@ absl::StatusOr<std::shared_ptr<const ScanIndex>> ScanIndex::Build(BucketSorter& 
   auto index = std::make_shared<ScanIndex>(pool, std::move(boundary), scanned.tokenizer());
   index->rows_ = scanned.rows();
   const MerkleTree empty(MerkleTree::DepthFor(index->rows_));
-  std::vector<MerkleTree::LeafChange> leaves;
-  RETURN_IF_ERROR(scanned.Drain([&](uint32_t /*bucket*/, std::span<const Entry> entries) {
+  absl::Mutex mutex;
+  std::vector<MerkleTree::LeafChange> all_leaves;
+  RETURN_IF_ERROR(scanned.DrainInParallel([&](uint32_t /*bucket*/, std::span<const Entry> entries) {
+    if (entries.empty()) return absl::OkStatus();
+    std::vector<MerkleTree::LeafChange> leaves;
     AppendLeafChanges(entries, empty.leaf_bits(), leaves);
-    return index->Append(entries);
+    ByteWriter records;
+    const std::vector<Block> blocks = WriteBlocks(entries, records);
+    absl::MutexLock lock(&mutex);
+    all_leaves.insert(all_leaves.end(), leaves.begin(), leaves.end());
+    const uint64_t offset = index->records_.size();
+    for (const Block& block : blocks)
+      index->blocks_.push_back({block.last_token, offset + block.start, offset + block.end});
+    return index->records_.Append(records.view());
   }));
-  index->tree_ = empty.With(leaves);
+  std::ranges::sort(index->blocks_, {}, &Block::last_token);
+  std::ranges::sort(all_leaves, {}, &MerkleTree::LeafChange::leaf);
+  index->tree_ = empty.With(all_leaves);
   return index;
 }
 
-absl::Status ScanIndex::Append(std::span<const Entry> entries) {
-  ByteWriter block;
-  for (size_t i = 0; i < entries.size(); ++i) {
-    WriteEntryBody(entries[i], block);
+std::vector<ScanIndex::Block> ScanIndex::WriteBlocks(std::span<const Entry> entries,
+                                                     ByteWriter& records) {
+  std::vector<Block> blocks;
+  records.Room(entries.size() * 2 * sizeof(Fingerprint));
+  for (size_t i = 0, start = 0; i < entries.size(); ++i) {
+    WriteEntryBody(entries[i], records);
     const Token token = entries[i].element.token;
     const bool more = i + 1 < entries.size();
-    if (more && (block.size() < kBlockBytes || entries[i + 1].element.token == token)) continue;
-    RETURN_IF_ERROR(records_.Append(block.view()));
-    blocks_.push_back({token, records_.size()});
-    block.Clear();
+    if (more && (records.size() - start < kBlockBytes || entries[i + 1].element.token == token))
+      continue;
+    blocks.push_back({token, start, records.size()});
+    start = records.size();
   }
-  return absl::OkStatus();
+  return blocks;
 }
 
 size_t ScanIndex::BlockFrom(Token token) const {
@@ -60,7 +80,7 @@ size_t ScanIndex::BlockFrom(Token token) const {
 
 absl::Status ScanIndex::LoadBlock(size_t block, ByteWriter& bytes,
                                   std::vector<Entry>& entries) const {
-  const uint64_t start = block == 0 ? 0 : blocks_[block - 1].end;
+  const uint64_t start = blocks_[block].start;
   bytes.Clear();
   RETURN_IF_ERROR(records_.Read(start, blocks_[block].end - start, bytes));
   entries.clear();

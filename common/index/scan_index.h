@@ -30,10 +30,12 @@ class ScanIndex final : public Snapshot {
   // A run of whole records. Keys that share a token are in one block.
   struct Block {
     Token last_token;
+    uint64_t start;
     uint64_t end;
   };
 
-  absl::Status Append(std::span<const Entry> entries);
+  // Writes the entries, and returns their blocks, with places counted from the start of `records`.
+  static std::vector<Block> WriteBlocks(std::span<const Entry> entries, ByteWriter& records);
   // The first block that may hold this token or a later one.
   size_t BlockFrom(Token token) const;
   absl::Status LoadBlock(size_t block, ByteWriter& bytes, std::vector<Entry>& entries) const;
@@ -42,7 +44,9 @@ class ScanIndex final : public Snapshot {
   Tokenizer token_of_;
   uint64_t rows_ = 0;
   MerkleTree tree_;
+  // Bucket after bucket, in the order in which they were finished.
   Tape records_;
+  // In order of token.
   std::vector<Block> blocks_;
 };
 

@@ -28,6 +28,12 @@ Digest Digest::Of(const Element& element) {
           .square_sum = Square(Reduce(HashOf(element, HashLabel::kDigestSquare)))};
 }
 
+[[gnu::flatten]] Digest Digest::OfAll(std::span<const Entry> entries) {
+  Digest digest;
+  for (const Entry& entry : entries) digest += Of(entry.element);
+  return digest;
+}
+
 Digest& Digest::operator+=(const Digest& other) {
   count += other.count;
   xored ^= other.xored;

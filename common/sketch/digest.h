@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "common/row/element.h"
 
@@ -16,6 +17,7 @@ struct Digest {
   uint64_t square_sum = 0;
 
   static Digest Of(const Element& element);
+  static Digest OfAll(std::span<const Entry> entries);
 
   // The union with a disjoint set.
   Digest& operator+=(const Digest& other);

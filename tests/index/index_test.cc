@@ -75,6 +75,33 @@ RC_GTEST_PROP(ScanIndex, ReadsBackInOrderUnderAnyBudget, (uint64_t seed)) {
   RC_ASSERT(within == rows);
 }
 
+// Enough rows for two threads.
+TEST(ScanIndex, SortsOnSeveralThreadsAsOnOne) {
+  const TemporaryFolder folder;
+  PagePool pool(8'000'000, folder.path());
+  const Hasher hasher(Seed{}, HashAlgorithm::kXxh3);
+  ByteWriter records;
+  for (uint64_t row = 0; row < 500'000; ++row)
+    WriteEntryBody({{0, {row, 1}}, BytesOf(row)}, records);
+  const auto filled = [&] {
+    auto sorter = std::make_unique<BucketSorter>(pool, Schema{{{"k", {}}}, {0}}, hasher);
+    Must(sorter->Add(records.view()));
+    return sorter;
+  };
+  const auto index = Must(ScanIndex::Build(*filled(), pool, {}));
+  Must(filled()->Drain([&](uint32_t bucket, std::span<const Entry> entries) {
+    Sha256 hash;
+    Digest digest;
+    for (const Entry& entry : entries) {
+      hash.Add(BytesOf(entry.element));
+      digest += Digest::Of(entry.element);
+    }
+    EXPECT_EQ(Must(index->StrongHash(bucket)), hash.Finish());
+    EXPECT_EQ(index->tree().DigestOf(BucketPrefix(bucket)), digest);
+    return absl::OkStatus();
+  }));
+}
+
 TEST(ScanIndex, SpillsPastItsBudgetAndLeavesNoFile) {
   const TemporaryFolder folder;
   PagePool pool(100'000, folder.path());
