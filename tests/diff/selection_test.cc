@@ -59,6 +59,27 @@ TEST(Selection, TakesEveryUserTableOfEitherSide) {
   EXPECT_FALSE(selection->is_narrowed);
 }
 
+TEST(Selection, PairsNamesAcrossStylesWhereNothingElseFits) {
+  EXPECT_THAT(Pairs(Select("OrderItems _log q1_1", "order_items log q11")),
+              ElementsAre("_log: _log -", "log: - log", "OrderItems: OrderItems order_items",
+                          "q11: - q11", "q1_1: q1_1 -"));
+  EXPECT_THAT(Pairs(Select("AB", "ab a_b")), ElementsAre("a_b: - a_b", "AB: AB ab"));
+  EXPECT_THAT(Pairs(Select("AB", "a-b a_b")), ElementsAre("a-b: - a-b", "a_b: - a_b", "AB: AB -"));
+}
+
+TEST(Selection, EitherNameOfAPairPicksItOut) {
+  for (const std::string name : {"OrderItems", "order_items"}) {
+    const auto named = Select("OrderItems t", "order_items t", {.tables = {name}});
+    EXPECT_THAT(Pairs(named), ElementsAre(name + ": OrderItems order_items"));
+    EXPECT_EQ(named->tasks.at(0).restyled, (NamePair{"OrderItems", "order_items"}));
+    EXPECT_THAT(Pairs(Select("OrderItems t", "order_items t", {.excluded_tables = {name}})),
+                ElementsAre("t: t t"));
+  }
+  const std::string by_hand = "[datasets.AB]\ntarget_table = 'other'";
+  EXPECT_THAT(Pairs(Select("AB", "a_b other", {}, by_hand)),
+              ElementsAre("a_b: - a_b", "AB: AB other"));
+}
+
 TEST(Selection, ANameOutranksAnExclusionAndIsNotTakenTwice) {
   const std::string all = "log_1 log_2 log_old other totals@";
   const auto selection = Select(

@@ -10,6 +10,7 @@
 #include "client/diff/command_line.h"
 #include "client/diff/job_file.h"
 #include "common/config/config.h"
+#include "common/row/instants.h"
 #include "common/source/file_options.h"
 #include "tests/support/testing.h"
 
@@ -28,6 +29,8 @@ std::string Show(const TableSpec& spec) {
   add("key", join(spec.rules.key));
   add("exclude", join(spec.rules.exclude));
   for (const auto& [column, type] : spec.rules.types) add("type:" + column, NameOf(type));
+  for (const auto& [column, unit] : spec.rules.epochs)
+    add("epoch:" + column, std::string(NameOf(unit)));
   for (const auto& [from, to] : spec.rules.renames) add("rename:" + from, to);
   const ValueRules& values = spec.rules.values;
   if (values.timestamp_precision) add("precision", std::to_string(*values.timestamp_precision));
@@ -107,6 +110,7 @@ TEST(TableOptions, EachMeansTheSameInAllThreePlaces) {
       {{"--type", "a=uuid", "--type", "b=date"},
        "types = { a = 'uuid', b = 'date' }",
        "type:a=uuid type:b=date"},
+      {{"--epoch", "at=ms"}, "epoch = { at = 'ms' }", "epoch:at=ms"},
       {{"--rename", "mail=email"}, "rename = { mail = 'email' }", "rename:mail=email"},
       {{"--timestamp-precision=0"}, "timestamp_precision = 0", "precision=0"},
       {{"--number-scale=2"}, "number_scale = 2", "scale=2"},
@@ -204,6 +208,7 @@ TEST(TableOptions, ADatasetRefusesWhatCannotApplyToIt) {
   EXPECT_EQ(Must(Dataset("url = 'sqlite:x'\nquery = 'select 1'")).table, "d");
   for (const auto& [toml, why] : std::vector<std::pair<std::string, std::string>>{
            {pushed + "filter = 'id > 1'", "filter: unknown key"},
+           {pushed + "epoch.id = 's'", "must declare each of these as a timestamp"},
            {many + "query = 'select 1'", "query: it takes the place of one `table`"},
            {many + "follow = true\nper_table.t.query = 'select 1'", "a query cannot be followed"},
            {many + "per_table.t.heartbeat = 'a.b'", "per_table.t.heartbeat: unknown key"},
