@@ -149,16 +149,22 @@ absl::Status CheckDataset(const Config& config, const std::string& name,
           : nullptr;
   const bool has_stream = log != nullptr && CheckServer(*log, "dataset " + name, dataset.url,
                                                         urls_by_claim, findings, stop);
-  ASSIGN_OR_RETURN(const std::vector<std::string> labels,
-                   ListDatasetTables(dataset, *database, stop));
+  const auto subject_of = [&](const std::string& label) {
+    return fmt::format("{} in dataset {}", label, name);
+  };
+  const absl::StatusOr<DatasetMembers> members = DatasetMembers::List(dataset, *database, stop);
+  if (!dataset.table.empty() && !findings.Require(subject_of(dataset.table), members.status()))
+    return absl::OkStatus();
+  RETURN_IF_ERROR(members.status());
+  ASSIGN_OR_RETURN(const std::vector<std::string> labels, members->CheckedLabels(*database, stop));
   for (const std::string& label : labels) {
-    const std::string subject = fmt::format("{} in dataset {}", label, name);
-    const absl::StatusOr<TableView> table = FindDatasetTable(dataset, label, *database, stop);
+    const std::string subject = subject_of(label);
+    const absl::StatusOr<TableView> table = members->Find(label);
     if (!findings.Require(subject, table.status()) ||
         !findings.Add(subject, database->Check(table->name, stop)))
       continue;
     const absl::StatusOr<TablePlan> plan =
-        PlanDatasetTable(dataset, Hasher(config.seed, dataset.hash), label, *database, stop);
+        members->Plan(label, Hasher(config.seed, dataset.hash), *database, stop);
     if (!findings.Require(subject, plan.status())) continue;
     NoteKey(subject, plan->layout, findings);
     NoteInflow(subject, database->ReadPosition(*table, stop), findings);

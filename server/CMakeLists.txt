@@ -11,7 +11,7 @@ reckon_library(server
   SOURCES *.cc dataset/*.cc ingest/*.cc jobs/*.cc metrics/*.cc node/*.cc repair/*.cc rpc/*.cc
   EXCEPT main.cc
   USES reckon_catalog reckon_follow reckon_repair gRPC::grpc++_reflection prometheus-cpp::core
-       ${MICROHTTPD_LIBRARY})
+       PkgConfig::libzstd ${MICROHTTPD_LIBRARY})
 
 add_executable(reckond main.cc)
 target_link_libraries(reckond PRIVATE reckon_server CLI11::CLI11)

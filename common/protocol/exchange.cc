@@ -13,21 +13,6 @@
 #include "common/protocol/limits.h"
 
 namespace reckon {
-namespace {
-
-absl::Status CheckDistinctDaemons(const SidePair& sides) {
-  std::vector<uint64_t> instances;
-  for (const Side* side : {&sides.source, &sides.target}) {
-    for (const v1::Header& header : side->headers()) instances.push_back(header.instance());
-  }
-  std::erase(instances, 0);
-  std::ranges::sort(instances);
-  if (std::ranges::adjacent_find(instances) == instances.end()) return absl::OkStatus();
-  return Fail(Reason::kBadInput,
-              "two addresses lead to the same daemon, which would be compared with itself");
-}
-
-}  // namespace
 
 absl::Status Exchange::Open(Side::ProgressVisitor on_progress) {
   NoteStep(Step::kHeader);
@@ -115,7 +100,7 @@ absl::Status Exchange::ExchangeHeaders() {
     return Fail(Reason::kIncompatible,
                 "a sharded table needs a key, and this one has none; declare one with `key`");
   }
-  return CheckDistinctDaemons(sides_);
+  return CheckDistinctDaemons(sides_.source.headers(), sides_.target.headers());
 }
 
 absl::Status Exchange::FindSuspects(SuspectVisitor visit) {

@@ -228,4 +228,17 @@ absl::Status CheckHeaders(const v1::Header& source, const v1::Header& target) {
   return CheckField("schema id", source.schema_id(), target.schema_id());
 }
 
+absl::Status CheckDistinctDaemons(std::span<const v1::Header> source,
+                                  std::span<const v1::Header> target) {
+  std::vector<uint64_t> instances;
+  for (const std::span<const v1::Header> side : {source, target}) {
+    for (const v1::Header& header : side) instances.push_back(header.instance());
+  }
+  std::erase(instances, 0);
+  std::ranges::sort(instances);
+  if (std::ranges::adjacent_find(instances) == instances.end()) return absl::OkStatus();
+  return Fail(Reason::kBadInput,
+              "two addresses lead to the same daemon, which would be compared with itself");
+}
+
 }  // namespace reckon

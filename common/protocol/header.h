@@ -20,4 +20,8 @@ std::vector<v1::Conversion> ConversionsIn(const v1::Header& header, std::string_
 // column, and the setting that would settle it.
 absl::Status CheckHeaders(const v1::Header& source, const v1::Header& target);
 
+// Takes the headers of each side's shards, and fails if two come from one daemon.
+absl::Status CheckDistinctDaemons(std::span<const v1::Header> source,
+                                  std::span<const v1::Header> target);
+
 }  // namespace reckon

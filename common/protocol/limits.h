@@ -38,6 +38,10 @@ inline constexpr size_t kMaxWantedRows = 250'000;
 inline constexpr size_t kMaxWantedBytes = 32 << 20;
 inline constexpr absl::Duration kMaxWriterWait = absl::Seconds(10);
 
+// The tables of one GetRoots, and the bytes of its answer.
+inline constexpr size_t kMaxRootsPerRequest = 10'000;
+inline constexpr size_t kMaxRootsBytes = 32 << 20;
+
 // Each poll of a heartbeat reads all of its rows, and they fit one frame.
 inline constexpr size_t kMaxHeartbeatRows = 10'000;
 

@@ -44,6 +44,10 @@ absl::Duration ToDuration(const google::protobuf::Duration& message) {
   return absl::Seconds(message.seconds()) + absl::Nanoseconds(message.nanos());
 }
 
+absl::Duration FromMicros(uint64_t micros) {
+  return absl::Microseconds(std::min<uint64_t>(micros, INT64_MAX));
+}
+
 v1::Boundary ToMessage(const Boundary& boundary) {
   v1::Boundary message;
   *message.mutable_as_of() = ToTimestamp(boundary.as_of);

@@ -33,6 +33,7 @@ absl::Time ToTime(const google::protobuf::Timestamp& timestamp);
 
 google::protobuf::Duration ToMessage(absl::Duration duration);
 absl::Duration ToDuration(const google::protobuf::Duration& message);
+absl::Duration FromMicros(uint64_t micros);
 
 v1::Boundary ToMessage(const Boundary& boundary);
 

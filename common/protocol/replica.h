@@ -22,8 +22,10 @@ namespace reckon {
 namespace v1 {
 class Diagnose;
 class Diagnosis;
+class GetRoots;
 class Header;
 class Open;
+class Roots;
 }  // namespace v1
 
 // What a side states about itself before any summary.
@@ -151,6 +153,9 @@ struct Host {
   // Takes the place of `open` for a request that has `for_repair`.
   std::function<absl::StatusOr<std::unique_ptr<Replica>>(const v1::Open&, std::stop_token)>
       open_for_repair;
+  // Only a daemon has these two. The first shows all that feeds any of the dataset's tables.
+  Call<v1::Position> read_whole_position;
+  std::function<absl::Status(const v1::GetRoots&, v1::Roots&, const std::stop_token&)> read_roots;
 };
 
 }  // namespace reckon

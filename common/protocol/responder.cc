@@ -12,10 +12,6 @@
 namespace reckon {
 namespace {
 
-absl::Duration FromMicros(uint64_t micros) {
-  return absl::Microseconds(std::min<uint64_t>(micros, INT64_MAX));
-}
-
 void WriteLocalWrites(const Boundary& boundary, ByteWriter& out) {
   if (boundary.local_writes == nullptr) return;
   for (const auto& [token, micros] : *boundary.local_writes) {
@@ -38,7 +34,7 @@ absl::Status Responder::Answer(const v1::ExchangeRequest& request) {
 
 absl::Status Responder::Dispatch(const v1::ExchangeRequest& request) {
   if (request.has_open() != (snapshot_ == nullptr) && !request.has_position() &&
-      !request.has_heartbeat()) {
+      !request.has_heartbeat() && !request.has_roots()) {
     return Fail(Reason::kProtocolError, "an exchange has one Open, as its first request");
   }
   if (request.ByteSizeLong() > kMaxFrameBytes)
@@ -90,6 +86,9 @@ absl::Status Responder::Dispatch(const v1::ExchangeRequest& request) {
     case v1::ExchangeRequest::kLocalWrites:
       WriteLocalWrites(snapshot_->boundary(), data_);
       break;
+    case v1::ExchangeRequest::kRoots:
+      RETURN_IF_ERROR(WriteRoots(request.roots()));
+      break;
     case v1::ExchangeRequest::REQUEST_NOT_SET:
       return Fail(Reason::kProtocolError, "a request is of no kind that this version knows");
   }
@@ -133,10 +132,11 @@ ScanObserver Responder::ProgressEmitter() {
 absl::Status Responder::EmitPosition(const v1::GetPosition& request) {
   v1::ExchangeResponse frame;
   frame.set_last(true);
+  const auto& read = request.every_table() && host_.read_whole_position ? host_.read_whole_position
+                                                                        : host_.read_position;
   ASSIGN_OR_RETURN(*frame.mutable_position(),
-                   replica_ != nullptr
-                       ? replica_->ReadPosition()
-                       : host_.read_position(request.dataset(), request.table(), stop_));
+                   replica_ != nullptr ? replica_->ReadPosition()
+                                       : read(request.dataset(), request.table(), stop_));
   return emit_(std::move(frame));
 }
 
@@ -293,6 +293,18 @@ absl::Status Responder::WriteDiagnosis(const v1::Diagnose& question) {
     answer.set_obstacle(ValidUtf8(MessageOf(answered)));
   }
   data_.Sized(answer.SerializeAsString());
+  return absl::OkStatus();
+}
+
+absl::Status Responder::WriteRoots(const v1::GetRoots& request) {
+  if (!host_.read_roots) return Fail(Reason::kProtocolError, "only a daemon keeps roots");
+  if (std::cmp_greater(request.tables_size(), kMaxRootsPerRequest)) {
+    return Fail(Reason::kProtocolError, "a request asks for more than {} roots",
+                kMaxRootsPerRequest);
+  }
+  v1::Roots roots;
+  RETURN_IF_ERROR(host_.read_roots(request, roots, stop_));
+  data_.Sized(roots.SerializeAsString());
   return absl::OkStatus();
 }
 

@@ -44,6 +44,7 @@ class Responder {
   absl::Status WriteKeys(const v1::GetKeys& request);
   absl::Status WriteRows(absl::Duration writer_wait);
   absl::Status WriteDiagnosis(const v1::Diagnose& question);
+  absl::Status WriteRoots(const v1::GetRoots& request);
 
   absl::Status CollectWanted(const v1::GetRows& request);
   absl::StatusOr<Scope> ParseScope(const v1::Scope& message) const;

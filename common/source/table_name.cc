@@ -7,6 +7,7 @@
 #include <set>
 
 #include "common/base/text.h"
+#include "common/source/table_index.h"
 
 namespace reckon {
 
@@ -38,11 +39,11 @@ bool IsPattern(std::string_view name) {
 std::vector<TableName> SelectTables(std::span<const TableName> tables,
                                     std::span<const std::string> included,
                                     std::span<const std::string> excluded) {
-  std::vector<TableName> named;
+  const TableIndex index(tables);
+  std::map<std::string, std::vector<TableName>> named_by_label;
   for (const std::string& name : included) {
-    if (absl::StatusOr<TableName> table = FindTable(tables, name); table.ok()) {
-      named.push_back(*std::move(table));
-    }
+    if (const absl::StatusOr<TableName> table = index.Find(name); table.ok())
+      named_by_label[table->label()].push_back(*table);
   }
   std::vector<TableName> selected;
   std::ranges::copy_if(tables, std::back_inserter(selected), [&](const TableName& table) {
@@ -50,7 +51,8 @@ std::vector<TableName> SelectTables(std::span<const TableName> tables,
       return fnmatch(pattern.c_str(), table.label().c_str(), FNM_NOESCAPE) == 0 ||
              fnmatch(pattern.c_str(), table.qualified().c_str(), FNM_NOESCAPE) == 0;
     };
-    return std::ranges::count(named, table) > 0 ||
+    const auto named = named_by_label.find(table.label());
+    return (named != named_by_label.end() && std::ranges::count(named->second, table) > 0) ||
            (table.is_user_table && std::ranges::any_of(included, fits) &&
             std::ranges::none_of(excluded, fits));
   });

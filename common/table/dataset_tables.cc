@@ -32,13 +32,6 @@ TableName OrItsQuery(const DatasetTables& dataset, TableName table) {
   return TableName{.is_user_table = false, .alias = table.label()};
 }
 
-absl::StatusOr<TableName> FindMember(const DatasetTables& dataset, const std::string& label,
-                                     Database& database, const std::stop_token& stop) {
-  ASSIGN_OR_RETURN(const Tables members, Members(dataset, database, stop));
-  ASSIGN_OR_RETURN(TableName table, FindTable(members, label));
-  return OrItsQuery(dataset, std::move(table));
-}
-
 absl::Status CheckColumns(const TableSpec& spec, std::span<const Schema> schemas) {
   const std::optional<std::string> column = FindUnknownColumn(spec, schemas);
   if (!column) return absl::OkStatus();
@@ -96,48 +89,53 @@ const TableSpec& DatasetTables::SpecFor(const std::string& label) const {
   return spec;
 }
 
-absl::StatusOr<std::vector<std::string>> ListDatasetTables(const DatasetTables& dataset,
-                                                           Database& database,
-                                                           const std::stop_token& stop) {
+absl::StatusOr<DatasetMembers> DatasetMembers::List(const DatasetTables& dataset,
+                                                    Database& database,
+                                                    const std::stop_token& stop) {
+  ASSIGN_OR_RETURN(Tables members, Members(dataset, database, stop));
+  return DatasetMembers(dataset, std::move(members));
+}
+
+absl::StatusOr<std::vector<std::string>> DatasetMembers::CheckedLabels(
+    Database& database, const std::stop_token& stop) const {
+  const DatasetTables& dataset = *dataset_;
   if (!dataset.table.empty()) return std::vector{dataset.table};
-  ASSIGN_OR_RETURN(const Tables members, Members(dataset, database, stop));
   if (std::ranges::any_of(dataset.tables, IsPattern))
     RETURN_IF_ERROR(database.CheckAllTablesShow(stop));
-  RETURN_IF_ERROR(CheckEntries(dataset, members, database, stop));
-  RETURN_IF_ERROR(CheckColumnsAmong(dataset, dataset.spec, members, database, stop));
+  RETURN_IF_ERROR(CheckEntries(dataset, tables_, database, stop));
+  RETURN_IF_ERROR(CheckColumnsAmong(dataset, dataset.spec, tables_, database, stop));
   std::vector<std::string> labels;
-  for (const TableName& table : members) labels.push_back(table.label());
+  for (const TableName& table : tables_) labels.push_back(table.label());
   for (const std::string& name : dataset.tables) {
-    if (SelectTables(members, {&name, 1}, {}).empty()) labels.push_back(name);
+    if (!index_.Find(name).ok() && SelectTables(tables_, {&name, 1}, {}).empty())
+      labels.push_back(name);
   }
   return labels;
 }
 
-absl::StatusOr<Tables> ListDatasetMembers(const DatasetTables& dataset, Database& database,
-                                          const std::stop_token& stop) {
-  ASSIGN_OR_RETURN(Tables members, Members(dataset, database, stop));
-  for (TableName& table : members) table = OrItsQuery(dataset, std::move(table));
-  return members;
+Tables DatasetMembers::tables() const {
+  Tables tables;
+  for (const TableName& table : tables_) tables.push_back(OrItsQuery(*dataset_, table));
+  return tables;
 }
 
-absl::StatusOr<TableView> FindDatasetTable(const DatasetTables& dataset, const std::string& label,
-                                           Database& database, const std::stop_token& stop) {
-  ASSIGN_OR_RETURN(const TableName table, FindMember(dataset, label, database, stop));
-  return ViewOf(table, dataset.SpecFor(table.label()), kSource);
+absl::StatusOr<TableView> DatasetMembers::Find(const std::string& label) const {
+  ASSIGN_OR_RETURN(const TableName table, index_.Find(label));
+  return ViewOf(OrItsQuery(*dataset_, table), dataset_->SpecFor(table.label()), kSource);
 }
 
-absl::StatusOr<TablePlan> PlanDatasetTable(const DatasetTables& dataset, const Hasher& hasher,
-                                           const std::string& label, Database& database,
-                                           const std::stop_token& stop) {
-  ASSIGN_OR_RETURN(const TableName table, FindMember(dataset, label, database, stop));
-  const TableSpec& spec = dataset.SpecFor(table.label());
+absl::StatusOr<TablePlan> DatasetMembers::Plan(const std::string& label, const Hasher& hasher,
+                                               Database& database,
+                                               const std::stop_token& stop) const {
+  ASSIGN_OR_RETURN(const TableView table, Find(label));
+  const TableSpec& spec = dataset_->SpecFor(table.name.label());
   const auto describe = [&](Role, const TableView& view) -> absl::StatusOr<TableInfo> {
     ASSIGN_OR_RETURN(TableInfo info, database.Describe(view, stop));
     // With several tables, a column may be another table's, so the listing checks them instead.
-    if (!dataset.table.empty()) RETURN_IF_ERROR(CheckColumns(spec, {&info.schema, 1}));
+    if (!dataset_->table.empty()) RETURN_IF_ERROR(CheckColumns(spec, {&info.schema, 1}));
     return info;
   };
-  return PlanTable(table, spec, hasher, describe);
+  return PlanTable(table.name, spec, hasher, describe);
 }
 
 }  // namespace reckon

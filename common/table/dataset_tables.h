@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "common/source/table_index.h"
 #include "common/table/plan.h"
 
 namespace reckon {
@@ -26,22 +27,34 @@ struct DatasetTables {
   const TableSpec& SpecFor(const std::string& label) const;
 };
 
-// Returns the labels of the dataset's tables, and any of its names or patterns that fits none. It
-// fails if a setting names a column or table that is not there.
-absl::StatusOr<std::vector<std::string>> ListDatasetTables(const DatasetTables& dataset,
-                                                           Database& database,
-                                                           const std::stop_token& stop);
+// The tables that a dataset stood for when its database was listed. The dataset must outlive it.
+// Thread-safe.
+class DatasetMembers {
+ public:
+  // Fails for a dataset of one table that is not there.
+  static absl::StatusOr<DatasetMembers> List(const DatasetTables& dataset, Database& database,
+                                             const std::stop_token& stop);
 
-// The tables themselves, unchecked. One that is read through a query has only a label.
-absl::StatusOr<std::vector<TableName>> ListDatasetMembers(const DatasetTables& dataset,
-                                                          Database& database,
-                                                          const std::stop_token& stop);
+  // Returns their labels, and any of the dataset's names or patterns that fits none. It fails if a
+  // setting names a column or table that is not there.
+  absl::StatusOr<std::vector<std::string>> CheckedLabels(Database& database,
+                                                         const std::stop_token& stop) const;
 
-// These two fail for a table that is not part of the dataset, even if the database has it.
-absl::StatusOr<TableView> FindDatasetTable(const DatasetTables& dataset, const std::string& label,
-                                           Database& database, const std::stop_token& stop);
-absl::StatusOr<TablePlan> PlanDatasetTable(const DatasetTables& dataset, const Hasher& hasher,
-                                           const std::string& label, Database& database,
-                                           const std::stop_token& stop);
+  // Unchecked. One that is read through a query has only a label.
+  std::vector<TableName> tables() const;
+
+  // These two fail for a table that is not part of the dataset, even if the database has it.
+  absl::StatusOr<TableView> Find(const std::string& label) const;
+  absl::StatusOr<TablePlan> Plan(const std::string& label, const Hasher& hasher, Database& database,
+                                 const std::stop_token& stop) const;
+
+ private:
+  DatasetMembers(const DatasetTables& dataset, std::vector<TableName> tables)
+      : dataset_(&dataset), tables_(std::move(tables)), index_(tables_) {}
+
+  const DatasetTables* dataset_;
+  std::vector<TableName> tables_;
+  TableIndex index_;
+};
 
 }  // namespace reckon

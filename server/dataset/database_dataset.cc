@@ -6,7 +6,9 @@
 #include "common/base/file.h"
 #include "common/base/signals.h"
 #include "common/base/text.h"
+#include "common/protocol/header.h"
 #include "common/protocol/messages.h"
+#include "common/protocol/roots.h"
 #include "common/table/dataset_tables.h"
 #include "common/table/heartbeat.h"
 #include "server/dataset/dataset_catalog.h"
@@ -50,17 +52,42 @@ DatabaseDataset::~DatabaseDataset() {
 }
 
 absl::StatusOr<std::vector<std::string>> DatabaseDataset::ListTables(const std::stop_token& stop) {
-  ASSIGN_OR_RETURN(auto database, database_.Borrow(stop));
-  ASSIGN_OR_RETURN(std::vector<std::string> labels, ListDatasetTables(config_, *database, stop));
-  database.reset();
+  std::vector<std::string> labels = {config_.table};
+  if (config_.table.empty()) {
+    ASSIGN_OR_RETURN(const auto database, database_.Borrow(stop));
+    ASSIGN_OR_RETURN(const MembersPtr members, ListMembers(*database, stop));
+    ASSIGN_OR_RETURN(labels, members->CheckedLabels(*database, stop));
+  }
   SetTables(labels);
   return labels;
+}
+
+absl::StatusOr<DatabaseDataset::MembersPtr> DatabaseDataset::ListMembers(
+    Database& database, const std::stop_token& stop) const {
+  const absl::Time start = SteadyNow();
+  ASSIGN_OR_RETURN(DatasetMembers listed, DatasetMembers::List(config_, database, stop));
+  auto members = std::make_shared<const DatasetMembers>(std::move(listed));
+  absl::MutexLock lock(&mutex_);
+  if (config_.table.empty() && start > listed_at_) {
+    members_ = members;
+    listed_at_ = start;
+  }
+  return members;
+}
+
+absl::StatusOr<DatabaseDataset::MembersPtr> DatabaseDataset::MembersWith(
+    const std::string& label, Database& database, const std::stop_token& stop) const {
+  if (absl::MutexLock lock(&mutex_);
+      listed_at_ > SteadyNow() - kListingInterval && members_->Find(label).ok())
+    return members_;
+  return ListMembers(database, stop);
 }
 
 absl::StatusOr<TablePlan> DatabaseDataset::Plan(const std::string& label,
                                                 const std::stop_token& stop) const {
   ASSIGN_OR_RETURN(const auto database, database_.Borrow(stop));
-  return PlanDatasetTable(config_, hasher_, label, *database, stop);
+  ASSIGN_OR_RETURN(const MembersPtr members, MembersWith(label, *database, stop));
+  return members->Plan(label, hasher_, *database, stop);
 }
 
 absl::StatusOr<std::unique_ptr<Replica>> DatabaseDataset::Open(const std::string& table,
@@ -79,10 +106,54 @@ absl::StatusOr<std::unique_ptr<Replica>> DatabaseDataset::Open(const std::string
 absl::StatusOr<v1::Position> DatabaseDataset::ReadPosition(const std::string& table,
                                                            const std::stop_token& stop) {
   ASSIGN_OR_RETURN(const auto database, database_.Borrow(stop));
-  return database->ReadPosition(
-      FindDatasetTable(config_, table.empty() ? config_.table : table, *database, stop)
-          .value_or(TableView()),
-      stop);
+  const std::string& label = table.empty() ? config_.table : table;
+  const MembersPtr members = MembersWith(label, *database, stop).value_or(nullptr);
+  return database->ReadPosition(members ? members->Find(label).value_or(TableView()) : TableView(),
+                                stop);
+}
+
+absl::StatusOr<v1::Position> DatabaseDataset::ReadWholePosition(const std::stop_token& stop) {
+  ASSIGN_OR_RETURN(const auto database, database_.Borrow(stop));
+  // A query may read any table, so all that feeds the database counts for it.
+  return database->ReadPosition({.options = {.query = "SELECT 1"}}, stop);
+}
+
+absl::Status DatabaseDataset::ReadRoots(const v1::GetRoots& request, v1::Roots& roots,
+                                        const std::stop_token& stop) {
+  const absl::Time not_before = SteadyNow() - FromMicros(request.max_age_micros());
+  // Each table that is asked for and followed, with the place of its answer.
+  FollowedTables followed;
+  std::vector<std::pair<TableName, TableRoot*>> answers;
+  {
+    absl::MutexLock lock(&mutex_);
+    if (follower_ == nullptr || members_ == nullptr)
+      return Fail(Reason::kNoState, "dataset {} follows no list of tables", name_);
+    for (const std::string& label : request.tables()) {
+      TableRoot* const answer = roots.add_tables();
+      absl::StatusOr<TableView> view = members_->Find(label);
+      const auto table = view.ok() ? tables_.find(view->name.label()) : tables_.end();
+      if (table == tables_.end()) continue;
+      followed.push_back(table->second->followed());
+      answers.emplace_back(std::move(view->name), answer);
+    }
+  }
+  const ScanObserver unobserved = [](uint64_t, uint64_t) { return absl::OkStatus(); };
+  ASSIGN_OR_RETURN(const std::vector<FollowedTable::Pinned> pins,
+                   FollowedTable::PinAll(followed, not_before,
+                                         {FromMicros(request.timeout_micros()), unobserved, stop}));
+  Identity identity{name_, {}, hasher_, resources_.instance, "", config_.share_values};
+  *roots.mutable_header() = MakeHeader(identity);
+  for (size_t i = 0; i < pins.size(); ++i) {
+    const auto& [name, answer] = answers[i];
+    // The label may have come to mean another table than the one that is followed.
+    if (pins[i].snapshot == nullptr || pins[i].captured->plan.table.name.sql() != name.sql())
+      continue;
+    identity.schema = pins[i].captured->plan.layout.schema();
+    *answer = MakeTableRoot(identity, *pins[i].snapshot);
+    if (const std::optional<CutOff>& cut_off = config_.SpecFor(name.label()).ignore_newer)
+      answer->set_ignore_newer(cut_off->text());
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<v1::Heartbeat> DatabaseDataset::ReadHeartbeat(const std::stop_token& stop) {

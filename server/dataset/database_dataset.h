@@ -24,6 +24,9 @@ class DatabaseDataset final : public Dataset {
                                                 std::stop_token stop) override;
   absl::StatusOr<v1::Position> ReadPosition(const std::string& table,
                                             const std::stop_token& stop) override;
+  absl::StatusOr<v1::Position> ReadWholePosition(const std::stop_token& stop) override;
+  absl::Status ReadRoots(const v1::GetRoots& request, v1::Roots& roots,
+                         const std::stop_token& stop) override;
   absl::StatusOr<v1::Heartbeat> ReadHeartbeat(const std::stop_token& stop) override;
   absl::Status ReadCatalog(const v1::ReadCatalogRequest& request, v1::Catalog& catalog,
                            const std::stop_token& stop) override;
@@ -39,7 +42,13 @@ class DatabaseDataset final : public Dataset {
 
  private:
   using Tables = std::map<std::string, std::shared_ptr<DatabaseTable>>;
+  using MembersPtr = std::shared_ptr<const DatasetMembers>;
 
+  absl::StatusOr<MembersPtr> ListMembers(Database& database, const std::stop_token& stop) const;
+  // The latest listing, if it is recent and has this table, and otherwise a new one. Each job
+  // begins with a listing, so none is served from before it began.
+  absl::StatusOr<MembersPtr> MembersWith(const std::string& label, Database& database,
+                                         const std::stop_token& stop) const;
   std::shared_ptr<DatabaseTable> TableOf(const std::string& label);
   Tables tables() const;
   // Adds these tables, and discards the state of the others.
@@ -57,6 +66,9 @@ class DatabaseDataset final : public Dataset {
 
   mutable absl::Mutex mutex_;
   Tables tables_ ABSL_GUARDED_BY(mutex_);
+  // The latest listing of a dataset of several tables, and when it began.
+  mutable MembersPtr members_ ABSL_GUARDED_BY(mutex_);
+  mutable absl::Time listed_at_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
 };
 
 }  // namespace reckon

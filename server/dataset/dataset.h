@@ -47,6 +47,17 @@ class Dataset {
   virtual absl::StatusOr<v1::Position> ReadPosition(const std::string& table,
                                                     const std::stop_token& stop) = 0;
 
+  // Shows all that feeds any of its tables.
+  virtual absl::StatusOr<v1::Position> ReadWholePosition(const std::stop_token& stop) {
+    return ReadPosition("", stop);
+  }
+
+  // Gives the roots of those of the tables that are followed and current. It scans nothing.
+  virtual absl::Status ReadRoots(const v1::GetRoots& /*request*/, v1::Roots& /*roots*/,
+                                 const std::stop_token& /*stop*/) {
+    return Fail(Reason::kNoState, "a pushed dataset follows no tables");
+  }
+
   virtual absl::StatusOr<v1::Heartbeat> ReadHeartbeat(const std::stop_token& /*stop*/) {
     return Fail(Reason::kBadInput, "a pushed dataset has no heartbeat");
   }

@@ -33,7 +33,8 @@ absl::StatusOr<v1::Catalog> ReadDatasetCatalog(const DatasetTables& dataset,
                                                Database& database, const std::stop_token& stop) {
   CatalogScope scope = ScopeOfPatterns(dataset.tables);
   scope.is_whole = scope.is_whole && !request.tables_only();
-  ASSIGN_OR_RETURN(scope.tables, ListDatasetMembers(dataset, database, stop));
+  ASSIGN_OR_RETURN(const DatasetMembers members, DatasetMembers::List(dataset, database, stop));
+  scope.tables = members.tables();
   const auto rules_of = [&](const std::string& label) -> const Rules& {
     return dataset.SpecFor(label).rules;
   };

@@ -9,6 +9,7 @@
 #include "common/base/sealed.h"
 #include "common/base/text.h"
 #include "common/protocol/messages.h"
+#include "server/jobs/compression.h"
 #include "server/jobs/history_file.h"
 #include "server/jobs/results.h"
 
@@ -47,7 +48,7 @@ bool IsInConfig(const Config& config, const DriftHistory::Subject& subject) {
 
 absl::Status Write(const std::filesystem::path& file, std::span<const StoredHistory> tables) {
   RETURN_IF_ERROR(MakePrivateFolder(file.parent_path()));
-  return ReplaceFile(file, Seal(EncodeHistory(tables)));
+  return ReplaceFile(file, Seal(CompressIfLarge(EncodeHistory(tables))));
 }
 
 }  // namespace
@@ -58,10 +59,10 @@ DriftHistory::Subject DriftHistory::Subject::Of(std::string dataset, std::string
   return {std::move(dataset), std::move(one_node), std::move(other_node), std::move(table)};
 }
 
-DriftHistory::Entry::Entry(DriftHistory& history, Subject subject)
+DriftHistory::Entry::Entry(DriftHistory& history, Subject subject, uint64_t number)
     : history_(history),
       subject_(std::move(subject)),
-      number_(history.NumberComparison()),
+      number_(number),
       before_(history.RowsOf(subject_)),
       dater_(*before_, kMaxDatedRowsPerTable) {}
 
@@ -97,7 +98,7 @@ DriftHistory::DriftHistory(const Config& config)
     : folder_(config.state_dir / "history"), hasher_(config.seed, HashAlgorithm::kSha256) {
   absl::MutexLock lock(&mutex_);
   for (const std::filesystem::path& file : ListFolder(folder_)) {
-    const auto tables = DecodeHistory(ReadSealedFile(file).value_or(""));
+    const auto tables = DecodeHistory(Decompress(ReadSealedFile(file).value_or("")).value_or(""));
     if (!tables) spdlog::warn("history_unreadable file={}", Quoted(file.string()));
     bool is_needed = false;
     for (const auto& [subject, last_same, dated] : tables.value_or(std::vector<StoredHistory>())) {

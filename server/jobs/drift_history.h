@@ -42,7 +42,10 @@ class DriftHistory {
   // The part of one comparison in the history, which must outlive it. Not thread-safe.
   class Entry {
    public:
-    Entry(DriftHistory& history, Subject subject);
+    // The comparison begins now, or else it began when NumberComparison() gave `number`.
+    Entry(DriftHistory& history, Subject subject)
+        : Entry(history, std::move(subject), history.NumberComparison()) {}
+    Entry(DriftHistory& history, Subject subject, uint64_t number);
 
     // Sets `first_seen` in each row for which it is known.
     void Date(v1::Rows& rows);
@@ -60,6 +63,8 @@ class DriftHistory {
 
   // Loads what it has about the datasets, nodes and tables that the config still names.
   explicit DriftHistory(const Config& config);
+
+  uint64_t NumberComparison();
 
   // Takes note that another node's job found the table the same at this moment, which ends the run
   // of every row that was first reported before it.
@@ -82,7 +87,6 @@ class DriftHistory {
     bool is_unsaved = false;
   };
 
-  uint64_t NumberComparison();
   std::shared_ptr<const DatedRows> RowsOf(const Subject& subject);
   void SetRows(const Subject& subject, DatedRows rows, Record& record)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);

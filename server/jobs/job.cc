@@ -20,9 +20,9 @@ constexpr uint32_t kDefaultPageSize = 1000;
 
 // Where a page begins.
 struct Place {
-  // The offset of an event in the report file.
+  // The offset of a record in the report file.
   uint64_t offset = 0;
-  // How many of its rows were on earlier pages.
+  // How many of its rows or summaries were on earlier pages.
   uint64_t skipped = 0;
 };
 
@@ -44,6 +44,12 @@ absl::StatusOr<Place> PlaceOf(const std::string& token, const std::string& job) 
                     ParseCount(rest.substr(0, rest.find('.'))).value_or(0)};
   if (token != TokenOf(place, job)) return BadToken();
   return place;
+}
+
+template <typename T>
+void KeepRun(google::protobuf::RepeatedPtrField<T>& items, uint64_t first, uint64_t count) {
+  items.erase(items.begin() + static_cast<int>(first + count), items.end());
+  items.erase(items.begin(), items.begin() + static_cast<int>(first));
 }
 
 }  // namespace
@@ -95,22 +101,23 @@ void Job::CountStoredEvents() {
   const uint64_t end = file_size(folder_ / kReportFile, ignored);
   absl::MutexLock lock(&mutex_);
   for (uint64_t offset = 0; offset < end;) {
-    const uint64_t start = offset;
-    const absl::StatusOr<v1::ReconcileResponse> event = report->Read(offset, end);
-    if (!event.ok()) break;
-    Count(*event, offset - start);
+    const absl::StatusOr<Events> events = report->Read(offset, end);
+    if (!events.ok()) break;
+    description_.set_report_bytes(offset);
+    for (const v1::ReconcileResponse& event : *events) Count(event);
   }
 }
 
-absl::Status Job::Add(const v1::ReconcileResponse& event) {
+absl::Status Job::Add(std::span<const v1::ReconcileResponse> events) {
   absl::MutexLock lock(&mutex_);
-  if (event.has_progress()) {
-    *description_.mutable_progress() = event.progress();
+  if (events.front().has_progress()) {
+    *description_.mutable_progress() = events.front().progress();
   } else {
     RETURN_IF_ERROR(appended_);
-    const absl::StatusOr<uint64_t> bytes = report_ ? report_->Append(event) : Cancelled();
+    const absl::StatusOr<uint64_t> bytes = report_ ? report_->Append(events) : Cancelled();
     RETURN_IF_ERROR(appended_ = bytes.status());
-    Count(event, *bytes);
+    description_.set_report_bytes(description_.report_bytes() + *bytes);
+    for (const v1::ReconcileResponse& event : events) Count(event);
   }
   NoteChange();
   return absl::OkStatus();
@@ -121,8 +128,7 @@ void Job::NoteChange() {
   changed_.NotifyAll();
 }
 
-void Job::Count(const v1::ReconcileResponse& event, uint64_t bytes) {
-  description_.set_report_bytes(description_.report_bytes() + bytes);
+void Job::Count(const v1::ReconcileResponse& event) {
   description_.clear_progress();
   if (!event.has_summary()) return;
   const v1::Verdict verdict = event.summary().verdict();
@@ -216,8 +222,8 @@ absl::Status Job::Watch(const EventSink& sink, const std::stop_token& stop) cons
   for (std::optional<uint64_t> seen;;) {
     ASSIGN_OR_RETURN(const v1::Job now, AwaitChange(seen, stop));
     while (offset < now.report_bytes()) {
-      ASSIGN_OR_RETURN(const v1::ReconcileResponse event, report.Read(offset, now.report_bytes()));
-      RETURN_IF_ERROR(sink(event));
+      ASSIGN_OR_RETURN(const Events events, report.Read(offset, now.report_bytes()));
+      for (const v1::ReconcileResponse& event : events) RETURN_IF_ERROR(sink(event));
     }
     if (now.state() != v1::Job::STATE_RUNNING)
       return now.has_failure() ? ToStatus(now.failure()) : absl::OkStatus();
@@ -236,18 +242,21 @@ absl::StatusOr<v1::ReadJobResponse> Job::ReadPage(const v1::ReadJobRequest& requ
 
   v1::ReadJobResponse page;
   uint64_t room = request.page_size() == 0 ? kDefaultPageSize : request.page_size();
-  for (const uint64_t first = offset;
-       offset < now.report_bytes() && room > 0 && offset - first < kMaxFrameBytes;) {
+  for (size_t bytes = 0; offset < now.report_bytes() && room > 0 && bytes < kMaxFrameBytes;) {
     uint64_t next = offset;
-    v1::ReconcileResponse& event = *page.add_events();
-    ASSIGN_OR_RETURN(event, report.Read(next, now.report_bytes()));
-    const uint64_t size = event.has_rows() ? event.rows().rows_size() : 1;
+    ASSIGN_OR_RETURN(Events events, report.Read(next, now.report_bytes()));
+    const bool has_rows = events.size() == 1 && events[0].has_rows();
+    const uint64_t size = has_rows ? events[0].rows().rows_size() : events.size();
     if (skipped >= size) return BadToken();
     const uint64_t taken = std::min(room, size - skipped);
-    if (event.has_rows()) {
-      auto& rows = *event.mutable_rows()->mutable_rows();
-      rows.erase(rows.begin() + static_cast<int>(skipped + taken), rows.end());
-      rows.erase(rows.begin(), rows.begin() + static_cast<int>(skipped));
+    if (has_rows) {
+      KeepRun(*events[0].mutable_rows()->mutable_rows(), skipped, taken);
+    } else {
+      KeepRun(events, skipped, taken);
+    }
+    for (v1::ReconcileResponse& event : events) {
+      bytes += event.ByteSizeLong();
+      *page.add_events() = std::move(event);
     }
     room -= taken;
     skipped = (skipped + taken) % size;

@@ -28,8 +28,10 @@ class Job {
   Job(std::filesystem::path folder, v1::Job description)
       : folder_(std::move(folder)), description_(std::move(description)) {}
 
-  // These three are for the thread that runs the job.
-  absl::Status Add(const v1::ReconcileResponse& event);
+  // These four are for the thread that runs the job. Events that are added together are either one,
+  // or all summaries.
+  absl::Status Add(std::span<const v1::ReconcileResponse> events);
+  absl::Status Add(const v1::ReconcileResponse& event) { return Add({&event, 1}); }
   void End(absl::Status outcome);
   std::stop_token stop() const { return stop_.get_token(); }
 
@@ -58,8 +60,7 @@ class Job {
   absl::StatusOr<v1::Job> AwaitChange(std::optional<uint64_t>& seen,
                                       const std::stop_token& stop) const;
   void NoteChange() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  void Count(const v1::ReconcileResponse& event, uint64_t bytes)
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Count(const v1::ReconcileResponse& event) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void CountStoredEvents();
   void NoteUndoLog();
   absl::Status Save(const v1::Job& description) const;

@@ -166,7 +166,7 @@ absl::StatusOr<Jobs::Started> Jobs::Start(const v1::Job& asked, Work work) {
 
 absl::Status Jobs::RunReconcile(Job& job) {
   const v1::Job description = job.Describe();
-  const EventSink sink = [&job](const v1::ReconcileResponse& event) { return job.Add(event); };
+  const EventsSink sink = [&job](auto events) { return job.Add(events); };
   absl::Status outcome = Reconcile(fleet(), description, sink, job.stop());
   // A reload may have removed a peer while the job was comparing with it.
   results_.KeepCurrent(node_.config());

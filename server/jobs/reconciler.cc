@@ -15,6 +15,7 @@
 #include "server/jobs/held_rows.h"
 #include "server/jobs/lineup.h"
 #include "server/jobs/node_catalogs.h"
+#include "server/jobs/round.h"
 #include "server/jobs/table_choice.h"
 #include "server/jobs/table_options.h"
 
@@ -23,9 +24,6 @@ namespace {
 
 using Names = std::vector<std::string>;
 using Target = Lineup::Target;
-
-// For each table of one target: OK, or why it cannot be compared.
-using TableList = std::map<std::string, absl::Status>;
 
 // What one node says that a dataset stands for.
 struct Listing {
@@ -36,13 +34,17 @@ struct Listing {
 // One job's comparisons.
 class Run {
  public:
-  Run(const Fleet& fleet, const v1::Job& job, const EventSink& sink, const std::stop_token& stop)
+  Run(const Fleet& fleet, const v1::Job& job, const EventsSink& sink, const std::stop_token& stop)
       : fleet_(fleet),
         config_(fleet.node.config()),
         dataset_(config_.datasets.at(job.request().dataset())),
         request_(job.request()),
-        logs_only_news_(IsFrequent(config_, job)),
-        sink_(sink),
+        is_periodic_(job.periodic()),
+        is_frequent_(IsFrequent(config_, job)),
+        sink_([&sink](const v1::ReconcileResponse& event) {
+          return sink({&event, 1});
+        }),
+        summaries_(sink),
         stop_(stop),
         not_before_(SteadyNow() -
                     (request_.has_max_age() ? ToDuration(request_.max_age()) : dataset_.max_age)) {}
@@ -52,10 +54,14 @@ class Run {
     std::vector<TableList> lists(targets_.size());
     InParallel(targets_.size(), kMaxNodesAtOnce,
                [&](size_t i) { lists[i] = ListTables(targets_[i]); });
-    ASSIGN_OR_RETURN(const std::set<std::string> tables, KeepRequested(lists));
+    ASSIGN_OR_RETURN(const std::set<std::string> tables,
+                     KeepChosen(lists, {request_.tables().begin(), request_.tables().end()}));
     findings_.resize(targets_.size());
+    found_at_once_.resize(targets_.size());
+    CompareAtOnce(tables, lists);
     absl::Status outcome;
     for (const std::string& table : tables) outcome.Update(CompareOnAll(table, lists, outcome));
+    outcome.Update(summaries_.Flush());
     for (size_t i = 0; i < targets_.size(); ++i) {
       if (findings_[i] && outcome.ok())
         outcome = findings_[i]->ReportDatabase(targets_[i].name, sink_);
@@ -133,24 +139,6 @@ class Run {
     return list;
   }
 
-  // Drops the tables that the request leaves out, and returns the others. The empty label, which
-  // stands for a listing that failed, always stays.
-  absl::StatusOr<std::set<std::string>> KeepRequested(std::span<TableList> lists) const {
-    std::set<std::string> tables;
-    for (const TableList& list : lists) {
-      for (const auto& [table, status] : list) tables.insert(table);
-    }
-    const bool lacks_a_listing = tables.erase("") > 0;
-    if (!tables.empty()) {
-      ASSIGN_OR_RETURN(tables,
-                       ChooseLabels(tables, {request_.tables().begin(), request_.tables().end()}));
-    }
-    if (lacks_a_listing) tables.insert("");
-    for (TableList& list : lists)
-      std::erase_if(list, [&](const auto& table) { return !tables.contains(table.first); });
-    return tables;
-  }
-
   DriftHistory::Subject SubjectOf(const std::string& table, const Target& target) const {
     return DriftHistory::Subject::Of(request_.dataset(), source_, target.name, ValidUtf8(table));
   }
@@ -171,15 +159,67 @@ class Run {
     return options;
   }
 
-  // Compares one table on every target that lists it. If `so_far` is a failure, nothing is compared
-  // and each summary says why.
+  // Whether a round could find any table the same. It compares nothing but the latest roots.
+  bool IsWorthARound(const Target& target) const {
+    const bool takes_part = source_ == config_.node || target.name == config_.node;
+    return dataset_.table.empty() && (dataset_.follow || !takes_part) && target.absence.ok() &&
+           !request_.has_at() && !request_.strong() && !StepOf(request_.strategy());
+  }
+
+  // What the round finds is recorded at once, and reported when the table's turn comes.
+  void CompareAtOnce(const std::set<std::string>& tables, std::span<const TableList> lists) {
+    Round round{.source = source_, .open_side = [this](const std::string& name) {
+                  return OpenSide(fleet_.node, fleet_.peers, name, stop_);
+                }};
+    std::vector<size_t> asked;
+    const auto can_compare = [](const auto& table) { return table.second.ok(); };
+    for (size_t i = 0; i < targets_.size(); ++i) {
+      if (!IsWorthARound(targets_[i]) || std::ranges::none_of(lists[i], can_compare)) continue;
+      asked.push_back(i);
+      round.targets.push_back(targets_[i].name);
+    }
+    if (asked.empty()) return;
+    round.options = OptionsFor("", targets_[asked.front()]);
+    for (const std::string& table : tables) {
+      const std::optional<CutOff>& cut_off = dataset_.SpecFor(table).ignore_newer;
+      round.tables.push_back({table, cut_off ? cut_off->text() : ""});
+    }
+    const uint64_t number = fleet_.history.NumberComparison();
+    std::vector<absl::StatusOr<SameTables>> found = FindSameTables(round);
+    InParallel(asked.size(), kMaxNodesAtOnce, [&](size_t place) {
+      const size_t i = asked[place];
+      if (ReasonOf(found[place].status()) == Reason::kPeerUnavailable)
+        targets_[i].absence = found[place].status();
+      SameTables& same = found_at_once_[i] = std::move(found[place]).value_or(SameTables());
+      std::erase_if(same, [&](const auto& table) {
+        return !lists[i].contains(table.first) || !lists[i].at(table.first).ok() ||
+               !CheckRowCounts(dataset_.SpecFor(table.first), table.second).ok();
+      });
+      for (auto& [table, summary] : same) {
+        summary.set_peer(targets_[i].name);
+        DriftHistory::Entry(fleet_.history, SubjectOf(table, targets_[i]), number).Finish(summary);
+        Record(targets_[i], /*logs_only_news=*/is_periodic_, summary);
+      }
+      if (!same.empty()) Inspect(i, lists[i], same.begin()->second);
+    });
+  }
+
+  // Reports one table on every target that lists it, after comparing it where the round has not. If
+  // `so_far` is a failure, nothing is compared and each summary says why.
   absl::Status CompareOnAll(const std::string& table, std::span<const TableList> lists,
-                            const absl::Status& so_far) {
+                            absl::Status so_far) {
     std::vector<std::optional<v1::Summary>> summaries(targets_.size());
     std::vector<HeldRows> held;
-    for (const Target& target : targets_) held.emplace_back(target.name, fleet_.node.pool());
-    InParallel(targets_.size(), kMaxNodesAtOnce, [&](size_t i) {
-      if (!lists[i].contains(table)) return;
+    std::vector<size_t> left;
+    for (size_t i = 0; i < targets_.size(); ++i) {
+      held.emplace_back(targets_[i].name, fleet_.node.pool());
+      if (auto found = found_at_once_[i].extract(table)) summaries[i] = std::move(found.mapped());
+      if (!summaries[i] && lists[i].contains(table)) left.push_back(i);
+    }
+    absl::Status outcome = left.empty() ? absl::OkStatus() : summaries_.Flush();
+    so_far.Update(outcome);
+    InParallel(left.size(), kMaxNodesAtOnce, [&](size_t place) {
+      const size_t i = left[place];
       absl::Status status = stop_.stop_requested() ? Cancelled() : so_far;
       status.Update(lists[i].at(table));
       const EventSink sink = [&](const v1::ReconcileResponse& event) {
@@ -187,20 +227,20 @@ class Run {
       };
       summaries[i] = CompareAndDate(table, targets_[i], status, sink);
       held[i].Close();
+      // Status and metrics are about rows, whatever else one job was asked to look at.
+      Record(targets_[i], /*logs_only_news=*/is_frequent_, *summaries[i]);
       if (!findings_[i]) Inspect(i, lists[i], *summaries[i]);
     });
-    absl::Status outcome;
     for (size_t i = 0; i < targets_.size(); ++i) {
       if (!summaries[i]) continue;
+      if (!left.empty()) outcome.Update(summaries_.Flush());
       outcome.Update(held[i].Release(held, sink_));
-      // Status and metrics are about rows, whatever else one job was asked to look at.
-      Record(targets_[i], *summaries[i]);
       if (findings_[i]) {
         findings_[i]->Annotate(*summaries[i]);
         for (const std::string& note : std::exchange(findings_[i]->not_compared, {}))
           summaries[i]->add_not_compared(note);
       }
-      if (outcome.ok()) outcome = sink_(ToEvent(*std::move(summaries[i])));
+      if (outcome.ok()) outcome = summaries_.Add(*std::move(summaries[i]));
     }
     return outcome;
   }
@@ -212,7 +252,7 @@ class Run {
     const Inspection asked{request_.definitions(), request_.sequences()};
     const bool is_asked = asked.definitions || asked.sequences;
     if (!target.absence.ok() || stop_.stop_requested()) return;
-    if (!is_asked && (logs_only_news_ || (latest.has_failure() && !latest.has_source()))) return;
+    if (!is_asked && (is_frequent_ || (latest.has_failure() && !latest.has_source()))) return;
     Names labels;
     for (const auto& [label, status] : list) {
       if (status.ok()) labels.push_back(ValidUtf8(label));
@@ -259,11 +299,11 @@ class Run {
     return summary;
   }
 
-  void Record(const Target& target, v1::Summary& summary) const {
+  void Record(const Target& target, bool logs_only_news, v1::Summary& summary) const {
     summary.set_source_node(source_);
     fleet_.node.metrics().RecordComparison(request_.dataset(), summary);
     const bool is_news = !target.tracked || fleet_.results.Record(request_.dataset(), summary);
-    if (logs_only_news_ && !is_news) return;
+    if (logs_only_news && !is_news) return;
     // The failure's message is left out, since it may name keys.
     spdlog::info(
         "compared dataset={} table={} source={} peer={} verdict={} differing_rows={} "
@@ -287,8 +327,10 @@ class Run {
   const Config& config_;
   const DatasetConfig& dataset_;
   const v1::ReconcileRequest& request_;
-  const bool logs_only_news_;
-  const EventSink& sink_;
+  const bool is_periodic_;
+  const bool is_frequent_;
+  const EventSink sink_;
+  SummaryBatch summaries_;
   const std::stop_token& stop_;
   const absl::Time not_before_;
   const uint64_t call_ = Random<uint64_t>();
@@ -297,11 +339,13 @@ class Run {
   std::vector<Target> targets_;
   // For each target, once it has been inspected.
   std::vector<std::optional<CatalogFindings>> findings_;
+  // For each target, until their turn to be reported.
+  std::vector<SameTables> found_at_once_;
 };
 
 }  // namespace
 
-absl::Status Reconcile(const Fleet& fleet, const v1::Job& job, const EventSink& sink,
+absl::Status Reconcile(const Fleet& fleet, const v1::Job& job, const EventsSink& sink,
                        const std::stop_token& stop) {
   return Run(fleet, job, sink, stop).CompareAll();
 }

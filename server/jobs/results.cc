@@ -10,6 +10,7 @@
 #include "common/base/text.h"
 #include "common/protocol/messages.h"
 #include "common/report/report.h"
+#include "server/jobs/compression.h"
 #include "server/jobs/lineup.h"
 
 namespace reckon {
@@ -47,6 +48,12 @@ bool IsCurrent(const Config& config, const DatasetConfig& dataset, const v1::Sum
          (dataset.table.empty() || summary.table() == ValidUtf8(dataset.table));
 }
 
+absl::Status LoadStored(const std::filesystem::path& file, v1::GetStatusResponse& stored) {
+  ASSIGN_OR_RETURN(std::string bytes, ReadSealedFile(file));
+  const std::optional<std::string> plain = Decompress(std::move(bytes));
+  return plain && stored.ParseFromString(*plain) ? absl::OkStatus() : Damaged(file);
+}
+
 }  // namespace
 
 absl::Time MomentOf(const v1::Summary& summary) {
@@ -55,7 +62,7 @@ absl::Time MomentOf(const v1::Summary& summary) {
 
 Results::Results(const Config& config) : node_(config.node), file_(config.state_dir / "results") {
   v1::GetStatusResponse stored;
-  if (const absl::Status loaded = LoadSealed(file_, stored); !loaded.ok()) {
+  if (const absl::Status loaded = LoadStored(file_, stored); !loaded.ok()) {
     if (std::error_code ignored; exists(file_, ignored))
       spdlog::warn("results_unreadable why={}", Quoted(MessageOf(loaded)));
     return;
@@ -87,17 +94,18 @@ bool Results::Record(const std::string& dataset, const v1::Summary& summary) {
   Comparisons& comparisons = latest_[dataset];
   comparisons.erase({"", ""});
   comparisons.erase({summary.peer(), ""});
+  if (!summary.table().empty())
+    return Update(summary, comparisons[{summary.peer(), summary.table()}]);
   bool covered = false;
   bool changed = false;
   for (auto& [pair, comparison] : comparisons) {
-    if (!summary.table().empty() || (!summary.peer().empty() && pair.first != summary.peer()))
-      continue;
+    if (!summary.peer().empty() && pair.first != summary.peer()) continue;
     changed = Update(summary, comparison) || changed;
     comparison.mutable_summary()->set_peer(pair.first);
     comparison.mutable_summary()->set_table(pair.second);
     covered = true;
   }
-  return covered ? changed : Update(summary, comparisons[{summary.peer(), summary.table()}]);
+  return covered ? changed : Update(summary, comparisons[{summary.peer(), ""}]);
 }
 
 void Results::KeepOnly(const std::string& dataset, const std::string& peer,
@@ -151,7 +159,7 @@ absl::Status Results::Save() const {
     }
   }
   for (v1::DatasetStatus& dataset : *stored.mutable_datasets()) Describe(dataset);
-  return SaveSealed(file_, stored);
+  return ReplaceFile(file_, Seal(CompressIfLarge(stored.SerializeAsString())));
 }
 
 }  // namespace reckon

@@ -94,6 +94,16 @@ Host Node::host(const Recall& recall) const {
                                 std::stop_token stop) -> absl::StatusOr<std::unique_ptr<Replica>> {
         ASSIGN_OR_RETURN(Dataset* const dataset, find(open.dataset()));
         return OpenRepairSource(*dataset, open, std::move(stop));
+      },
+      .read_whole_position = [find](const std::string& name, const std::string& /*table*/,
+                                    const std::stop_token& stop) -> absl::StatusOr<v1::Position> {
+        ASSIGN_OR_RETURN(Dataset* const dataset, find(name));
+        return dataset->ReadWholePosition(stop);
+      },
+      .read_roots = [find](const v1::GetRoots& request, v1::Roots& roots,
+                           const std::stop_token& stop) -> absl::Status {
+        ASSIGN_OR_RETURN(Dataset* const dataset, find(request.dataset()));
+        return dataset->ReadRoots(request, roots, stop);
       }};
 }
 
