@@ -2,7 +2,7 @@
 
 import argparse
 
-from bench import follow, follow_mysql, ingest, ratios, repair, repeat, scan
+from bench import follow, follow_mysql, ingest, many_tables, ratios, repair, repeat, scan
 from bench.measure import Scorecard
 
 BENCHMARKS = {
@@ -16,6 +16,8 @@ BENCHMARKS = {
     "repeat": repeat.measure,
     "ingest": ingest.measure,
     "follow": follow.measure,
+    "followed-tables": many_tables.followed,
+    "scanned-tables": many_tables.scanned,
     "follow-mysql": follow_mysql.on_mysql,
     "follow-mariadb": follow_mysql.on_mariadb,
     "repair": repair.measure,

@@ -8,10 +8,11 @@ namespace {
 // row is a subscription with what it carries, or a publication with the tables of which it leaves
 // out the same. Row filters and column lists came with version 15, hence the JSON.
 constexpr const char* kQuery = R"(,
-lines(leaf, root, label, ancestor) AS (
-  SELECT oid, root, label, oid FROM tables JOIN pg_catalog.pg_class USING (oid) WHERE relkind = 'r'
+lines(leaf, leaves, label, ancestor) AS (
+  SELECT oid, pg_catalog.count(*) OVER (PARTITION BY label), label, oid
+  FROM tables JOIN pg_catalog.pg_class USING (oid) WHERE relkind = 'r'
   UNION ALL
-  SELECT leaf, root, label, inhparent FROM lines JOIN pg_catalog.pg_inherits ON inhrelid = ancestor
+  SELECT leaf, leaves, label, inhparent FROM lines JOIN pg_catalog.pg_inherits ON inhrelid = ancestor
   JOIN pg_catalog.pg_class c ON c.oid = ancestor AND relispartition),
 members(route, member, terms) AS (
   SELECT srsubid, srrelid, NULL::jsonb FROM pg_catalog.pg_subscription_rel
@@ -20,19 +21,17 @@ members(route, member, terms) AS (
   FROM pg_catalog.pg_publication_tables t JOIN pg_catalog.pg_publication p USING (pubname)
   JOIN pg_catalog.pg_namespace n ON nspname = schemaname
   JOIN pg_catalog.pg_class c ON relnamespace = n.oid AND relname = tablename),
-sizes AS (SELECT label, pg_catalog.count(DISTINCT leaf) AS leaves FROM lines GROUP BY label),
 carried AS (
   SELECT route, gaps, pg_catalog.string_agg(label, E'\001') AS labels FROM (
-    SELECT route, label, pg_catalog.count(DISTINCT leaf) AS leaves,
-      pg_catalog.string_agg(DISTINCT gap, E'\001') AS gaps
+    SELECT route, label, pg_catalog.string_agg(DISTINCT gap, E'\001') AS gaps
     FROM lines JOIN members ON member = ancestor LEFT JOIN LATERAL (
       SELECT 'rows that fail a filter' WHERE terms ->> 'rowfilter' IS NOT NULL
       UNION ALL
       SELECT 'column ' || attname FROM pg_catalog.pg_attribute
       WHERE attrelid = member AND attnum > 0 AND NOT attisdropped AND attgenerated = ''
         AND NOT (terms -> 'attnames') ? attname::text) g(gap) ON true
-    GROUP BY route, label) c
-  JOIN sizes USING (label, leaves) GROUP BY route, gaps)
+    GROUP BY route, label, leaves HAVING pg_catalog.count(DISTINCT leaf) = leaves) c
+  GROUP BY route, gaps)
 SELECT 'subscription', subslotname::text, pg_catalog.array_to_string(subpublications, E'\001'), labels
 FROM pg_catalog.pg_subscription LEFT JOIN carried ON route = oid
 WHERE subdbid = (SELECT oid FROM pg_catalog.pg_database WHERE datname = pg_catalog.current_database())
@@ -46,7 +45,8 @@ UNION ALL
 SELECT 'slot', slot_name, NULL, NULL FROM pg_catalog.pg_replication_slots
 WHERE database = pg_catalog.current_database()
 UNION ALL
-SELECT 'without rows', NULL, NULL, label FROM tables WHERE oid = root AND label NOT IN (SELECT label FROM sizes))";
+SELECT 'without rows', NULL, NULL, label
+FROM (SELECT label FROM tables WHERE oid = root EXCEPT SELECT label FROM lines) t)";
 
 }  // namespace
 
