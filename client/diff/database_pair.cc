@@ -6,6 +6,7 @@
 #include "common/base/random.h"
 #include "common/base/text.h"
 #include "common/compare/local_channel.h"
+#include "common/table/dataset_tables.h"
 #include "common/table/heartbeat.h"
 #include "common/table/scanned_replica.h"
 
@@ -147,6 +148,14 @@ DatabasePair::Plans DatabasePair::Plan(const TableTask& task) {
 Sides DatabasePair::OpenSides(const Plans& plans, const WaitPolicy& wait_policy, bool scan) {
   const auto side = [&](Role role) {
     DatabasePool& database = databases_[role];
+    const auto position_of = [&database](TableView table) {
+      return [&database, table = std::move(table)](
+                 const std::string&, const std::string&,
+                 const std::stop_token& stop) -> absl::StatusOr<v1::Position> {
+        ASSIGN_OR_RETURN(const auto borrowed, database.Borrow(stop));
+        return borrowed->ReadPosition(table, stop);
+      };
+    };
     const Host host{
         .open = [this, &database, plan = plans[role], scan](
                     const std::string&, const std::string&,
@@ -154,17 +163,13 @@ Sides DatabasePair::OpenSides(const Plans& plans, const WaitPolicy& wait_policy,
           RETURN_IF_ERROR(plan.status());
           return std::make_unique<ScannedReplica>(database, *plan, pool_, scan, std::move(stop));
         },
-        .read_position = [&database, table = plans[role].ok() ? plans[role]->table : TableView()](
-                             const std::string&, const std::string&,
-                             const std::stop_token& stop) -> absl::StatusOr<v1::Position> {
-          ASSIGN_OR_RETURN(const auto borrowed, database.Borrow(stop));
-          return borrowed->ReadPosition(table, stop);
-        },
+        .read_position = position_of(plans[role].ok() ? plans[role]->table : TableView()),
         .read_heartbeat =
             [&database, heartbeat = wait_policy.heartbeat](const std::string&, const std::string&,
                                                            const std::stop_token& stop) {
               return ReadHeartbeat(database, heartbeat, stop);
-            }};
+            },
+        .read_whole_position = position_of(EveryTable())};
     // The report counts what would travel if the target were a peer.
     return Side(NameOf(role), OpenLocalChannel(host, /*metered=*/role == kTarget, stop_));
   };

@@ -9,6 +9,7 @@ namespace {
 
 // After a single failure, such as a lost connection or a deadlock, an applier usually recovers.
 constexpr int kFailuresOfALoop = 2;
+constexpr absl::Duration kLookLife = absl::Milliseconds(250);
 
 }  // namespace
 
@@ -78,6 +79,18 @@ bool ApplierHistory::HasLongBacklog(const std::string& server, const v1::Applier
   const absl::MutexLock lock(&mutex_);
   const auto record = records_.find({server, applier.name()});
   return record != records_.end() && record->second.has_long_backlog;
+}
+
+void ApplierHistory::NoteLook(const std::string& server, bool saw_errors, absl::Time now) {
+  const absl::MutexLock lock(&mutex_);
+  looks_[server] = {saw_errors, now};
+}
+
+std::optional<bool> ApplierHistory::SawErrorsLately(const std::string& server, absl::Time now) {
+  const absl::MutexLock lock(&mutex_);
+  const auto look = looks_.find(server);
+  if (look == looks_.end() || now - look->second.second > kLookLife) return std::nullopt;
+  return look->second.first;
 }
 
 absl::Status StoppedFailure(const std::string& server, const v1::Applier& applier) {

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -55,6 +56,11 @@ class ApplierHistory {
   void NoteLongBacklog(const std::string& server, const v1::Applier& applier);
   bool HasLongBacklog(const std::string& server, const v1::Applier& applier);
 
+  // For a look, begun at `now`, at all of a server's appliers: whether any of them has ever failed.
+  // The answer stands for a moment, so that thousands of small tables need not each ask.
+  void NoteLook(const std::string& server, bool saw_errors, absl::Time now);
+  std::optional<bool> SawErrorsLately(const std::string& server, absl::Time now);
+
  private:
   struct Record {
     v1::Applier last;
@@ -71,6 +77,8 @@ class ApplierHistory {
   std::map<std::pair<std::string, std::string>, Record> records_ ABSL_GUARDED_BY(mutex_);
   // By server: its latest mark, and when that was first seen.
   std::map<std::string, std::pair<std::string, absl::Time>> marks_ ABSL_GUARDED_BY(mutex_);
+  // By server: what the latest look saw, and when.
+  std::map<std::string, std::pair<bool, absl::Time>> looks_ ABSL_GUARDED_BY(mutex_);
 };
 
 inline bool IsRunning(const v1::Applier& applier) {

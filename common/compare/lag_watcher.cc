@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/protocol/limits.h"
+
 namespace reckon {
 namespace {
 
@@ -41,11 +43,18 @@ std::span<const v1::Applier> IfAlone(std::span<const v1::Applier> appliers) {
   return appliers.first(appliers.size() == 1 ? 1 : 0);
 }
 
+bool ShowsErrors(const Positions& shards) {
+  return std::ranges::any_of(shards, [](const v1::Position& shard) {
+    return std::ranges::any_of(AppliersOf(shard), HasEverFailed);
+  });
+}
+
 }  // namespace
 
-absl::StatusOr<Positions> LagWatcher::ReadPosition(Role role) {
+absl::StatusOr<Positions> LagWatcher::ReadPosition(Role role, bool every_table) {
   v1::ExchangeRequest request;
   *request.mutable_position() = subject_;
+  if (every_table) request.mutable_position()->set_every_table(true);
   RETURN_IF_ERROR(sides_[role]->Ask(request));
   return sides_[role]->ReadPositions();
 }
@@ -86,9 +95,20 @@ bool LagWatcher::IsQuiet() const {
 
 absl::StatusOr<bool> LagWatcher::HasSeenErrors(Role role) {
   ASSIGN_OR_RETURN(const Positions shards, ReadPosition(role));
-  return std::ranges::any_of(shards, [](const v1::Position& shard) {
-    return std::ranges::any_of(AppliersOf(shard), HasEverFailed);
-  });
+  return ShowsErrors(shards);
+}
+
+absl::StatusOr<bool> LagWatcher::WasFaultlessLately(Role role) {
+  const auto is_old = [](const v1::Header& shard) {
+    return shard.revision() < kEveryTableRevision;
+  };
+  if (std::ranges::any_of(sides_[role]->headers(), is_old)) return false;
+  const absl::Time now = clock_.now();
+  if (const std::optional<bool> saw_errors = history_.SawErrorsLately(NameOf(role, 0), now))
+    return !*saw_errors;
+  ASSIGN_OR_RETURN(const Positions shards, ReadPosition(role, /*every_table=*/true));
+  history_.NoteLook(NameOf(role, 0), ShowsErrors(shards), now);
+  return !ShowsErrors(shards);
 }
 
 std::optional<std::pair<v1::Applier, ApplierHistory::Health>> LagWatcher::FindTrailingApplier(

@@ -42,6 +42,9 @@ class LagWatcher {
   // Whether any applier of this side has ever failed. It reads only that side's position, and
   // needs no relation.
   absl::StatusOr<bool> HasSeenErrors(Role role);
+  // Whether no applier of any of this open side's tables had ever failed a moment ago. The tables
+  // of a run share one reading. False if the side is too old to be asked.
+  absl::StatusOr<bool> WasFaultlessLately(Role role);
 
   // The applier that held a side back from `goal` at the last Relate(), with the history's
   // judgement of it. `goal` is a position of the other side. Nothing unless the side is one server
@@ -67,7 +70,7 @@ class LagWatcher {
   absl::StatusOr<bool> AwaitOffset(uint64_t offset, absl::Time deadline, Meanwhile meanwhile);
 
  private:
-  absl::StatusOr<Positions> ReadPosition(Role role);
+  absl::StatusOr<Positions> ReadPosition(Role role, bool every_table = false);
   // For a wait that these appliers have not yet satisfied: returns OK if it is worth going on with,
   // and otherwise `behind`, or else the error that has stopped one of them.
   absl::Status CheckWorthWaiting(const std::string& server, std::span<const v1::Applier> appliers,

@@ -48,6 +48,10 @@ absl::StatusOr<std::optional<Stop>> InquireInto(Role follower, Sides& sides, Lag
 absl::StatusOr<std::optional<Stop>> InquireIntoStop(Sides& sides, LagWatcher& watcher,
                                                     const ComparisonOptions& options,
                                                     const Schema& schema, StopHints hints) {
+  if (!hints.may_differ && !hints.knows_of_stop) {
+    ASSIGN_OR_RETURN(const bool is_faultless, watcher.WasFaultlessLately(kTarget));
+    if (is_faultless) return std::nullopt;
+  }
   for (const Role role : {kTarget, kSource}) {
     if (role == kSource && !hints.may_differ) break;
     ASSIGN_OR_RETURN(const bool has_seen_errors, watcher.HasSeenErrors(role));

@@ -92,6 +92,15 @@ class SchemaComparison {
 
   std::string WayOut(const Column& source, const Column& target) const {
     const std::optional<Type> type = CommonType(source, target);
+    if (const NamedSchema* const counting = SideThatCountsTime(source, target)) {
+      const std::string& name = (counting == &source_ ? source : target).name;
+      return "if the number counts from 1970, " +
+             (dataset_.empty()
+                  ? fmt::format("give --epoch {}=s, ms or us, or leave it out with --exclude",
+                                Inert(name))
+                  : AddLine(*counting, fmt::format("epoch = {{ {} = \"ms\" }}, or \"s\" or \"us\"",
+                                                   Quoted(name))));
+    }
     if (dataset_.empty()) {
       return (type ? fmt::format("give both one type with --type {}={}, or ", Inert(source.name),
                                  NameOf(*type))
@@ -109,6 +118,14 @@ class SchemaComparison {
         *type == Type{Kind::kNumber} && (on_source ? source : target).is_declared_text();
     return (loses_zeros ? "if leading zeros do not count in it, then " : "") +
            AddLine(side, fmt::format("types = {{ {} }}", fmt::join(TypesToState(side), ", ")));
+  }
+
+  // The side that has a number where the other has a timestamp, if any.
+  const NamedSchema* SideThatCountsTime(const Column& source, const Column& target) const {
+    const auto counts = [](const Column& one, const Column& other) {
+      return one.type == Type{Kind::kNumber} && other.type == Type{Kind::kTimestamp};
+    };
+    return counts(source, target) ? &source_ : counts(target, source) ? &target_ : nullptr;
   }
 
   // For every column that this side has to convert.

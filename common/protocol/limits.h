@@ -10,8 +10,10 @@ namespace reckon {
 
 inline constexpr uint32_t kMinProtocolVersion = 1;
 inline constexpr uint32_t kMaxProtocolVersion = 1;
-// As Header::revision.
-inline constexpr uint32_t kProtocolRevision = 1;
+// As Header::revision: this release's, and the first that knew of each addition.
+inline constexpr uint32_t kProtocolRevision = 2;
+inline constexpr uint32_t kTermsRevision = 1;
+inline constexpr uint32_t kEveryTableRevision = 2;
 
 // No message of an exchange is larger.
 inline constexpr size_t kMaxFrameBytes = 1 << 20;

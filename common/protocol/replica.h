@@ -153,8 +153,9 @@ struct Host {
   // Takes the place of `open` for a request that has `for_repair`.
   std::function<absl::StatusOr<std::unique_ptr<Replica>>(const v1::Open&, std::stop_token)>
       open_for_repair;
-  // Only a daemon has these two. The first shows all that feeds any of the dataset's tables.
+  // Shows all that feeds any of the dataset's tables. A host of one table needs none.
   Call<v1::Position> read_whole_position;
+  // Only a daemon has this.
   std::function<absl::Status(const v1::GetRoots&, v1::Roots&, const std::stop_token&)> read_roots;
 };
 

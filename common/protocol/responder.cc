@@ -132,11 +132,13 @@ ScanObserver Responder::ProgressEmitter() {
 absl::Status Responder::EmitPosition(const v1::GetPosition& request) {
   v1::ExchangeResponse frame;
   frame.set_last(true);
-  const auto& read = request.every_table() && host_.read_whole_position ? host_.read_whole_position
-                                                                        : host_.read_position;
-  ASSIGN_OR_RETURN(*frame.mutable_position(),
-                   replica_ != nullptr ? replica_->ReadPosition()
-                                       : read(request.dataset(), request.table(), stop_));
+  const auto read = [&] {
+    if (request.every_table() && host_.read_whole_position)
+      return host_.read_whole_position(request.dataset(), "", stop_);
+    if (replica_ != nullptr) return replica_->ReadPosition();
+    return host_.read_position(request.dataset(), request.table(), stop_);
+  };
+  ASSIGN_OR_RETURN(*frame.mutable_position(), read());
   return emit_(std::move(frame));
 }
 

@@ -102,15 +102,16 @@ bool AreSame(const TableRoot& source, const TableRoot& target) {
          (source.hash().empty() || target.hash().empty() || source.hash() == target.hash());
 }
 
-TableRoot MakeTableRoot(const Identity& identity, const Snapshot& snapshot) {
+TableRoot MakeTableRoot(const Identity& identity, const Snapshot& snapshot, const Digest& digest,
+                        const Hash256& hash) {
   const v1::Header header = MakeHeader(identity);
   TableRoot root;
   root.set_schema_id(header.schema_id());
   root.set_has_key(!header.key().empty());
   for (v1::Conversion& conversion : ConversionsIn(header, ""))
     *root.add_converted() = std::move(conversion);
-  root.set_hash(std::string(BytesOf(snapshot.tree().root_hash())));
-  root.set_digest(std::string(BytesOf(snapshot.tree().digest())));
+  root.set_hash(std::string(BytesOf(hash)));
+  root.set_digest(std::string(BytesOf(digest)));
   root.set_rows(snapshot.rows());
   *root.mutable_boundary() = ToMessage(snapshot.boundary());
   return root;

@@ -39,7 +39,8 @@ inline bool IsCurrent(const TableRoot& root) { return !root.schema_id().empty();
 // Whether both are current, and have the same columns and rows.
 bool AreSame(const TableRoot& source, const TableRoot& target);
 
-// For the answering end.
-TableRoot MakeTableRoot(const Identity& identity, const Snapshot& snapshot);
+// For the answering end. `digest` and `hash` are those of the snapshot's tree, which is not loaded.
+TableRoot MakeTableRoot(const Identity& identity, const Snapshot& snapshot, const Digest& digest,
+                        const Hash256& hash);
 
 }  // namespace reckon

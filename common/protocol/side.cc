@@ -233,7 +233,7 @@ absl::StatusOr<LocalWriteTimes> Side::FetchLocalWrites() {
 
 absl::Status Side::CheckRevision(std::string_view feature) const {
   for (size_t shard = 0; shard < headers_.size(); ++shard) {
-    if (headers_[shard].revision() >= kProtocolRevision) continue;
+    if (headers_[shard].revision() >= kTermsRevision) continue;
     return Fail(Reason::kIncompatible,
                 "{} runs a version of reckond that cannot handle {}; upgrade it",
                 shards_[shard].name(), feature);

@@ -27,6 +27,9 @@ struct DatasetTables {
   const TableSpec& SpecFor(const std::string& label) const;
 };
 
+// A position for this shows all that feeds any table of the database, since a query may read any.
+inline TableView EveryTable() { return {.options = {.query = "SELECT 1"}}; }
+
 // The tables that a dataset stood for when its database was listed. The dataset must outlive it.
 // Thread-safe.
 class DatasetMembers {

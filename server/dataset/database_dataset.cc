@@ -114,8 +114,7 @@ absl::StatusOr<v1::Position> DatabaseDataset::ReadPosition(const std::string& ta
 
 absl::StatusOr<v1::Position> DatabaseDataset::ReadWholePosition(const std::stop_token& stop) {
   ASSIGN_OR_RETURN(const auto database, database_.Borrow(stop));
-  // A query may read any table, so all that feeds the database counts for it.
-  return database->ReadPosition({.options = {.query = "SELECT 1"}}, stop);
+  return database->ReadPosition(EveryTable(), stop);
 }
 
 absl::Status DatabaseDataset::ReadRoots(const v1::GetRoots& request, v1::Roots& roots,
@@ -149,7 +148,7 @@ absl::Status DatabaseDataset::ReadRoots(const v1::GetRoots& request, v1::Roots& 
     if (pins[i].snapshot == nullptr || pins[i].captured->plan.table.name.sql() != name.sql())
       continue;
     identity.schema = pins[i].captured->plan.layout.schema();
-    *answer = MakeTableRoot(identity, *pins[i].snapshot);
+    *answer = MakeTableRoot(identity, *pins[i].snapshot, pins[i].root.digest, pins[i].root.hash);
     if (const std::optional<CutOff>& cut_off = config_.SpecFor(name.label()).ignore_newer)
       answer->set_ignore_newer(cut_off->text());
   }

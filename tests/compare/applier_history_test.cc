@@ -23,6 +23,14 @@ class ApplierHistoryTest : public testing::Test {
   v1::Applier applier_;
 };
 
+TEST_F(ApplierHistoryTest, ALookAtOneServerStandsForAMoment) {
+  const absl::Time start = absl::UnixEpoch();
+  history_.NoteLook("replica", /*saw_errors=*/false, start);
+  EXPECT_EQ(history_.SawErrorsLately("replica", start + absl::Milliseconds(100)), false);
+  EXPECT_EQ(history_.SawErrorsLately("other", start), std::nullopt);
+  EXPECT_EQ(history_.SawErrorsLately("replica", start + absl::Seconds(1)), std::nullopt);
+}
+
 TEST_F(ApplierHistoryTest, AnErrorThatTheServerShowsIsAStop) {
   EXPECT_EQ(At(0, v1::Applier::STATE_FAILED, 0), Health::kStopped);
   EXPECT_EQ(At(1, kRunning, 0), Health::kWorthWaiting);

@@ -160,3 +160,13 @@ def test_what_is_stored_about_many_tables_outlasts_a_kill(sqlite, daemons):
     assert stored() == before
     job = a.call("jobs", "--format=jsonl").lines("job")[0]
     assert len(a.call("jobs", "show", job["id"], "--format=jsonl").lines("summary")) == tables
+
+
+def test_a_write_that_the_binary_log_lacks_is_found(followable_mysql, fleet):
+    databases = [followable_mysql.create() for _ in range(2)]
+    for database in databases:
+        database.run(script(tables=3))
+    a, _ = start(fleet("a", "b"), databases, tables=3)
+    assert a.reconcile().status == 0
+    databases[1].run("set sql_log_bin = 0; update t1 set v = 1 where id = 2")
+    assert faults(a.reconcile("--settle=0s")) == {"t1": "different"}

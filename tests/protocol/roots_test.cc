@@ -13,10 +13,12 @@ using RootOf = std::function<TableRoot(const std::string&)>;
 TableRoot RootWith(std::initializer_list<int64_t> ids, const Identity& identity = FakeIdentity()) {
   std::vector<MemoryRow> rows;
   for (const int64_t id : ids) {
-    rows.push_back({{identity.hasher.TokenOf(KeyOf(id)), identity.hasher.FingerprintOf(RowOf(id, ""))},
-                    KeyOf(id)});
+    rows.push_back(
+        {{identity.hasher.TokenOf(KeyOf(id)), identity.hasher.FingerprintOf(RowOf(id, ""))},
+         KeyOf(id)});
   }
-  return MakeTableRoot(identity, MemorySnapshot(std::move(rows)));
+  const MemorySnapshot snapshot(std::move(rows));
+  return MakeTableRoot(identity, snapshot, snapshot.tree().digest(), snapshot.tree().root_hash());
 }
 
 absl::StatusOr<SideRoots> Fetch(const std::vector<RootOf>& shards,
