@@ -26,7 +26,8 @@ reckon_library(protocol
 reckon_library(source
   SOURCES source/*.cc source/*/*.cc source/*/*/*.cc
   USES reckon_messages reckon_row absl::flat_hash_map absl::flat_hash_set PkgConfig::highway
-       PkgConfig::mariadb PkgConfig::libzstd PostgreSQL::PostgreSQL SQLite::SQLite3 ZLIB::ZLIB)
+       PkgConfig::isal PkgConfig::mariadb PkgConfig::libzstd PostgreSQL::PostgreSQL SQLite::SQLite3
+       ZLIB::ZLIB)
 
 reckon_library(index
   SOURCES index/*.cc

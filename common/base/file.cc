@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <cerrno>
+#include <cstdlib>
 #include <system_error>
 
 namespace reckon {
@@ -56,6 +57,19 @@ absl::StatusOr<Descriptor> CreatePrivateFile(const std::filesystem::path& path) 
 absl::Status WritePrivateFile(const std::filesystem::path& path, std::string_view content) {
   ASSIGN_OR_RETURN(const Descriptor file, CreatePrivateFile(path));
   return WriteAll(file, content, path.native());
+}
+
+std::filesystem::path TemporaryFolder() {
+  const char* const folder = secure_getenv("TMPDIR");
+  return folder != nullptr && *folder != '\0' ? folder : "/var/tmp";
+}
+
+absl::StatusOr<Descriptor> CreateTemporaryFile(const std::filesystem::path& folder) {
+  std::string path = folder / "reckon-XXXXXX";
+  Descriptor file(mkostemp(path.data(), O_CLOEXEC));
+  if (!file.valid() || unlink(path.c_str()) != 0)
+    return FailFromErrno("create a temporary file in " + folder.string());
+  return file;
 }
 
 absl::Status SyncToDisk(const std::filesystem::path& path) {

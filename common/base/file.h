@@ -49,6 +49,12 @@ absl::StatusOr<std::string> ReadSecret(const std::filesystem::path& path);
 absl::StatusOr<Descriptor> CreatePrivateFile(const std::filesystem::path& path);
 absl::Status WritePrivateFile(const std::filesystem::path& path, std::string_view content);
 
+// $TMPDIR, or else /var/tmp, since /tmp is often in memory.
+std::filesystem::path TemporaryFolder();
+
+// Creates a file that only its owner can read. It has no name, and so ends with the process.
+absl::StatusOr<Descriptor> CreateTemporaryFile(const std::filesystem::path& folder);
+
 // Takes a file or a folder.
 absl::Status SyncToDisk(const std::filesystem::path& path);
 

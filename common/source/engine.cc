@@ -14,8 +14,10 @@ absl::StatusOr<std::unique_ptr<Writer>> OpenWriter(const std::string& url,
 }
 
 std::string AnchorUrl(const std::string& url, const std::filesystem::path& folder) {
-  const std::optional<size_t> start = EngineOf(url).path_start;
-  return start ? url.substr(0, *start) + (folder / url.substr(*start)).string() : url;
+  const Engine& engine = EngineOf(url);
+  if (engine.path_start == nullptr || url == "-") return url;
+  const size_t start = engine.path_start(url);
+  return url.substr(0, start) + (folder / url.substr(start)).string();
 }
 
 }  // namespace reckon

@@ -4,7 +4,6 @@
 
 #include <filesystem>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -21,7 +20,7 @@ struct WriterOptions;
 // One kind of source. A null function is an ability that it lacks. Immutable.
 struct Engine {
   bool (*takes)(std::string_view url) = nullptr;
-  // Checks the URL, and does not connect yet. A failure does not quote the URL.
+  // Checks the URL, and does not connect yet. A failure quotes no password.
   absl::StatusOr<std::unique_ptr<Database>> (*open)(const std::string& url) = nullptr;
   // Connects at once.
   absl::StatusOr<std::unique_ptr<Writer>> (*open_writer)(const std::string& url,
@@ -30,8 +29,8 @@ struct Engine {
   std::unique_ptr<ChangeLog> (*open_change_log)(const std::string& url,
                                                 const FollowerSettings& settings) = nullptr;
   // Where the rest of the URL is a path on this machine, how many characters come before it.
-  std::optional<size_t> path_start;
-  // It holds one table of text, which takes no SQL and has no name or key of its own.
+  size_t (*path_start)(std::string_view url) = nullptr;
+  // It holds one table, which takes no SQL and has no name or key of its own.
   bool is_file = false;
   // One URL reaches tables in several schemas.
   bool has_schemas = false;
@@ -39,6 +38,7 @@ struct Engine {
   bool waits_for_idle_connections = false;
 };
 
+// A path is judged by what is there now.
 // For a URL that no engine takes, it is one without abilities, whose `open` lists the right forms.
 const Engine& EngineOf(std::string_view url);
 

@@ -9,6 +9,7 @@
 #include "common/source/csv/records.h"
 #include "common/source/csv/spelling_clues.h"
 #include "common/source/database.h"
+#include "common/source/files/format.h"
 
 namespace reckon::csv {
 
@@ -17,7 +18,7 @@ absl::Status AtLine(uint64_t line, const absl::Status& status);
 // `text` begins on `first_line`.
 absl::Status CheckEncoding(std::string_view text, uint64_t first_line);
 
-using KeySet = absl::flat_hash_set<std::string_view, BytesHash>;
+using files::KeySet;
 
 // Turns whole records into stored rows: all, or `only` those with certain keys. What it is given
 // must outlive it. Thread-safe.

@@ -1,7 +1,7 @@
 #include "common/source/csv/text_file.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
+#include <array>
+#include <cerrno>
 
 #include "common/base/text.h"
 
@@ -14,6 +14,7 @@ constexpr size_t kReadBytes = 512 << 10;
 // No byte of any encoding takes more in UTF-8.
 constexpr size_t kMaxGrowth = 4;
 
+constexpr size_t kLongestMark = 4;
 // UTF-32's little-endian mark begins with UTF-16's.
 constexpr auto kMarks =
     std::to_array<std::pair<std::string_view, const char*>>({{"\xEF\xBB\xBF", ""},
@@ -25,20 +26,13 @@ constexpr auto kMarks =
 }  // namespace
 
 absl::StatusOr<TextFile> TextFile::Open(const std::string& path, const std::string& encoding) {
-  TextFile text;
-  text.file_ = Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  struct stat info {};
-  if (fstat(text.file_.get(), &info) != 0 && access(path.c_str(), R_OK) != 0) {
-    return MakeFailure(Reason::kDatabaseUnavailable, MessageOf(FailFromErrno("read it")));
-  }
-  if (!S_ISREG(info.st_mode))
-    return Fail(Reason::kBadInput, "it is not a regular file, and has to be read more than once");
-  text.size_ = info.st_size;
+  ASSIGN_OR_RETURN(files::ByteStream bytes, files::ByteStream::Open(path));
+  TextFile text(std::move(bytes));
   text.encoding_ = encoding;
-  const std::string start = ReadAt(text.file_, 0, 4);
+  RETURN_IF_ERROR(text.bytes_.ReadMore(kLongestMark, text.unconverted_).status());
   for (const auto& [mark, name] : kMarks) {
-    if (!start.starts_with(mark)) continue;
-    lseek(text.file_.get(), static_cast<off_t>(mark.size()), SEEK_SET);
+    if (!text.unconverted_.starts_with(mark)) continue;
+    text.unconverted_.erase(0, mark.size());
     text.encoding_ = name;
     break;
   }
@@ -53,18 +47,12 @@ absl::StatusOr<TextFile> TextFile::Open(const std::string& path, const std::stri
   return text;
 }
 
-absl::StatusOr<bool> TextFile::ReadBytes(std::string& bytes) {
-  const size_t known = bytes.size();
-  bytes.resize(known + kReadBytes);
-  const ssize_t got = read(file_.get(), &bytes[known], kReadBytes);
-  if (got < 0) return FailFromErrno("read it");
-  bytes.resize(known + got);
-  return got > 0;
-}
-
 absl::StatusOr<bool> TextFile::ReadMore(std::string& text) {
-  if (converter_ == nullptr) return ReadBytes(text);
-  ASSIGN_OR_RETURN(const bool more, ReadBytes(unconverted_));
+  if (converter_ == nullptr) {
+    text += std::exchange(unconverted_, "");
+    return bytes_.ReadMore(kReadBytes, text);
+  }
+  ASSIGN_OR_RETURN(const bool more, bytes_.ReadMore(kReadBytes, unconverted_));
   char* in = unconverted_.data();
   size_t in_left = unconverted_.size();
   size_t out_left = kMaxGrowth * in_left;

@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "common/base/file.h"
+#include "common/source/files/byte_stream.h"
 
 namespace reckon::csv {
 
@@ -15,20 +15,19 @@ class TextFile {
  public:
   static absl::StatusOr<TextFile> Open(const std::string& path, const std::string& encoding);
 
-  // Appends the next part. Returns false at the end.
+  // Appends the next part. Returns false if that was the last.
   absl::StatusOr<bool> ReadMore(std::string& text);
 
-  uint64_t size() const { return size_; }
+  uint64_t EstimateBytes() const { return bytes_.EstimateBytes(); }
 
  private:
-  absl::StatusOr<bool> ReadBytes(std::string& bytes);
+  explicit TextFile(files::ByteStream bytes) : bytes_(std::move(bytes)) {}
 
-  Descriptor file_;
-  uint64_t size_ = 0;
+  files::ByteStream bytes_;
   std::string encoding_;
   // Null for UTF-8.
   std::shared_ptr<void> converter_;
-  // The start of a character whose end has not been read.
+  // Read and not yet given: the first bytes, or the start of a character whose end is to come.
   std::string unconverted_;
 };
 

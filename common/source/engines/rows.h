@@ -5,7 +5,7 @@
 
 namespace reckon {
 
-extern const Engine kCsvEngine;
+extern const Engine kFileEngine;
 extern const Engine kMysqlEngine;
 extern const Engine kPostgresEngine;
 extern const Engine kSqliteEngine;
