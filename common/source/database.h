@@ -20,6 +20,7 @@ namespace reckon {
 
 class ApplierLog;
 class CatalogReader;
+class PartReader;
 
 struct TableInfo {
   // With the primary key, or else the narrowest unique index whose columns cannot be NULL.
@@ -34,25 +35,28 @@ struct TableInfo {
 // better copied than searched for each.
 inline constexpr size_t kManyKeys = 100'000;
 
-// A place in the order of a table's key. Only the engine that made it can read it.
+// A place in some order of a table's rows. Only the engine that made it can read it.
 using KeyCursor = std::any;
 
-// The rows that one call of Scan() reads.
+// The rows that one call of Scan() reads. An engine without a PartReader is only ever asked for the
+// whole table.
 struct TablePart {
-  // It begins after this key, or else at the table's start.
+  // It begins after one place and ends with another. An empty one leaves that end open.
   KeyCursor after;
-  // About how many rows to read, in one snapshot and in an order that writes do not disturb. An
-  // engine reads on to the end where it has no such order. Zero for the whole table, in any order.
-  uint64_t rows = 0;
+  KeyCursor last;
+  // The places are keys, so writes elsewhere in the table do not disturb the read.
+  bool by_key = false;
 };
+
+inline bool IsBounded(const TablePart& part) {
+  return part.after.has_value() || part.last.has_value();
+}
 
 inline const TablePart kWholeTable;
 
 struct PartEnd {
-  // Where the next part begins. Empty once the table's end has been reached.
-  KeyCursor last_key;
-  // For the first part, a position from before it was read, if the engine has one.
-  std::string position;
+  // Set if the engine ended a part by key early, to let writers in. The rest begins after it.
+  KeyCursor stopped_at;
 };
 
 // A sequence that fills a column of a unique key, and would give a value that is in use.
@@ -77,6 +81,9 @@ struct Obstacle {
 class Database {
  public:
   virtual ~Database() = default;
+
+  // Connects now, unless it is connected, so that a refusal comes before any work is begun.
+  virtual absl::Status Connect(const std::stop_token& /*stop*/) { return absl::OkStatus(); }
 
   // Everything that can be read as a table, less the system's own.
   virtual absl::StatusOr<std::vector<TableName>> ListTables(const std::stop_token& stop) = 0;
@@ -114,6 +121,9 @@ class Database {
   // The table need not exist.
   virtual absl::StatusOr<v1::Position> ReadPosition(const TableView& table,
                                                     const std::stop_token& stop) = 0;
+
+  // Null for an engine that reads only whole tables. It lasts as long as this database.
+  virtual PartReader* part_reader() { return nullptr; }
 
   // Null for an engine that does not replicate. It lasts as long as this database.
   virtual ApplierLog* applier_log() { return nullptr; }

@@ -3,156 +3,198 @@
 #include <absl/synchronization/mutex.h>
 
 #include <algorithm>
+#include <optional>
+#include <thread>
 #include <utility>
 #include <vector>
 
 #include "common/base/clock.h"
+#include "common/base/exhaustion.h"
 #include "common/base/signals.h"
-#include "common/base/workers.h"
+#include "common/source/part_reader.h"
+#include "common/table/key_range_scan.h"
+#include "common/table/scan_crew.h"
 
 namespace reckon {
 namespace {
 
-constexpr uint64_t kFirstPartRows = 1000;
-// Parts double until they reach one of these.
-constexpr absl::Duration kPartTime = absl::Milliseconds(250);
-constexpr size_t kPartBytes = 8 << 20;
-// A part that outgrows this is given up, and read again in smaller ones.
-constexpr size_t kMaxPartBytes = 64 << 20;
-constexpr int kMaxTriesOfPart = 30;
+// After this share of the time that a snapshot may be held, the speed so far tells whether the scan
+// will end in time. Starting over then loses little.
+constexpr double kShareOfTimeToJudgeSpeed = 0.05;
 
-// Holds one scan to its rate. Thread-safe.
-class Throttle {
+absl::Status SnapshotTooOld() {
+  return Fail(Reason::kScanInterrupted, "the scan would hold its snapshot for too long");
+}
+
+// Reads a table's pieces as of one moment, over as many connections as are free.
+class PieceScan {
  public:
-  Throttle(uint64_t rows_per_second, std::stop_token stop)
-      : rate_(rows_per_second), stop_(std::move(stop)) {}
+  PieceScan(ScanConnections connections, const ScanTask& task, const TableSurvey& survey,
+            absl::Duration time_limit, const std::stop_token& stop)
+      : own_(connections.own),
+        task_(task),
+        max_helpers_(survey.max_connections - 1),
+        time_limit_(time_limit),
+        stop_(stop),
+        pieces_(survey.cuts.size() + 1),
+        crew_(connections.spares, std::bind_front(&PieceScan::Help, this), stop) {
+    for (size_t i = 0; i < survey.cuts.size(); ++i)
+      pieces_[i].last = pieces_[i + 1].after = survey.cuts[i];
+  }
 
-  // The most rows to read between two calls of Pay().
-  uint64_t burst() const { return rate_ == 0 ? UINT64_MAX : rate_ / 4 + 1; }
-
-  // Sleeps for as long as these rows are due to take.
-  absl::Status Pay(uint64_t rows) {
-    if (rate_ == 0) return absl::OkStatus();
-    return Sleep(Book(rows) - SteadyNow(), stop_) ? absl::OkStatus() : Cancelled();
+  // Returns false if the server would not begin, and so no row has been read.
+  absl::StatusOr<bool> Run() {
+    Reader reader(*this, /*is_helper=*/false);
+    const absl::Status read = reader.Read(own_, {}, stop_);
+    const Reason reason = ReasonOf(read);
+    if (!read.ok() && !reader.has_begun() &&
+        (reason == Reason::kDatabaseError || reason == Reason::kAccessDenied))
+      return false;
+    RETURN_IF_ERROR(read);
+    RETURN_IF_ERROR(AwaitReaders());
+    crew_.Finish();
+    return true;
   }
 
  private:
-  absl::Time Book(uint64_t rows) {
-    absl::MutexLock lock(&mutex_);
-    // Time in which nothing was read does not build up credit.
-    due_ = std::max(due_, SteadyNow() - absl::Seconds(1)) + absl::Seconds(rows) / rate_;
-    return due_;
-  }
+  // One connection's share of the scan.
+  class Reader final : public PieceQueue {
+   public:
+    Reader(PieceScan& scan, bool is_helper) : scan_(scan), is_helper_(is_helper) {}
 
-  const uint64_t rate_;
-  const std::stop_token stop_;
-  absl::Mutex mutex_;
-  absl::Time due_ ABSL_GUARDED_BY(mutex_) = SteadyNow();
-};
-
-// Holds the rows of one part. An engine may be unable to end a part where it was asked to, as in a
-// table with no key. The rows then overflow: all are passed on as they come. Thread-safe.
-class PartBuffer {
- public:
-  PartBuffer(uint64_t asked_rows, bool overflows, RowConsumer overflow)
-      : asked_rows_(asked_rows), overflow_(std::move(overflow)), overflows_(overflows) {}
-
-  absl::Status Add(const RowBatch& rows) {
-    std::vector<RowBatch> earlier;
-    {
-      absl::MutexLock lock(&mutex_);
-      rows_ += rows.size();
-      bytes_ += rows.bytes();
-      // Rows may be inserted into a part after its end has been chosen, hence the slack.
-      overflows_ = overflows_ || rows_ > 2 * asked_rows_;
-      if (!overflows_) {
-        if (bytes_ > kMaxPartBytes && asked_rows_ > 1)
-          return Fail(Reason::kScanInterrupted, "a part of the table is too large");
-        held_.push_back(rows);
-        return absl::OkStatus();
-      }
-      earlier = std::exchange(held_, {});
+    absl::Status Read(Database& database, const std::any& snapshot, const std::stop_token& stop) {
+      absl::Status status = UnlessExhausted([&] {
+        return database.part_reader()->ScanPieces(scan_.task_.request, snapshot, *this,
+                                                  scan_.task_.consume, stop);
+      });
+      if (has_begun_) scan_.EndReader(status);
+      return status;
     }
-    for (const RowBatch& batch : earlier) RETURN_IF_ERROR(overflow_(batch));
-    return overflow_(rows);
-  }
+    bool has_begun() const { return has_begun_; }
 
-  bool has_overflowed() const {
-    absl::MutexLock lock(&mutex_);
-    return overflows_;
-  }
-  size_t bytes() const {
-    absl::MutexLock lock(&mutex_);
-    return bytes_;
-  }
-  std::vector<RowBatch> Take() {
-    absl::MutexLock lock(&mutex_);
-    return std::exchange(held_, {});
-  }
+    void Share(std::any snapshot) override { scan_.snapshot_ = std::move(snapshot); }
 
- private:
-  const uint64_t asked_rows_;
-  const RowConsumer overflow_;
-  mutable absl::Mutex mutex_;
-  bool overflows_ ABSL_GUARDED_BY(mutex_);
-  std::vector<RowBatch> held_ ABSL_GUARDED_BY(mutex_);
-  uint64_t rows_ ABSL_GUARDED_BY(mutex_) = 0;
-  size_t bytes_ ABSL_GUARDED_BY(mutex_) = 0;
-};
+    absl::StatusOr<const TablePart*> Take() override {
+      if (is_helper_ && scan_.crew_.IsWantedElsewhere()) return nullptr;
+      ASSIGN_OR_RETURN(const TablePart* const piece, scan_.Take(has_begun_));
+      if (piece == nullptr) return nullptr;
+      has_begun_ = true;
+      const size_t left = &scan_.pieces_.back() - piece;
+      if (!is_helper_) scan_.crew_.Recruit(std::min(left, scan_.max_helpers_));
+      return piece;
+    }
 
-absl::StatusOr<std::string> ScanInParts(Database& database, const RowRequest& request,
-                                        Throttle& throttle, const RowConsumer& consume,
-                                        const std::stop_token& stop) {
-  const auto consume_and_pay = [&](const RowBatch& rows) {
-    RETURN_IF_ERROR(consume(rows));
-    return throttle.Pay(rows.size());
+   private:
+    PieceScan& scan_;
+    const bool is_helper_;
+    // From then on its failure is the scan's, since the consumer may have rows of a piece.
+    bool has_begun_ = false;
   };
-  Workers workers;
-  std::string position;
-  TablePart part{.rows = kFirstPartRows};
-  for (int tries = 1;; ++tries) {
-    part.rows = std::min(part.rows, throttle.burst());
-    const absl::Time began = SteadyNow();
-    PartBuffer buffer(part.rows, request.layout.table().key.empty(), consume_and_pay);
-    absl::StatusOr<PartEnd> end = database.Scan(
-        request, part, [&](const RowBatch& rows) { return buffer.Add(rows); }, stop);
-    if (!end.ok()) {
-      if (ReasonOf(end.status()) != Reason::kScanInterrupted || buffer.has_overflowed() ||
-          tries == kMaxTriesOfPart)
-        return end.status();
-      if (!Sleep(absl::Milliseconds(10) * tries, stop)) return Cancelled();
-      part.rows = part.rows / 4 + 1;
-      continue;
-    }
-    tries = 0;
-    const bool was_small = SteadyNow() - began < kPartTime && buffer.bytes() < kPartBytes;
-    part.rows = was_small ? 2 * part.rows : part.rows * 3 / 4 + 1;
-    if (!part.after.has_value()) position = end->position;
-    uint64_t unpaid = 0;
-    for (RowBatch& rows : buffer.Take()) {
-      unpaid += rows.size();
-      RETURN_IF_ERROR(
-          workers.Submit([&consume, batch = std::move(rows)] { return consume(batch); }));
-    }
-    RETURN_IF_ERROR(throttle.Pay(unpaid));
-    part.after = std::move(end->last_key);
-    if (!part.after.has_value()) break;
+
+  absl::Status Help(Database& database, const std::stop_token& stop) {
+    return Reader(*this, /*is_helper=*/true).Read(database, snapshot_, stop);
   }
-  RETURN_IF_ERROR(workers.Finish());
-  return position;
+
+  absl::StatusOr<const TablePart*> Take(bool has_read_one) {
+    const absl::MutexLock lock(&mutex_);
+    if (has_read_one) ++read_;
+    RETURN_IF_ERROR(failure_);
+    if (taken_ == pieces_.size()) return nullptr;
+    // By the pieces that are taken, and not those that are read, so that it errs on the hopeful
+    // side.
+    const absl::Duration spent = SteadyNow() - began_;
+    if (read_ > 0 && spent > time_limit_ * kShareOfTimeToJudgeSpeed &&
+        spent / taken_ * pieces_.size() > time_limit_)
+      return SnapshotTooOld();
+    if (!has_read_one) ++reading_;
+    return &pieces_[taken_++];
+  }
+
+  void EndReader(const absl::Status& status) {
+    const absl::MutexLock lock(&mutex_);
+    failure_.Update(status);
+    --reading_;
+    reader_ended_.NotifyAll();
+  }
+
+  absl::Status AwaitReaders() {
+    const absl::MutexLock lock(&mutex_);
+    const auto is_over = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+      return reading_ == 0 || !failure_.ok();
+    };
+    return reader_ended_.Await(mutex_, is_over, stop_) ? failure_ : Cancelled();
+  }
+
+  Database& own_;
+  const ScanTask& task_;
+  const size_t max_helpers_;
+  const absl::Duration time_limit_;
+  const absl::Time began_ = SteadyNow();
+  const std::stop_token stop_;
+  // Neither changes once there are helpers.
+  std::vector<TablePart> pieces_;
+  std::any snapshot_;
+
+  absl::Mutex mutex_;
+  Condition reader_ended_;
+  size_t taken_ ABSL_GUARDED_BY(mutex_) = 0;
+  size_t read_ ABSL_GUARDED_BY(mutex_) = 0;
+  // The readers that have begun and not ended.
+  size_t reading_ ABSL_GUARDED_BY(mutex_) = 0;
+  absl::Status failure_ ABSL_GUARDED_BY(mutex_);
+  // Last, so that its threads end before anything that they use.
+  ScanCrew crew_;
+};
+
+absl::Status ScanAtOneMoment(ScanConnections connections, const ScanTask& task,
+                             const TableSurvey& survey, absl::Duration time_limit,
+                             const std::stop_token& stop) {
+  if (survey.way == TableSurvey::Way::kPieces) {
+    ASSIGN_OR_RETURN(const bool was_read,
+                     PieceScan(connections, task, survey, time_limit, stop).Run());
+    if (was_read) return absl::OkStatus();
+  }
+  return connections.own.Scan(task.request, kWholeTable, task.consume, stop).status();
+}
+
+// It goes by a timer, since a query may hold its snapshot for long without sending a row.
+absl::Status ScanWithinTimeLimit(ScanConnections connections, const ScanTask& task,
+                                 const TableSurvey& survey, const std::stop_token& stop) {
+  const absl::Duration limit = task.pace.max_snapshot_time;
+  std::stop_source end;
+  const std::stop_callback forward(stop, [&end] { end.request_stop(); });
+  const std::jthread timer([&](const std::stop_token& scan_ended) {
+    if (Sleep(limit, scan_ended)) end.request_stop();
+  });
+  absl::Status status = ScanAtOneMoment(connections, task, survey, limit, end.get_token());
+  const bool ran_out = !status.ok() && end.stop_requested() && !stop.stop_requested();
+  return ran_out ? SnapshotTooOld() : status;
+}
+
+absl::Status ScanAsSurveyed(ScanConnections connections, const ScanTask& task,
+                            const TableSurvey& survey, const std::stop_token& stop) {
+  const bool is_gentle = task.pace.short_snapshots || task.pace.rows_per_second > 0;
+  const bool ranges_are_safe = RowsStayInKeyRanges(task.request.layout);
+  if (is_gentle || (ranges_are_safe && survey.way == TableSurvey::Way::kKeyRanges))
+    return ScanKeyRanges(connections, task, survey.max_connections, stop);
+  if (ranges_are_safe && survey.can_resort_to_key_ranges)
+    return ScanWithinTimeLimit(connections, task, survey, stop);
+  return ScanAtOneMoment(connections, task, survey, absl::InfiniteDuration(), stop);
 }
 
 }  // namespace
 
-absl::StatusOr<std::string> ScanAtPace(Database& database, const RowRequest& request,
-                                       const Pace& pace, const RowConsumer& consume,
+absl::StatusOr<std::string> ScanAtPace(ScanConnections connections, const ScanTask& task,
                                        const std::stop_token& stop) {
-  if (pace.short_snapshots || pace.rows_per_second > 0) {
-    Throttle throttle(pace.rows_per_second, stop);
-    return ScanInParts(database, request, throttle, consume, stop);
+  TableSurvey survey{.can_resort_to_key_ranges = false};
+  if (PartReader* const parts = connections.own.part_reader()) {
+    ASSIGN_OR_RETURN(survey, parts->Survey(task.request, task.estimated_rows, stop));
   }
-  ASSIGN_OR_RETURN(PartEnd end, database.Scan(request, kWholeTable, consume, stop));
-  return std::move(end.position);
+  survey.max_connections =
+      std::min(survey.max_connections,
+               connections.spares == nullptr ? 1 : connections.spares->max_connections());
+  RETURN_IF_ERROR(ScanAsSurveyed(connections, task, survey, stop));
+  return std::move(survey.position);
 }
 
 }  // namespace reckon

@@ -8,12 +8,32 @@
 
 namespace reckon {
 
+class DatabasePool;
+
 // How gently to scan.
 struct Pace {
-  // Zero for no limit.
+  // For all of a scan's connections together. Zero for no limit.
   uint64_t rows_per_second = 0;
-  // Read in key order, each part in a snapshot of its own, where the table has a key of its own.
+  // Read ranges of the key, each in a snapshot of its own, where the table has a key of its own.
   bool short_snapshots = false;
+  // A scan that would hold one snapshot for longer starts over with short ones, if it can.
+  absl::Duration max_snapshot_time = absl::Minutes(3);
+};
+
+struct ScanConnections {
+  // It alone is enough to finish the scan.
+  Database& own;
+  // Lends more while nobody else needs them. Null for none.
+  DatabasePool* spares = nullptr;
+};
+
+// What the stages of one scan have in common. It only refers to what it is given.
+struct ScanTask {
+  const RowRequest& request;
+  const RowConsumer& consume;
+  Pace pace;
+  // As in TableInfo.
+  uint64_t estimated_rows = 0;
 };
 
 // Whether a read failed in a way that another try may not meet.
@@ -21,11 +41,10 @@ bool IsInterrupted(const std::same_as<absl::Status> auto& status) {
   return !status.ok() && ReasonOf(status) == Reason::kScanInterrupted;
 }
 
-// Gives `consume` every row once, and returns a position from before that, or "". At a gentle pace
-// the table is read in parts. Each part is held in memory, so that the database's snapshot has
-// ended before any pause, and so that a part that is interrupted can be read again.
-absl::StatusOr<std::string> ScanAtPace(Database& database, const RowRequest& request,
-                                       const Pace& pace, const RowConsumer& consume,
+// Gives the consumer every row once, and returns a position from before that, or "". A large table
+// is read in parts, over several connections. If it is interrupted, as when its snapshot grows too
+// old, start over with short snapshots and a consumer that has seen nothing.
+absl::StatusOr<std::string> ScanAtPace(ScanConnections connections, const ScanTask& task,
                                        const std::stop_token& stop);
 
 }  // namespace reckon

@@ -21,12 +21,13 @@ constexpr int kMaxAttempts = 10;
 
 }  // namespace
 
-absl::StatusOr<std::string> TableReader::ScanUntilWhole(Database& database,
+absl::StatusOr<std::string> TableReader::ScanUntilWhole(ScanConnections connections,
                                                         const RowRequest& request,
                                                         absl::FunctionRef<RowConsumer()> start) {
   Pace pace = plan_.pace;
   for (int attempts = 1;; ++attempts) {
-    absl::StatusOr<std::string> position = ScanAtPace(database, request, pace, start(), stop_);
+    absl::StatusOr<std::string> position =
+        ScanAtPace(connections, {request, start(), pace, plan_.estimated_rows}, stop_);
     if (!IsInterrupted(position.status()) || attempts == kMaxAttempts) return position;
     pace.short_snapshots = true;
   }
@@ -46,7 +47,8 @@ absl::StatusOr<ScannedTable> TableReader::Scan(const ScanObserver& observer) {
     return observer(table.entries->rows(), plan_.estimated_rows);
   };
   ASSIGN_OR_RETURN(
-      table.boundary.position, ScanUntilWhole(*database, plan_.values_only(), [&]() -> RowConsumer {
+      table.boundary.position,
+      ScanUntilWhole({*database, &database_}, plan_.values_only(), [&]() -> RowConsumer {
         table.entries = std::make_unique<BucketSorter>(pool_, plan_.layout.schema(), plan_.hasher);
         return consume;
       }));
@@ -62,23 +64,25 @@ absl::Status TableReader::ReadRows(std::span<const WantedRow> wanted, absl::Dura
     ASSIGN_OR_RETURN(writers_ended, database->AwaitWriters(plan_.table.name, writer_wait, stop_));
   }
   if (writer_wait > absl::ZeroDuration() && database->SeeUncommitted(true)) {
-    const absl::Status read = Catch(*database, wanted, /*may_copy=*/false, catcher);
+    const absl::Status read = Catch(*database, wanted, /*sees_uncommitted=*/true, catcher);
     database->SeeUncommitted(false);
     RETURN_IF_ERROR(read);
     catcher.KeepAsUncommitted();
   }
-  RETURN_IF_ERROR(Catch(*database, wanted, /*may_copy=*/true, catcher));
+  RETURN_IF_ERROR(Catch(*database, wanted, /*sees_uncommitted=*/false, catcher));
   database.reset();
   return catcher.Visit(writers_ended, visit);
 }
 
 absl::Status TableReader::Catch(Database& database, std::span<const WantedRow> wanted,
-                                bool may_copy, RowCatcher& catcher) {
+                                bool sees_uncommitted, RowCatcher& catcher) {
   ASSIGN_OR_RETURN(const bool found, LookUp(database, wanted, catcher));
   if (found) return absl::OkStatus();
-  if (may_copy && (wanted.size() >= kManyKeys || copy_ != nullptr))
+  if (!sees_uncommitted && (wanted.size() >= kManyKeys || copy_ != nullptr))
     return ReadFromCopy(database, wanted, catcher);
-  return ScanUntilWhole(database, plan_.whole_rows(), [&] { return catcher.Start(); }).status();
+  // No other connection would see what is uncommitted.
+  const ScanConnections connections{database, sees_uncommitted ? nullptr : &database_};
+  return ScanUntilWhole(connections, plan_.whole_rows(), [&] { return catcher.Start(); }).status();
 }
 
 absl::StatusOr<bool> TableReader::LookUp(Database& database, std::span<const WantedRow> wanted,
@@ -129,10 +133,11 @@ absl::Status TableReader::ReadFromCopy(Database& database, std::span<const Wante
     const auto token_of =
         [hasher = plan_.hasher, width = std::max<size_t>(plan_.layout.key_width(), 1)](
             std::string_view key) { return hasher.TokenOf(LeadingValues(key, width)); };
-    RETURN_IF_ERROR(ScanUntilWhole(database, plan_.whole_rows(), [&]() -> RowConsumer {
-                      rows.emplace(pool_, plan_.layout.schema(), plan_.hasher, token_of);
-                      return keep;
-                    }).status());
+    RETURN_IF_ERROR(
+        ScanUntilWhole({database, &database_}, plan_.whole_rows(), [&]() -> RowConsumer {
+          rows.emplace(pool_, plan_.layout.schema(), plan_.hasher, token_of);
+          return keep;
+        }).status());
     ASSIGN_OR_RETURN(copy_, ScanIndex::Build(*rows, pool_, {}));
     copy_write_mark_ = now.write_mark();
   }

@@ -51,10 +51,10 @@ class TableReader {
 
  private:
   // Calls `start` before each attempt, for a consumer that has seen nothing.
-  absl::StatusOr<std::string> ScanUntilWhole(Database& database, const RowRequest& request,
+  absl::StatusOr<std::string> ScanUntilWhole(ScanConnections connections, const RowRequest& request,
                                              absl::FunctionRef<RowConsumer()> start);
   // Gives the catcher the wanted rows, in the cheapest way that finds them all.
-  absl::Status Catch(Database& database, std::span<const WantedRow> wanted, bool may_copy,
+  absl::Status Catch(Database& database, std::span<const WantedRow> wanted, bool sees_uncommitted,
                      RowCatcher& catcher);
   absl::StatusOr<bool> LookUp(Database& database, std::span<const WantedRow> wanted,
                               RowCatcher& catcher);

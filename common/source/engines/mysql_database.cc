@@ -8,6 +8,7 @@
 #include "common/base/units.h"
 #include "common/base/workers.h"
 #include "common/source/mysql/definitions/catalog_reader.h"
+#include "common/source/mysql/key_range.h"
 #include "common/source/mysql/position.h"
 #include "common/source/mysql/reading.h"
 #include "common/source/mysql/sequences.h"
@@ -30,9 +31,16 @@ absl::Status SetIsolation(Connection& connection, const std::string& level) {
   return connection.Query("SET SESSION TRANSACTION ISOLATION LEVEL " + level).status();
 }
 
-class MysqlDatabase final : public Database {
+class MysqlDatabase final : public Database, public PartReader {
  public:
   explicit MysqlDatabase(Url url) : url_(std::move(url)) {}
+
+  absl::Status Connect(const std::stop_token& stop) override {
+    if (!idle_) {
+      ASSIGN_OR_RETURN(idle_, Connection::Open(url_, stop));
+    }
+    return absl::OkStatus();
+  }
 
   absl::StatusOr<std::vector<TableName>> ListTables(const std::stop_token& stop) override {
     std::vector<TableName> tables;
@@ -84,14 +92,31 @@ class MysqlDatabase final : public Database {
   absl::StatusOr<PartEnd> Scan(const RowRequest& request, const TablePart& part,
                                const RowConsumer& consume, const std::stop_token& stop) override {
     return Ask<PartEnd>(stop, [&](Connection& connection) -> absl::StatusOr<PartEnd> {
-      ASSIGN_OR_RETURN(KeyRange range, FindKeyRange(connection, request, part));
-      ASSIGN_OR_RETURN(Statement statement, PrepareScan(connection, request, range.condition));
+      const std::string range = ConditionOf(request.layout.table(), part);
+      ASSIGN_OR_RETURN(Statement statement, PrepareScan(connection, request, range));
       Workers workers;
       RETURN_IF_ERROR(statement.Fetch([&](RowBatch rows) {
+        // A key range is only put aside, which is not worth a thread.
+        if (IsBounded(part)) return consume(rows);
         return workers.Submit([&consume, batch = std::move(rows)] { return consume(batch); });
       }));
       RETURN_IF_ERROR(workers.Finish());
-      return PartEnd{std::move(range.last_key)};
+      RETURN_IF_ERROR(CheckSameOrder(connection, request, part));
+      return PartEnd();
+    });
+  }
+
+  absl::StatusOr<TableSurvey> Survey(const RowRequest& request, uint64_t estimated_rows,
+                                     const std::stop_token& stop) override {
+    if (!MayBeWorthDividing(request, estimated_rows)) return TableSurvey();
+    return Ask<TableSurvey>(
+        stop, [&](Connection& connection) { return SurveyTable(connection, request); });
+  }
+
+  absl::StatusOr<KeyCursor> FindCut(const RowRequest& request, const TablePart& range,
+                                    uint64_t rows, const std::stop_token& stop) override {
+    return Ask<KeyCursor>(stop, [&](Connection& connection) {
+      return mysql::FindCut(connection, request, range, rows);
     });
   }
 
@@ -108,6 +133,7 @@ class MysqlDatabase final : public Database {
         stop, [&](Connection& connection) { return mysql::ReadPosition(connection); });
   }
 
+  PartReader* part_reader() override { return this; }
   ApplierLog* applier_log() override { return &applier_log_; }
   CatalogReader* catalog_reader() override { return catalog_reader_.get(); }
 

@@ -6,6 +6,7 @@
 #include "common/source/dense_keys.h"
 #include "common/source/postgres/definitions/catalog_reader.h"
 #include "common/source/postgres/key_range.h"
+#include "common/source/postgres/pieces.h"
 #include "common/source/postgres/position.h"
 #include "common/source/postgres/reading.h"
 #include "common/source/postgres/sessions.h"
@@ -34,9 +35,11 @@ absl::StatusOr<bool> CopyRange(Connection& connection, const RowRequest& request
   return true;
 }
 
-class PostgresDatabase final : public Database {
+class PostgresDatabase final : public Database, public PartReader {
  public:
   explicit PostgresDatabase(std::string url) : sessions_(std::move(url)) {}
+
+  absl::Status Connect(const std::stop_token& stop) override { return sessions_.Open(stop); }
 
   absl::StatusOr<std::vector<TableName>> ListTables(const std::stop_token& stop) override {
     return sessions_.Run(stop, postgres::ListTables);
@@ -51,20 +54,39 @@ class PostgresDatabase final : public Database {
 
   absl::StatusOr<PartEnd> Scan(const RowRequest& request, const TablePart& part,
                                const RowConsumer& consume, const std::stop_token& stop) override {
-    PartEnd end;
-    if (!part.after.has_value()) {
-      ASSIGN_OR_RETURN(const uint64_t offset, sessions_.Run(stop, ReadOffsetIfShown));
-      if (offset != 0) end.position = FormatOffset(offset);
-    }
     RETURN_IF_ERROR(sessions_.Once(stop, [&](Connection& connection) -> absl::Status {
       ASSIGN_OR_RETURN(const Table table, LockAndDescribe(connection, request));
-      ASSIGN_OR_RETURN(KeyRange range, FindKeyRange(connection, request.table.name, table, part));
-      end.last_key = std::move(range.last_key);
+      ASSIGN_OR_RETURN(const std::string range, PrepareKeyRange(connection, request, table, part));
       Selection selection = Select(request, table);
-      selection.query += range.condition;
+      selection.query += range;
       return CopyRows(connection, selection, consume);
     }));
-    return end;
+    return PartEnd();
+  }
+
+  // The estimate is missing or old too often, and the table's size takes one small query.
+  absl::StatusOr<TableSurvey> Survey(const RowRequest& request, uint64_t /*estimated_rows*/,
+                                     const std::stop_token& stop) override {
+    return sessions_.Run(stop, [&](Connection& connection) -> absl::StatusOr<TableSurvey> {
+      ASSIGN_OR_RETURN(const uint64_t offset, ReadOffsetIfShown(connection));
+      ASSIGN_OR_RETURN(TableSurvey survey, SurveyTable(connection, request));
+      if (offset != 0) survey.position = FormatOffset(offset);
+      return survey;
+    });
+  }
+
+  absl::StatusOr<KeyCursor> FindCut(const RowRequest& request, const TablePart& range,
+                                    uint64_t rows, const std::stop_token& stop) override {
+    return sessions_.Once(stop, [&](Connection& connection) {
+      return postgres::FindCut(connection, request, range, rows);
+    });
+  }
+
+  absl::Status ScanPieces(const RowRequest& request, const std::any& snapshot, PieceQueue& queue,
+                          const RowConsumer& consume, const std::stop_token& stop) override {
+    return sessions_.Once(stop, [&](Connection& connection) {
+      return CopyPieces(connection, request, snapshot, queue, consume);
+    });
   }
 
   absl::StatusOr<bool> Lookup(const RowRequest& request, std::span<const std::string_view> keys,
@@ -101,6 +123,7 @@ class PostgresDatabase final : public Database {
         stop, [&](Connection& connection) { return postgres::ReadPosition(connection, view); });
   }
 
+  PartReader* part_reader() override { return this; }
   ApplierLog* applier_log() override { return &applier_log_; }
   CatalogReader* catalog_reader() override { return catalog_reader_.get(); }
 

@@ -46,17 +46,12 @@ absl::StatusOr<std::vector<std::string>> TextConversions(Connection& connection,
 
 // Nothing for a key that SQL's equality would not find.
 std::optional<std::string> KeyLiteral(std::string_view key,
-                                      std::span<const std::string> conversions = {}) {
+                                      std::span<const std::string> conversions) {
   std::vector<std::string> parts;
   for (const Value value : SplitValues(key)) {
-    std::string text = FormatValue(value);
-    if (value.tag == Tag::kTimestamp) text.pop_back();
-    if (value.tag == Tag::kNull || value.tag == Tag::kJson || value.tag == Tag::kArray ||
-        (IsNumber(value.tag) && !DecimalOf(value)))
-      return std::nullopt;
-    parts.push_back(IsNumber(value.tag)        ? text
-                    : value.tag == Tag::kBytes ? "X'" + Hex(value.payload) + "'"
-                                               : Literal(text));
+    std::optional<std::string> literal = LiteralOf(value);
+    if (!literal) return std::nullopt;
+    parts.push_back(*std::move(literal));
     const size_t place = parts.size() - 1;
     if (value.tag == Tag::kText && place < conversions.size() && !conversions[place].empty())
       parts.back() = "CONVERT(" + parts.back() + conversions[place];
@@ -175,36 +170,20 @@ absl::StatusOr<std::optional<std::vector<std::string>>> KeyConditions(
 
 }  // namespace
 
+std::optional<std::string> LiteralOf(Value value) {
+  if (value.tag == Tag::kNull || value.tag == Tag::kJson || value.tag == Tag::kArray ||
+      (IsNumber(value.tag) && !DecimalOf(value)))
+    return std::nullopt;
+  if (value.tag == Tag::kBytes) return "X'" + Hex(value.payload) + "'";
+  std::string text = FormatValue(value);
+  if (value.tag == Tag::kTimestamp) text.pop_back();
+  return IsNumber(value.tag) ? text : Literal(text);
+}
+
 absl::StatusOr<Statement> PrepareScan(Connection& connection, const RowRequest& request,
                                       const std::string& condition) {
   RETURN_IF_ERROR(CheckLayout(connection, request));
   return PrepareSelect(connection, request, condition);
-}
-
-absl::StatusOr<KeyRange> FindKeyRange(Connection& connection, const RowRequest& request,
-                                      const TablePart& part) {
-  const std::vector<size_t>& key = request.layout.table().key;
-  KeyRange range;
-  if (part.rows == 0 || key.empty()) return range;
-  const std::string column = ColumnsOf(request.layout, key).front();
-  const auto* start = std::any_cast<std::string>(&part.after);
-  if (start != nullptr) range.condition = fmt::format(" AND {} > {}", column, *start);
-  ASSIGN_OR_RETURN(
-      Statement last,
-      Statement::Prepare(
-          connection,
-          fmt::format("SELECT {0} FROM {1} t WHERE true{2} ORDER BY {0} LIMIT {3}, 1", column,
-                      Identifier(request.table.name.name), range.condition, part.rows - 1)));
-  std::optional<std::string> end;
-  RETURN_IF_ERROR(last.Fetch([&](const RowBatch& found) {
-    if (found.size() > 0) end = KeyLiteral(found[0]);
-    return absl::OkStatus();
-  }));
-  // A literal that is not exact, as of a float, may bring it no further.
-  if (!end || (start != nullptr && *end == *start)) return range;
-  range.condition += fmt::format(" AND {} <= {}", column, *end);
-  range.last_key = *std::move(end);
-  return range;
 }
 
 absl::StatusOr<bool> LookUpRows(Connection& connection, const RowRequest& request,

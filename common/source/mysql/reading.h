@@ -7,18 +7,8 @@
 
 namespace reckon::mysql {
 
-// A range of the first column of a table's own key. Whatever the column's order, each row is in one
-// of the ranges, since the first and the last are open.
-struct KeyRange {
-  // Begins with AND, unless it is empty.
-  std::string condition;
-  // As in a PartEnd.
-  KeyCursor last_key;
-};
-
-// The whole table, unless the part has a size and the table a key.
-absl::StatusOr<KeyRange> FindKeyRange(Connection& connection, const RowRequest& request,
-                                      const TablePart& part);
+// A stored value as SQL. Nothing for one that SQL's equality would not find.
+std::optional<std::string> LiteralOf(Value value);
 
 absl::StatusOr<Statement> PrepareScan(Connection& connection, const RowRequest& request,
                                       const std::string& condition = "");

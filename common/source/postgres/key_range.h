@@ -1,3 +1,5 @@
+// Ranges of a table's own key, in the order of its index. Each call runs within a transaction of
+// the caller's.
 #pragma once
 
 #include <string>
@@ -6,16 +8,16 @@
 
 namespace reckon::postgres {
 
-// A part of a table, in the order of its own key's index.
-struct KeyRange {
-  // Begins with AND, unless it is empty.
-  std::string condition;
-  // As in a PartEnd.
-  KeyCursor last_key;
-};
+// As PartReader::FindCut().
+absl::StatusOr<KeyCursor> FindCut(Connection& connection, const RowRequest& request,
+                                  const TablePart& range, uint64_t rows);
 
-// The whole table, unless the part has a size and the table a key.
-absl::StatusOr<KeyRange> FindKeyRange(Connection& connection, const TableName& name,
-                                      const Table& table, const TablePart& part);
+// Sets the transaction up to read the part, and returns its condition. That begins with AND, unless
+// the part is the whole table.
+absl::StatusOr<std::string> PrepareKeyRange(Connection& connection, const RowRequest& request,
+                                            const Table& table, const TablePart& part);
+
+// Whether a range can be found without sorting the table, or a large child of it.
+absl::StatusOr<bool> IndexServesKeyRanges(Connection& connection, const RowRequest& request);
 
 }  // namespace reckon::postgres

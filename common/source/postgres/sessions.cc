@@ -68,6 +68,13 @@ absl::StatusOr<Connection> Sessions::Connect(const std::stop_token& stop) const 
   return connection;
 }
 
+absl::Status Sessions::Open(const std::stop_token& stop) {
+  if (!idle_) {
+    ASSIGN_OR_RETURN(idle_, Connect(stop));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Sessions::BeginOn(Connection& connection, const std::stop_token& stop) const {
   connection.set_stop(stop);
   return connection.Query(kBegin + Settings(connection.server_version(), /*for_reader=*/true))

@@ -28,6 +28,9 @@ class Sessions {
  public:
   explicit Sessions(std::string url) : url_(std::move(url)) {}
 
+  // Opens the connection now, unless it is open.
+  absl::Status Open(const std::stop_token& stop);
+
   // If `work` fails, the connection closes, and the server lets go of whatever it held.
   template <typename Work>
   auto Once(const std::stop_token& stop, Work work) -> decltype(work(std::declval<Connection&>())) {

@@ -34,6 +34,13 @@ class Connection {
   // Absolute, with links resolved.
   std::string file() const { return sqlite3_db_filename(handle_.get(), "main"); }
 
+  // Whether its path now leads to another file, or to none.
+  bool HasMoved() const {
+    int moved = 1;
+    sqlite3_file_control(handle_.get(), "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    return moved != 0;
+  }
+
   void SetTriggers(bool on) {
     sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_ENABLE_TRIGGER, on ? 1 : 0, nullptr);
   }

@@ -3,21 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 
-#include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "common/base/workers.h"
 #include "common/row/format.h"
 #include "common/row/verbatim.h"
 #include "common/source/sqlite/row_values.h"
 
 namespace reckon::sqlite {
 namespace {
-
-// Outside of WAL mode a reader blocks all writers, so it lets go this often.
-constexpr absl::Duration kLockTime = absl::Milliseconds(100);
 
 // Generated columns count. A virtual table's hidden ones do not.
 constexpr const char* kColumnsQuery =
@@ -92,6 +86,13 @@ uint64_t EstimateRows(Connection& connection, const TableName& table) {
   return span.ok() && !span->empty() ? ParseWhole<uint64_t>(span->front()[0]).value_or(0) : 0;
 }
 
+}  // namespace
+
+absl::StatusOr<TableInfo> DescribeTable(Connection& connection, const TableView& table) {
+  ASSIGN_OR_RETURN(Schema schema, ReadSchema(connection, table));
+  return TableInfo{std::move(schema), EstimateRows(connection, table.name)};
+}
+
 // With the table's alias, a column that has gone is an error. Alone it would be read as a string.
 std::string ColumnSql(const Layout& layout, size_t column) {
   return "t." + SqlIdentifier(layout.table().columns[column].name);
@@ -99,7 +100,7 @@ std::string ColumnSql(const Layout& layout, size_t column) {
 
 absl::StatusOr<Statement> PrepareSelect(Connection& connection, const RowRequest& request,
                                         const std::string& condition,
-                                        std::span<const std::string> more_columns = {}) {
+                                        std::span<const std::string> more_columns) {
   const Layout& layout = request.layout;
   ASSIGN_OR_RETURN(const Schema schema, ReadSchema(connection, request.table));
   RETURN_IF_ERROR(CheckUnchanged(layout, schema));
@@ -109,159 +110,6 @@ absl::StatusOr<Statement> PrepareSelect(Connection& connection, const RowRequest
   columns.insert(columns.end(), more_columns.begin(), more_columns.end());
   return connection.Prepare(fmt::format("SELECT {} FROM {} {}", fmt::join(columns, ", "),
                                         request.table.RowsSql(), condition));
-}
-
-// A process's connections to a file share one lock. Were their transactions to overlap, it would
-// never be released.
-absl::Mutex& TurnAt(const std::string& file) {
-  static absl::Mutex mutex;
-  static auto* const turns = new std::map<std::string, absl::Mutex>();
-  absl::MutexLock lock(&mutex);
-  return (*turns)[file];
-}
-
-// A table without row ids cannot even be opened without the collations of its key, although reading
-// all of it compares nothing. This supplies one that ends any statement that does use it.
-absl::Status StandInForCollations(Connection& connection) {
-  ASSIGN_OR_RETURN(const Statement any, connection.Prepare("SELECT 1"));
-  sqlite3_collation_needed(
-      sqlite3_db_handle(any.get()), nullptr, [](void*, sqlite3* handle, int, const char* name) {
-        sqlite3_create_collation(handle, name, SQLITE_UTF8, handle,
-                                 [](void* own, int, const void*, int, const void*) {
-                                   sqlite3_interrupt(static_cast<sqlite3*>(own));
-                                   return 0;
-                                 });
-      });
-  return absl::OkStatus();
-}
-
-// The values, in a scan's order, of the row after which it goes on. Empty at either end.
-using OrderValues = std::vector<std::shared_ptr<sqlite3_value>>;
-
-// Nothing for a row with a NULL, since nothing compares as greater than that.
-OrderValues CopyOrderValues(sqlite3_stmt* statement, int first_column) {
-  OrderValues values;
-  for (int i = first_column; i < sqlite3_column_count(statement); ++i) {
-    if (sqlite3_column_type(statement, i) == SQLITE_NULL) return {};
-    values.emplace_back(sqlite3_value_dup(sqlite3_column_value(statement, i)), sqlite3_value_free);
-  }
-  return values;
-}
-
-// Reads a table in some order, with a transaction for each part. What it is given must outlive it.
-class OrderedScan {
- public:
-  // With no order, the first part is the whole table.
-  OrderedScan(Connection& connection, const RowRequest& request, std::vector<std::string> order,
-              const RowConsumer& consume)
-      : connection_(connection), request_(request), order_(std::move(order)), consume_(consume) {}
-
-  // Ends after `max_rows` or kLockTime. The order may be one that writes disturb, so a write since
-  // the last part interrupts the scan.
-  absl::StatusOr<OrderValues> ReadPart(const OrderValues& after, uint64_t max_rows) {
-    const absl::MutexLockMaybe turn(order_.empty() ? nullptr : &TurnAt(connection_.file()));
-    RETURN_IF_ERROR(connection_.Query("BEGIN").status());
-    ASSIGN_OR_RETURN(const auto version, connection_.Query("PRAGMA data_version"));
-    if (version_.value_or(version) != version)
-      return Fail(Reason::kScanInterrupted, "the table was written to");
-    version_ = version;
-    ASSIGN_OR_RETURN(OrderValues last, ReadRows(after, max_rows));
-    RETURN_IF_ERROR(connection_.Query("COMMIT").status());
-    return last;
-  }
-
-  absl::Status Finish() {
-    RETURN_IF_ERROR(Submit());
-    return workers_.Finish();
-  }
-
- private:
-  absl::StatusOr<OrderValues> ReadRows(const OrderValues& after, uint64_t max_rows) {
-    std::string clause;
-    if (!after.empty()) {
-      clause = fmt::format("AND ({}) > ({})", fmt::join(order_, ", "),
-                           fmt::join(std::vector(order_.size(), '?'), ", "));
-    }
-    if (!order_.empty()) clause += fmt::format(" ORDER BY {}", fmt::join(order_, ", "));
-    ASSIGN_OR_RETURN(const Statement select, PrepareSelect(connection_, request_, clause, order_));
-    for (int i = 0; i < std::ssize(after); ++i)
-      sqlite3_bind_value(select.get(), i + 1, after[i].get());
-
-    const Widths widths(request_);
-    const absl::Time end = SteadyNow() + kLockTime;
-    uint64_t rows = 0;
-    OrderValues last;
-    const absl::Status read = connection_.ForEachRow(select, [&] {
-      AppendRow(select.get(), widths, rows_);
-      if (++rows != max_rows && !rows_.full()) return absl::OkStatus();
-      RETURN_IF_ERROR(Submit());
-      // An order that took a sort would take another for each part.
-      const bool was_sorted = sqlite3_stmt_status(select.get(), SQLITE_STMTSTATUS_SORT, 0) > 0;
-      if (!was_sorted && (rows >= max_rows || SteadyNow() >= end))
-        last = CopyOrderValues(select.get(), widths.row);
-      return last.empty() ? absl::OkStatus() : Cancelled();
-    });
-    if (last.empty()) RETURN_IF_ERROR(read);
-    return last;
-  }
-
-  absl::Status Submit() {
-    RowBatch full = std::exchange(rows_, {});
-    rows_.values().Room(full.bytes());
-    return workers_.Submit([this, batch = std::move(full)] { return consume_(batch); });
-  }
-
-  Connection& connection_;
-  const RowRequest& request_;
-  const std::vector<std::string> order_;
-  const RowConsumer& consume_;
-  std::optional<std::vector<Connection::TextRow>> version_;
-  RowBatch rows_;
-  Workers workers_;
-};
-
-// The SQL of the order in which to scan. Empty where there is none, or no need for one.
-absl::StatusOr<std::vector<std::string>> PrepareOrder(Connection& connection,
-                                                      const RowRequest& request, bool is_whole) {
-  ASSIGN_OR_RETURN(const auto facts,
-                   connection.Query("SELECT type, wr, journal_mode FROM pragma_table_list(?1) t, "
-                                    "pragma_journal_mode WHERE t.schema = 'main'",
-                                    {request.table.name.name}));
-  std::vector<std::string> order;
-  if (facts.empty()) return order;
-  const bool has_row_ids = facts[0][1] == "0";
-  if (!has_row_ids && request.table.options.filter.empty())
-    RETURN_IF_ERROR(StandInForCollations(connection));
-  if (facts[0][0] != "table" || (facts[0][2] == "wal" && is_whole)) return order;
-  // The order of storage is the quickest, and reads no index.
-  if (is_whole && has_row_ids && !request.layout.table().Find("_rowid_"))
-    return std::vector<std::string>{"t._rowid_"};
-  // Under any other collation, two keys might tie.
-  for (const std::string& column : request.layout.table().KeyNames())
-    order.push_back("t." + SqlIdentifier(column) + " COLLATE BINARY");
-  return order;
-}
-
-}  // namespace
-
-absl::StatusOr<TableInfo> DescribeTable(Connection& connection, const TableView& table) {
-  ASSIGN_OR_RETURN(Schema schema, ReadSchema(connection, table));
-  return TableInfo{std::move(schema), EstimateRows(connection, table.name)};
-}
-
-absl::StatusOr<KeyCursor> ScanRows(Connection& connection, const RowRequest& request,
-                                   const TablePart& part, const RowConsumer& consume) {
-  const bool is_whole = part.rows == 0;
-  ASSIGN_OR_RETURN(std::vector<std::string> order, PrepareOrder(connection, request, is_whole));
-  RETURN_IF_ERROR(connection.Query("COMMIT").status());
-  OrderedScan scan(connection, request, std::move(order), consume);
-  OrderValues last;
-  if (part.after.has_value()) last = std::any_cast<OrderValues>(part.after);
-  do {
-    ASSIGN_OR_RETURN(last, scan.ReadPart(last, is_whole ? UINT64_MAX : part.rows));
-  } while (is_whole && !last.empty());
-  RETURN_IF_ERROR(scan.Finish());
-  return last.empty() ? KeyCursor() : KeyCursor(std::move(last));
 }
 
 absl::Status ReadAllRows(Connection& connection, const RowRequest& request,

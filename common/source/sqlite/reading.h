@@ -8,10 +8,14 @@ namespace reckon::sqlite {
 
 absl::StatusOr<TableInfo> DescribeTable(Connection& connection, const TableView& table);
 
-// As Database::Scan(). Outside of WAL mode a reader blocks all writers, so it lets go ten times a
-// second wherever the table has an order to carry on by.
-absl::StatusOr<KeyCursor> ScanRows(Connection& connection, const RowRequest& request,
-                                   const TablePart& part, const RowConsumer& consume);
+// A column of the table, by its index, in a statement of PrepareSelect().
+std::string ColumnSql(const Layout& layout, size_t column);
+
+// Selects what AppendRow() takes, and then `more_columns`. The condition begins with AND. Fails if
+// the table is no longer what the layout was made for.
+absl::StatusOr<Statement> PrepareSelect(Connection& connection, const RowRequest& request,
+                                        const std::string& condition,
+                                        std::span<const std::string> more_columns = {});
 
 // Within the connection's transaction, and on the caller's thread.
 absl::Status ReadAllRows(Connection& connection, const RowRequest& request,

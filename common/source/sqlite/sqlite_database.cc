@@ -5,6 +5,7 @@
 #include "common/source/file_mark.h"
 #include "common/source/sqlite/definitions.h"
 #include "common/source/sqlite/reading.h"
+#include "common/source/sqlite/scanning.h"
 
 namespace reckon {
 namespace sqlite {
@@ -26,7 +27,7 @@ std::string WriteMark(const std::string& path) {
   return FileMark(file) + FileMark(file + "-wal");
 }
 
-class SqliteDatabase final : public Database {
+class SqliteDatabase final : public Database, public PartReader {
  public:
   explicit SqliteDatabase(std::string path) : path_(std::move(path)) {}
 
@@ -53,8 +54,27 @@ class SqliteDatabase final : public Database {
   absl::StatusOr<PartEnd> Scan(const RowRequest& request, const TablePart& part,
                                const RowConsumer& consume, const std::stop_token& stop) override {
     ASSIGN_OR_RETURN(const auto connection, Connection::Open(path_, stop));
-    ASSIGN_OR_RETURN(KeyCursor last_key, ScanRows(*connection, request, part, consume));
-    return PartEnd{std::move(last_key)};
+    return ScanRows(*connection, request, part, consume);
+  }
+
+  absl::StatusOr<TableSurvey> Survey(const RowRequest& request, uint64_t estimated_rows,
+                                     const std::stop_token& stop) override {
+    // To open a file of many tables takes longer than to read a small one.
+    if (estimated_rows > 0 && estimated_rows < kMinRowsToDivide) return TableSurvey();
+    ASSIGN_OR_RETURN(const auto connection, Connection::Open(path_, stop));
+    return SurveyTable(*connection, request, estimated_rows);
+  }
+
+  absl::StatusOr<KeyCursor> FindCut(const RowRequest& request, const TablePart& range,
+                                    uint64_t rows, const std::stop_token& stop) override {
+    ASSIGN_OR_RETURN(const auto connection, Connection::Open(path_, stop));
+    return sqlite::FindCut(*connection, request, range, rows);
+  }
+
+  absl::Status ScanPieces(const RowRequest& request, const std::any& snapshot, PieceQueue& queue,
+                          const RowConsumer& consume, const std::stop_token& stop) override {
+    return sqlite::ScanPieces([&] { return Connection::Open(path_, stop); }, request, snapshot,
+                              queue, consume);
   }
 
   absl::StatusOr<bool> Lookup(const RowRequest& request, std::span<const std::string_view> keys,
@@ -71,6 +91,7 @@ class SqliteDatabase final : public Database {
     return position;
   }
 
+  PartReader* part_reader() override { return this; }
   CatalogReader* catalog_reader() override { return catalog_reader_.get(); }
 
  private:
