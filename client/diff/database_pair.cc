@@ -124,7 +124,7 @@ absl::Status DatabasePair::CheckRules(std::span<const TableTask> tasks) {
     for (const absl::StatusOr<TablePlan>& plan : Plan(plain)) {
       for (RuleScope* scope : {&own, &scopes[""]}) {
         scope->whole = scope->whole && plan.ok();
-        if (plan.ok()) scope->schemas.push_back(plan->layout.schema());
+        if (plan.ok()) scope->schemas.push_back(plan->layout.table());
       }
     }
   }

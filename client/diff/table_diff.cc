@@ -20,8 +20,9 @@ v1::Summary DiffTable(DatabasePair& databases, const TableTask& task, TableScope
   comparison.on_stopped = std::move(scope.on_stopped);
   std::string rules_id;
   std::optional<ZoneHint> zone_hint;
+  DatabasePair::Plans plans = {Cancelled(), Cancelled()};
   const auto open = [&] {
-    const DatabasePair::Plans plans = databases.Plan(task);
+    plans = databases.Plan(task);
     rules_id = RulesId(plans, settings);
     zone_hint.emplace(plans);
     return databases.OpenSides(plans, settings.wait_policy, /*scan=*/!scope.only);
@@ -33,6 +34,7 @@ v1::Summary DiffTable(DatabasePair& databases, const TableTask& task, TableScope
   };
   v1::Summary summary = CompareTable(open, comparison, databases.pool(), sink);
   summary.set_rules_id(rules_id);
+  AddPairings(task, plans, summary);
   zone_hint->Finish(summary);
   summary.set_partial(scope.only.has_value());
   if (const absl::Status enough = CheckRowCounts(settings, summary); !enough.ok())

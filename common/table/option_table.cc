@@ -150,6 +150,10 @@ constexpr auto kOptions = std::to_array<TableOption>({
     {"short_snapshots", kFlag, kRunning, kBothSides,
      [](Setting s) { return AssignFlag(s.spec.pace.short_snapshots, s.value); }, "",
      "Scan in key order, holding no snapshot for long"},
+    {"max_snapshot_time", kText, kRunning, kBothSides,
+     [](Setting s) { return Assign(s.spec.pace.max_snapshot_time, ParseDuration(s.value.text)); },
+     "DURATION", "A scan that would hold one snapshot for longer starts over with short ones",
+     "3m"},
 });
 
 }  // namespace

@@ -123,9 +123,10 @@ CASES = {
         given={"wait_cmd": "sleep 0.1"},
     ),
     "settle": Case({"settle": "50ms"}, "(1, 'a')", "(1, 'b')", LATE[:1]),
-    # These two change only the load on the database.
+    # These change only the load on the database.
     "max_rows_per_second": Case({"max_rows_per_second": 1000}, "(1, 'a')", "(1, 'b')", LATE[:1]),
     "short_snapshots": Case({"short_snapshots": True}, "(1, 'a')", "(1, 'b')", LATE[:1]),
+    "max_snapshot_time": Case({"max_snapshot_time": "0s"}, "(1, 'a')", "(1, 'b')", LATE[:1]),
 }
 
 

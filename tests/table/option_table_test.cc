@@ -61,6 +61,8 @@ std::string Show(const TableSpec& spec) {
   add("heartbeat", waits.heartbeat);
   if (spec.pace.rows_per_second > 0) add("rate", std::to_string(spec.pace.rows_per_second));
   if (spec.pace.short_snapshots) parts.emplace_back("short");
+  if (spec.pace.max_snapshot_time != Pace().max_snapshot_time)
+    add("snapshot", absl::FormatDuration(spec.pace.max_snapshot_time));
   return fmt::to_string(fmt::join(parts, " "));
 }
 
@@ -143,6 +145,7 @@ TEST(TableOptions, EachMeansTheSameInAllThreePlaces) {
       {{"--settle=0s"}, "settle = '0s'", "settle=0"},
       {{"--max-rows-per-second=50"}, "max_rows_per_second = 50", "rate=50"},
       {{"--short-snapshots"}, "short_snapshots = true", "short"},
+      {{"--max-snapshot-time=1h"}, "max_snapshot_time = '1h'", "snapshot=1h"},
   };
   std::set<std::string> untested;
   for (const TableOption& option : TableOptions()) untested.emplace(option.key);

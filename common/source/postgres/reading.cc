@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "common/base/workers.h"
 #include "common/row/verbatim.h"
+#include "common/source/postgres/key_search.h"
 
 namespace reckon::postgres {
 namespace {
@@ -15,25 +16,6 @@ constexpr std::string_view kCopyHeader("PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0", 19)
 // Packed as DeliveredRow::version() expects.
 constexpr const char* kVersionSql =
     "t.xmin::pg_catalog.text::pg_catalog.int8 * 2 + (NOT t.xmax = 0)::pg_catalog.int4";
-
-// Joins with one text array for each column of the key. Empty if one has no equality.
-std::string KeyCondition(const Table& table, const Layout& layout) {
-  std::vector<std::string> matches;
-  std::vector<std::string> arrays;
-  std::vector<std::string> aliases;
-  for (size_t i = 0; i < layout.key_width(); ++i) {
-    const size_t column = layout.read_order()[i];
-    const ColumnAccess& access = table.columns[column];
-    if (access.operator_schema.empty()) return "";
-    matches.push_back(
-        access.Compared("t." + SqlIdentifier(layout.table().columns[column].name), "=") +
-        fmt::format("k.c{}{}", i, access.Cast()));
-    arrays.push_back(fmt::format("pg_catalog.unnest(${}::pg_catalog.text[])", i + 1));
-    aliases.push_back(fmt::format("c{}", i));
-  }
-  return fmt::format("EXISTS (SELECT FROM ROWS FROM ({}) k({}) WHERE {})", fmt::join(arrays, ", "),
-                     fmt::join(aliases, ", "), fmt::join(matches, " AND "));
-}
 
 // Nothing if a key holds a NULL, which equals nothing in SQL.
 std::optional<Connection::Parameters> KeyArrays(std::span<const std::string_view> keys,
@@ -145,9 +127,9 @@ absl::StatusOr<bool> LookUpRows(Connection& connection, const RowRequest& reques
   if (!arrays) return false;
   ASSIGN_OR_RETURN(const Table table, LockAndDescribe(connection, request));
   Selection selection = Select(request, table);
-  const std::string condition = KeyCondition(table, request.layout);
-  if (condition.empty()) return false;
-  selection.query += " AND " + condition;
+  ASSIGN_OR_RETURN(selection.query,
+                   PrepareKeySearch(connection, request, table, selection.query, keys.size()));
+  if (selection.query.empty()) return false;
   const absl::Status streamed = StreamRows(connection, selection, *arrays, consume);
   // A key that the column's type cannot hold or parse, or a range of a type with no equality.
   const std::string state = SqlStateOf(streamed);
