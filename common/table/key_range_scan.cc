@@ -225,11 +225,15 @@ class KeyRangeScan {
       unread_.Release(status);
       RETURN_IF_ERROR(status);
       RETURN_IF_ERROR(outcome.gave_up);
-      if (reader.is_helper && !outcome.needs_help) break;
-      if (!reader.is_helper && outcome.needs_help && unread_.has_more())
-        crew_.Recruit(max_helpers_);
+      if (!reader.is_helper && outcome.needs_help && unread_.has_more()) Recruit();
     }
     return absl::OkStatus();
+  }
+
+  // Under a rate, one more may be enough.
+  void Recruit() {
+    helpers_ = task_.pace.rows_per_second > 0 ? std::min(helpers_ + 1, max_helpers_) : max_helpers_;
+    crew_.Recruit(helpers_);
   }
 
   // Cuts a part off the range, and at once leaves the rest to the other connections.
@@ -283,7 +287,9 @@ class KeyRangeScan {
     if (!Sleep(absl::Milliseconds(10) * range.failures, reader.stop)) return Cancelled();
     range.rows = range.rows / 4 + 1;
     unread_.Add(std::move(range));
-    return Outcome();
+    const absl::Status connected = Reconnect(reader.database, reader.stop);
+    if (!reader.is_helper) RETURN_IF_ERROR(connected);
+    return Outcome{.gave_up = connected};
   }
 
   // Returns as Throttle::Pay() does.
@@ -303,6 +309,7 @@ class KeyRangeScan {
 
   const ScanTask& task_;
   const size_t max_helpers_;
+  size_t helpers_ = 0;
   Throttle throttle_;
   UnreadRanges unread_;
   // Last, so that its threads end before anything that they use.

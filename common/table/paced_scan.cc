@@ -3,7 +3,7 @@
 #include <absl/synchronization/mutex.h>
 
 #include <algorithm>
-#include <optional>
+#include <functional>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -97,13 +97,12 @@ class PieceScan {
 
   absl::StatusOr<const TablePart*> Take(bool has_read_one) {
     const absl::MutexLock lock(&mutex_);
-    if (has_read_one) ++read_;
     RETURN_IF_ERROR(failure_);
     if (taken_ == pieces_.size()) return nullptr;
     // By the pieces that are taken, and not those that are read, so that it errs on the hopeful
     // side.
     const absl::Duration spent = SteadyNow() - began_;
-    if (read_ > 0 && spent > time_limit_ * kShareOfTimeToJudgeSpeed &&
+    if (has_read_one && spent > time_limit_ * kShareOfTimeToJudgeSpeed &&
         spent / taken_ * pieces_.size() > time_limit_)
       return SnapshotTooOld();
     if (!has_read_one) ++reading_;
@@ -138,7 +137,6 @@ class PieceScan {
   absl::Mutex mutex_;
   Condition reader_ended_;
   size_t taken_ ABSL_GUARDED_BY(mutex_) = 0;
-  size_t read_ ABSL_GUARDED_BY(mutex_) = 0;
   // The readers that have begun and not ended.
   size_t reading_ ABSL_GUARDED_BY(mutex_) = 0;
   absl::Status failure_ ABSL_GUARDED_BY(mutex_);
@@ -153,6 +151,7 @@ absl::Status ScanAtOneMoment(ScanConnections connections, const ScanTask& task,
     ASSIGN_OR_RETURN(const bool was_read,
                      PieceScan(connections, task, survey, time_limit, stop).Run());
     if (was_read) return absl::OkStatus();
+    RETURN_IF_ERROR(Reconnect(connections.own, stop));
   }
   return connections.own.Scan(task.request, kWholeTable, task.consume, stop).status();
 }
@@ -186,6 +185,7 @@ absl::Status ScanAsSurveyed(ScanConnections connections, const ScanTask& task,
 
 absl::StatusOr<std::string> ScanAtPace(ScanConnections connections, const ScanTask& task,
                                        const std::stop_token& stop) {
+  RETURN_IF_ERROR(Reconnect(connections.own, stop));
   TableSurvey survey{.can_resort_to_key_ranges = false};
   if (PartReader* const parts = connections.own.part_reader()) {
     ASSIGN_OR_RETURN(survey, parts->Survey(task.request, task.estimated_rows, stop));

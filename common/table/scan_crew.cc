@@ -4,6 +4,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/exhaustion.h"
+#include "common/base/signals.h"
 
 namespace reckon {
 
@@ -43,6 +44,15 @@ void ScanCrew::Finish() {
   ended_.Await(
       mutex_, [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return working_ == 0; },
       dismissal_.get_token(), SteadyNow() + kTimeToLeave);
+}
+
+absl::Status Reconnect(Database& database, const std::stop_token& stop) {
+  const absl::Time deadline = SteadyNow() + absl::Seconds(2);
+  while (true) {
+    absl::Status status = database.Connect(stop);
+    if (status.ok() || SteadyNow() > deadline) return status;
+    if (!Sleep(absl::Milliseconds(250), stop)) return Cancelled();
+  }
 }
 
 }  // namespace reckon

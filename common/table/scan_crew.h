@@ -58,4 +58,8 @@ class ScanCrew {
   std::list<Helper> helpers_;
 };
 
+// Connects again after a read was given up, unless it is still connected. A server at its limit may
+// take a moment to see that the old session has ended.
+absl::Status Reconnect(Database& database, const std::stop_token& stop);
+
 }  // namespace reckon

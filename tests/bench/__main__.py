@@ -2,7 +2,7 @@
 
 import argparse
 
-from bench import follow, follow_mysql, ingest, many_tables, ratios, repair, repeat, scan
+from bench import follow, follow_mysql, ingest, many_tables, parts, ratios, repair, repeat, scan
 from bench.measure import Scorecard
 
 BENCHMARKS = {
@@ -12,6 +12,8 @@ BENCHMARKS = {
     "csv": scan.on_csv,
     "tables": scan.on_many_tables,
     "scale": scan.at_ten_times_the_rows,
+    "shares": parts.shares,
+    "partitions": parts.partitions,
     "ratios": ratios.measure,
     "repeat": repeat.measure,
     "ingest": ingest.measure,

@@ -19,7 +19,7 @@ constexpr uint64_t kBytesPerConnection = 8 << 20;
 constexpr uint64_t kUsualPieces = 32;
 constexpr uint64_t kMinPieceBytes = 4 << 20;
 constexpr uint64_t kMaxPieceBytes = 64 << 20;
-constexpr uint64_t kMinPieceBytesPerTable = 32 << 10;
+constexpr uint64_t kMinPieceBytesPerTable = 128 << 10;
 // One connection takes minutes to read this much.
 constexpr uint64_t kMaxBytesOfOneRead = uint64_t{16} << 30;
 // Before it, a condition on `ctid` reads the whole table.
