@@ -38,7 +38,7 @@ std::string Beyond(const KeyOrder& order, const KeyBound& bound, size_t first, b
 // Empty if the keys are not dense enough to tell.
 absl::StatusOr<KeyCursor> GuessCut(const KeyBound& after, const std::string& condition,
                                    uint64_t rows, KeyProbe probe) {
-  ASSIGN_OR_RETURN(KeyCursor cut, probe(condition, kSampledKeys - 1));
+  ASSIGN_OR_RETURN(KeyCursor cut, probe(condition, 0, kSampledKeys - 1));
   auto* const bound = std::any_cast<KeyBound>(&cut);
   if (bound == nullptr) return KeyCursor();
   const std::optional<int64_t> start = ParseWhole<int64_t>(after.literals[0]);
@@ -80,7 +80,7 @@ absl::StatusOr<KeyCursor> FindCutByProbing(const KeyOrder& order, const TablePar
                                            uint64_t rows, KeyProbe probe) {
   const std::string condition = RangeCondition(order, range);
   const auto* const after = std::any_cast<KeyBound>(&range.after);
-  if (after == nullptr) return probe(condition, rows - 1);
+  if (after == nullptr) return probe(condition, 0, rows - 1);
   if (order.is_one_integer && !range.last.has_value() && rows > 2 * kSampledKeys) {
     ASSIGN_OR_RETURN(KeyCursor cut, GuessCut(*after, condition, rows, probe));
     if (cut.has_value()) return cut;
@@ -91,10 +91,10 @@ absl::StatusOr<KeyCursor> FindCutByProbing(const KeyOrder& order, const TablePar
        --shared) {
     const std::string near =
         EqualUpTo(order, *after, shared) + Beyond(order, *after, shared, /*above=*/true);
-    ASSIGN_OR_RETURN(KeyCursor cut, probe(near + condition, rows - 1));
+    ASSIGN_OR_RETURN(KeyCursor cut, probe(near + condition, shared, rows - 1));
     if (cut.has_value()) return cut;
   }
-  return probe(condition, rows - 1);
+  return probe(condition, 0, rows - 1);
 }
 
 std::optional<int64_t> ExtrapolateKey(int64_t after, int64_t sampled, uint64_t rows) {

@@ -45,9 +45,10 @@ struct KeyOrder {
 std::string RangeCondition(const KeyOrder& order, const TablePart& part);
 
 // Gives the bound at the row that has `skipped` others before it, in the key's order and among the
-// rows that meet the condition. Empty if there is none.
-using KeyProbe =
-    absl::FunctionRef<absl::StatusOr<KeyCursor>(const std::string& condition, uint64_t skipped)>;
+// rows that meet the condition. Empty if there is none. The condition holds the first `shared`
+// columns equal, so they need not be sorted by.
+using KeyProbe = absl::FunctionRef<absl::StatusOr<KeyCursor>(const std::string& condition,
+                                                             size_t shared, uint64_t skipped)>;
 
 // As PartReader::FindCut().
 absl::StatusOr<KeyCursor> FindCutByProbing(const KeyOrder& order, const TablePart& range,

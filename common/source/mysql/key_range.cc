@@ -30,9 +30,10 @@ std::string BoundTerm(const Column& column) {
   return column.lossy_charset.empty() ? Term(column) : "CAST(" + Term(column) + " AS BINARY)";
 }
 
-std::string KeyList(const Schema& table, std::string (*term_of)(const Column&)) {
+std::string KeyList(const Schema& table, std::string (*term_of)(const Column&), size_t first = 0) {
   std::vector<std::string> terms;
-  for (const size_t column : table.key) terms.push_back(term_of(table.columns[column]));
+  for (const size_t column : std::span(table.key).subspan(first))
+    terms.push_back(term_of(table.columns[column]));
   return fmt::format("{}", fmt::join(terms, ", "));
 }
 
@@ -122,7 +123,9 @@ absl::StatusOr<TableSurvey> SurveyTable(Connection& connection, const RowRequest
   survey.max_connections =
       lacks_statistics ? SIZE_MAX : std::max<uint64_t>(whole.rows / kRowsPerConnection, 1);
   if (whole.walks_index) {
-    if (survey.max_connections > 1) survey.way = TableSurvey::Way::kKeyRanges;
+    // Otherwise each range that spans two values of an ENUM would read the whole table.
+    if (survey.max_connections > 1 && OrderOf(request.layout.table()).seeks_whole_bound)
+      survey.way = TableSurvey::Way::kKeyRanges;
     return survey;
   }
   ASSIGN_OR_RETURN(
@@ -137,14 +140,14 @@ absl::StatusOr<KeyCursor> FindCut(Connection& connection, const RowRequest& requ
   const Schema& table = request.layout.table();
   ASSIGN_OR_RETURN(const std::string order_stamp, ReadOrderStamp(connection, request));
   RETURN_IF_ERROR(CheckOrderStamp(range, order_stamp));
-  const auto probe = [&](const std::string& condition,
+  const auto probe = [&](const std::string& condition, size_t shared,
                          uint64_t skipped) -> absl::StatusOr<KeyCursor> {
     ASSIGN_OR_RETURN(
         Statement statement,
         Statement::Prepare(
             connection, fmt::format("SELECT {} FROM {} t WHERE true{} ORDER BY {} LIMIT {}, 1",
                                     KeyList(table, BoundTerm), Identifier(request.table.name.name),
-                                    condition, KeyList(table, Term), skipped)));
+                                    condition, KeyList(table, Term, shared), skipped)));
     ASSIGN_OR_RETURN(std::vector<std::string> literals, FetchLiterals(statement, table));
     return literals.empty() ? KeyCursor() : KeyCursor(KeyBound{std::move(literals), order_stamp});
   };

@@ -13,11 +13,11 @@
 namespace reckon::postgres {
 namespace {
 
-// The planner misjudges how many rows lie between two composite keys, and would then read the whole
-// table for each range. The query's first column is the order's stamp, and its second whether the
-// table has children by inheritance.
+// The planner misjudges how many rows lie between two composite keys, or in a table
+// without statistics, and would then read or sort the rest of the table for each range. The query's
+// first column is the order's stamp, and its second whether the table has children by inheritance.
 constexpr const char* kSetUpQuery = R"(
-  SET LOCAL enable_seqscan = off;
+  SET LOCAL enable_seqscan = off; SET LOCAL enable_sort = off;
   SELECT ARRAY(SELECT (atttypid, attcollation) FROM pg_catalog.pg_attribute
                WHERE attrelid = c.oid AND attname = ANY ({}::pg_catalog.name[]) ORDER BY attname),
          relkind = 'r' AND relhassubclass
@@ -103,7 +103,7 @@ absl::StatusOr<KeyCursor> FindCut(Connection& connection, const RowRequest& requ
     if (has_null) return KeyCursor();
   }
   const KeyOrder order = OrderOf(table);
-  const auto probe = [&](const std::string& condition,
+  const auto probe = [&](const std::string& condition, size_t /*shared*/,
                          uint64_t skipped) -> absl::StatusOr<KeyCursor> {
     ASSIGN_OR_RETURN(const Result row, connection.Query(ProbeSql(request, condition, skipped)));
     if (row.rows() == 0) return KeyCursor();
