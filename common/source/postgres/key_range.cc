@@ -36,25 +36,24 @@ KeyOrder OrderOf(const Table& table) {
   const std::vector<std::string> columns = KeyColumns(table.info.schema);
   const ColumnAccess& first = table.columns[key[0]];
   const Format format = first.format.format;
-  KeyOrder order{
-      .compared =
-          [&table, &key, columns](size_t place, std::string_view sign) {
-            return table.columns[key[place]].Compared(columns[place], sign);
-          },
-      // The index serves a comparison of rows best, but that names one operator for all columns.
-      .seeks_whole_bound = std::ranges::all_of(key,
-                                               [&](size_t column) {
-                                                 const ColumnAccess& access = table.columns[column];
-                                                 return access.operator_schema == "pg_catalog" &&
-                                                        !access.is_polymorphic;
-                                               }),
-      .is_one_integer = key.size() == 1 && !first.is_computed && !first.format.array &&
-                        (format == Format::kInt4 || format == Format::kInt8)};
+  KeyOrder order{.compared =
+                     [&table, &key, columns](size_t place, std::string_view sign) {
+                       return table.columns[key[place]].Compared(columns[place], sign);
+                     },
+                 .is_one_integer = key.size() == 1 && !first.is_computed && !first.format.array &&
+                                   (format == Format::kInt4 || format == Format::kInt8)};
+  // The index serves a comparison of rows best, but that names one operator for all columns.
+  std::vector<std::string> operands = columns;
+  for (size_t place = 0; place < key.size(); ++place) {
+    const ColumnAccess& access = table.columns[key[place]];
+    if (access.operator_schema != "pg_catalog") order.seeks_whole_bound = false;
+    if (access.is_polymorphic) operands[place] += "::" + access.base_type;
+  }
   if (!order.seeks_whole_bound) return order;
-  order.compare_row = [columns](size_t place, std::string_view sign,
-                                std::span<const std::string> bound) {
+  order.compare_row = [operands](size_t place, std::string_view sign,
+                                 std::span<const std::string> bound) {
     return fmt::format("({}) OPERATOR(pg_catalog.{}) ({})",
-                       fmt::join(std::span(columns).subspan(place), ", "), sign,
+                       fmt::join(std::span(operands).subspan(place), ", "), sign,
                        fmt::join(bound, ", "));
   };
   return order;
