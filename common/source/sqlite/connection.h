@@ -31,6 +31,8 @@ class Connection {
       : path_(std::move(path)), stop_(std::move(stop)) {}
   ~Connection();
 
+  sqlite3* get() const { return handle_.get(); }
+
   // Absolute, with links resolved.
   std::string file() const { return sqlite3_db_filename(handle_.get(), "main"); }
 

@@ -100,13 +100,15 @@ std::string ColumnSql(const Layout& layout, size_t column) {
 
 absl::StatusOr<Statement> PrepareSelect(Connection& connection, const RowRequest& request,
                                         const std::string& condition,
-                                        std::span<const std::string> more_columns) {
+                                        std::span<const std::string> more_columns,
+                                        bool by_function) {
   const Layout& layout = request.layout;
   ASSIGN_OR_RETURN(const Schema schema, ReadSchema(connection, request.table));
   RETURN_IF_ERROR(CheckUnchanged(layout, schema));
   std::vector<std::string> columns;
   for (const size_t column : layout.read_order()) columns.push_back(ColumnSql(layout, column));
   for (const size_t column : request.verbatim) columns.push_back(ColumnSql(layout, column));
+  if (by_function) columns = {fmt::format("{}({})", RowFunction::kName, fmt::join(columns, ", "))};
   columns.insert(columns.end(), more_columns.begin(), more_columns.end());
   return connection.Prepare(fmt::format("SELECT {} FROM {} {}", fmt::join(columns, ", "),
                                         request.table.RowsSql(), condition));

@@ -12,10 +12,12 @@ absl::StatusOr<TableInfo> DescribeTable(Connection& connection, const TableView&
 std::string ColumnSql(const Layout& layout, size_t column);
 
 // Selects what AppendRow() takes, and then `more_columns`. The condition begins with AND. Fails if
-// the table is no longer what the layout was made for.
+// the table is no longer what the layout was made for. With `by_function`, the rows go to a
+// RowFunction.
 absl::StatusOr<Statement> PrepareSelect(Connection& connection, const RowRequest& request,
                                         const std::string& condition,
-                                        std::span<const std::string> more_columns = {});
+                                        std::span<const std::string> more_columns = {},
+                                        bool by_function = false);
 
 // Within the connection's transaction, and on the caller's thread.
 absl::Status ReadAllRows(Connection& connection, const RowRequest& request,

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <new>
+#include <span>
 #include <string>
 
 #include "common/row/verbatim.h"
@@ -18,6 +20,34 @@ namespace {
   WriteValue({kNumeral, text}, out);
 }
 
+inline void WriteStored(sqlite3_value* value, ByteWriter& out) {
+  const auto write_bytes = [&](Tag tag, const void* bytes) {
+    const auto size = static_cast<size_t>(sqlite3_value_bytes(value));
+    WriteValue({tag, {static_cast<const char*>(bytes), size}}, out);
+  };
+  switch (sqlite3_value_type(value)) {
+    case SQLITE_INTEGER:
+      return WriteInteger(sqlite3_value_int64(value), out);
+    case SQLITE_FLOAT:
+      return WriteFloat(sqlite3_value_double(value), out);
+    case SQLITE_TEXT:
+      return write_bytes(Tag::kText, sqlite3_value_text(value));
+    case SQLITE_BLOB:
+      return write_bytes(Tag::kBytes, sqlite3_value_blob(value));
+    default:
+      return WriteNull(out);
+  }
+}
+
+// No exception may pass through SQLite.
+void AppendArguments(sqlite3_context* call, int count, sqlite3_value** arguments) try {
+  RowBatch& rows = *static_cast<RowBatch*>(sqlite3_user_data(call));
+  for (sqlite3_value* value : std::span(arguments, count)) WriteStored(value, rows.values());
+  rows.EndRow();
+} catch (const std::bad_alloc&) {
+  sqlite3_result_error_nomem(call);
+}
+
 }  // namespace
 
 void AppendRow(sqlite3_stmt* statement, Widths widths, RowBatch& rows) {
@@ -25,30 +55,29 @@ void AppendRow(sqlite3_stmt* statement, Widths widths, RowBatch& rows) {
   for (int i = 0; i < widths.row; ++i) {
     if (i == widths.stored) WriteNull(out);
     sqlite3_value* value = sqlite3_column_value(statement, i);
-    const auto write_bytes = [&](Tag tag, const void* bytes) {
-      WriteValue(
-          {tag, {static_cast<const char*>(bytes), static_cast<size_t>(sqlite3_value_bytes(value))}},
-          out);
-    };
-    switch (sqlite3_value_type(value)) {
-      case SQLITE_INTEGER:
-        WriteInteger(sqlite3_value_int64(value), out);
-        break;
-      case SQLITE_FLOAT:
-        i < widths.stored ? WriteFloat(sqlite3_value_double(value), out)
-                          : WriteRealNumeral(sqlite3_value_double(value), out);
-        break;
-      case SQLITE_TEXT:
-        write_bytes(Tag::kText, sqlite3_value_text(value));
-        break;
-      case SQLITE_BLOB:
-        write_bytes(Tag::kBytes, sqlite3_value_blob(value));
-        break;
-      default:
-        WriteNull(out);
+    if (i >= widths.stored && sqlite3_value_type(value) == SQLITE_FLOAT) {
+      WriteRealNumeral(sqlite3_value_double(value), out);
+    } else {
+      WriteStored(value, out);
     }
   }
   rows.EndRow();
+}
+
+bool RowFunction::CanTake(const RowRequest& request) {
+  // The lowest limit that SQLite has had by default.
+  constexpr size_t kMaxArguments = 100;
+  return request.verbatim.empty() && request.layout.read_order().size() <= kMaxArguments;
+}
+
+// Should this fail, so does the statement that calls the function.
+RowFunction::RowFunction(Connection& connection, RowBatch& rows) : handle_(connection.get()) {
+  sqlite3_create_function(handle_, kName, -1, SQLITE_UTF8 | SQLITE_DIRECTONLY, &rows,
+                          AppendArguments, nullptr, nullptr);
+}
+
+RowFunction::~RowFunction() {
+  sqlite3_create_function(handle_, kName, -1, SQLITE_UTF8, nullptr, nullptr, nullptr, nullptr);
 }
 
 }  // namespace reckon::sqlite

@@ -4,6 +4,7 @@
 #include <sqlite3.h>
 
 #include "common/source/row_batch.h"
+#include "common/source/sqlite/connection.h"
 #include "common/source/table_view.h"
 
 namespace reckon::sqlite {
@@ -21,5 +22,24 @@ struct Widths {
 // Adds the statement's present row, as DeliveredRow takes it apart. Columns beyond `widths` are
 // left out.
 void AppendRow(sqlite3_stmt* statement, Widths widths, RowBatch& rows);
+
+// While it lives, SQL can call a function that adds its arguments to a batch, as one row. That
+// takes a fifth less of SQLite's time than to fetch a result's columns one by one. It must outlive
+// the statements that call it.
+class RowFunction {
+ public:
+  static constexpr const char* kName = "reckon_row";
+
+  // Whether the request's rows are stored values alone, and not too many for one call.
+  static bool CanTake(const RowRequest& request);
+
+  RowFunction(Connection& connection, RowBatch& rows);
+  RowFunction(const RowFunction&) = delete;
+  RowFunction& operator=(const RowFunction&) = delete;
+  ~RowFunction();
+
+ private:
+  sqlite3* handle_;
+};
 
 }  // namespace reckon::sqlite

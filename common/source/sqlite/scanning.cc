@@ -112,10 +112,16 @@ class OrderedScan {
   absl::StatusOr<KeyCursor> Read(const TablePart& part, const Turn* turn = nullptr) {
     ASSIGN_OR_RETURN(const OrderedRange range, OrderedRange::Of(order_, part));
     const bool needs_places = turn != nullptr || order_.may_hold_null;
-    ASSIGN_OR_RETURN(
-        const Statement select,
-        PrepareSelect(connection_, request_, range.clauses(),
-                      needs_places ? range.more_columns() : std::vector<std::string>()));
+    // In any other case SQLite may sort, and would then call it for every row before the first step
+    // ends.
+    std::optional<RowFunction> function;
+    if (order_.is_by_row_id && request_.table.options.filter.empty() &&
+        RowFunction::CanTake(request_))
+      function.emplace(connection_, rows_);
+    ASSIGN_OR_RETURN(const Statement select,
+                     PrepareSelect(connection_, request_, range.clauses(),
+                                   needs_places ? range.more_columns() : std::vector<std::string>(),
+                                   function.has_value()));
     range.Bind(select.get());
     const Widths widths(request_);
     KeyCursor stopped_at;
@@ -123,7 +129,7 @@ class OrderedScan {
     const absl::Status read = connection_.ForEachRow(select, [&] {
       has_ended = order_.may_hold_null && range.IsPastEnd(select.get());
       if (has_ended) return Cancelled();
-      AppendRow(select.get(), widths, rows_);
+      if (!function) AppendRow(select.get(), widths, rows_);
       if (!rows_.full()) return absl::OkStatus();
       RETURN_IF_ERROR(Submit());
       // An order that took a sort, as a filter's index may bring about, would take one each time.
