@@ -27,4 +27,17 @@ std::vector<std::string> DialectSettings(const ReadOptions& reading) {
   return settings;
 }
 
+absl::Status CheckFirstLines(const Schema& source, const Schema& target, const Rules& rules) {
+  const bool names_a_column =
+      !rules.renames.empty() || !rules.exclude.empty() || !rules.types.empty();
+  if (names_a_column || source.rules.empty() || target.rules.empty() ||
+      source.rules == target.rules)
+    return absl::OkStatus();
+  return Fail(Reason::kAmbiguousValue,
+              "the files' first lines differ ({} against {}), and may be headers or rows; if the "
+              "files have no header, name their columns with --columns a,b,c; if they have, name "
+              "a column with --key, or with --type NAME=text",
+              source.rules, target.rules);
+}
+
 }  // namespace reckon

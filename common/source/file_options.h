@@ -17,4 +17,9 @@ absl::StatusOr<char> ParseDelimiter(std::string_view text);
 // for equal settings. There are none for the defaults.
 std::vector<std::string> DialectSettings(const ReadOptions& reading);
 
+// Names pair in any case and spacing. So if two files have no header, and their first rows differ
+// only so, that would go unseen. Fails unless the files or the rules show those lines to be
+// headers.
+absl::Status CheckFirstLines(const Schema& source, const Schema& target, const Rules& rules);
+
 }  // namespace reckon

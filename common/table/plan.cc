@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "common/base/text.h"
+#include "common/source/file_options.h"
 
 namespace reckon {
 namespace {
@@ -125,8 +126,9 @@ TablePlans PlanTables(const std::array<absl::StatusOr<TableName>, 2>& tables, co
   if (infos[kSource].ok() && infos[kTarget].ok()) {
     const Schema& source = infos[kSource]->schema;
     const Schema& target = infos[kTarget]->schema;
-    const absl::Status renamed = CheckRenames(rules, source, target);
-    if (!renamed.ok()) return {renamed, renamed};
+    absl::Status paired = CheckRenames(rules, source, target);
+    paired.Update(CheckFirstLines(source, target, rules));
+    if (!paired.ok()) return {paired, paired};
     rules = AgreeOnRules(source, target, WithRestyledColumns(source, target, spec));
   }
   const auto plan = [&](Role role) -> absl::StatusOr<TablePlan> {

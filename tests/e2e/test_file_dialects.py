@@ -102,7 +102,7 @@ def test_a_backslash_that_is_no_escape_is_refused(csv):
 
 def test_each_side_has_its_own_dialect(csv):
     files = csv("1\ta\\\\b\r\n"), csv("v|id\na\\b|1\n")
-    options = "--source-escape=backslash", "--source-columns=id,v", "--target-delimiter=|"
+    options = "--source-escape=backslash", "--source-columns=id,v", "--target-escape=quote"
     assert diff(*files, "--key=id", *options).status == 0
 
 

@@ -7,8 +7,9 @@
 
 namespace reckon::csv {
 
-// Text between tabs comes in two dialects. A spreadsheet quotes its cells and leaves NULL empty,
-// while COPY and mysql escape with backslashes, and spell NULL as \N or NULL. This finds the cells
+// Text between tabs or pipes comes in several dialects. A spreadsheet quotes its cells and leaves
+// NULL empty, COPY and mysql escape with backslashes and spell NULL as \N or NULL, and sqlite3 does
+// neither. This finds the cells
 // that would be misread if the file were of another dialect than it is read in. The reading must
 // outlive it. Not thread-safe.
 class EscapeClues {
@@ -17,7 +18,7 @@ class EscapeClues {
 
   // Takes each record.
   void Note(std::span<const Cell> cells, LineNumber line) {
-    if (is_open_) NoteEach(cells, line);
+    if (may_escape_ || may_be_bare_) NoteEach(cells, line);
   }
   // Also takes the records that a repair would write, where even a slight doubt counts.
   void NoteWritten(std::span<const Cell> cells, std::span<const size_t> places, LineNumber line);
@@ -33,9 +34,13 @@ class EscapeClues {
   void NoteEach(std::span<const Cell> cells, LineNumber line);
 
   const ReadOptions* reading_;
-  bool has_tabs_;
+  char delimiter_;
   // The user has not said which dialect it is, and nothing so far has ruled out backslashes.
-  bool is_open_;
+  bool may_escape_;
+  // Nor has anything ruled out that quotes are part of the values, as from sqlite3.
+  bool may_be_bare_;
+  // It shows signs of a program that writes NULL and empty text alike.
+  bool may_confuse_null_;
   Sighting backslash_;
   Sighting quotes_;
   Sighting null_;

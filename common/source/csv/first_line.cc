@@ -47,4 +47,23 @@ bool LooksLikeData(const Line& first, size_t place, std::span<const Line> below)
          });
 }
 
+bool HasColumnOfValues(std::span<const Line> below) {
+  for (size_t place = 0; !below.empty() && place < below.front().size(); ++place) {
+    bool has_values = false;
+    bool has_words = false;
+    for (const Line& line : below) {
+      if (place < line.size() && !line[place].empty())
+        (LooksLikeValue(line[place]) ? has_values : has_words) = true;
+    }
+    if (has_values && !has_words) return true;
+  }
+  return false;
+}
+
+bool BeginWithIndex(std::span<const Line> below) {
+  return !below.empty() && std::ranges::all_of(below, [](const Line& line) {
+    return !line[0].empty() && std::ranges::all_of(line[0], absl::ascii_isdigit);
+  });
+}
+
 }  // namespace reckon::csv

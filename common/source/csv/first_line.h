@@ -14,4 +14,10 @@ using Line = std::vector<std::string>;
 // same place that differs from it only in its digits.
 bool LooksLikeData(const Line& first, size_t place, std::span<const Line> below);
 
+// Whether some column holds nothing but such values below, which shows that words above are names.
+bool HasColumnOfValues(std::span<const Line> below);
+
+// Whether the lines begin with whole numbers, as under the unnamed index column of pandas.
+bool BeginWithIndex(std::span<const Line> below);
+
 }  // namespace reckon::csv

@@ -8,6 +8,7 @@
 
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/row/names.h"
 #include "common/source/csv/first_line.h"
 
 namespace reckon::csv {
@@ -42,7 +43,7 @@ Line NamesIn(std::span<const Cell> cells) {
 std::vector<Dialect> Dialects(std::string_view text, const ReadOptions& reading) {
   const bool backslashes = reading.escape == Escape::kBackslash;
   const bool crlf = backslashes && text.substr(0, text.find('\n')).ends_with('\r');
-  std::string delimiters = backslashes ? "\t,;" : ",;\t";
+  std::string delimiters = backslashes ? "\t,;|" : ",;\t|";
   if (reading.delimiter != 0) delimiters = reading.delimiter;
   std::vector<Dialect> dialects;
   for (const char delimiter : delimiters) dialects.push_back({delimiter, backslashes, crlf});
@@ -51,7 +52,7 @@ std::vector<Dialect> Dialects(std::string_view text, const ReadOptions& reading)
 
 std::string DelimitersText(const ReadOptions& reading) {
   if (reading.delimiter != 0) return "between " + Quoted({&reading.delimiter, 1});
-  return "between commas, semicolons or tabs (or else give --delimiter)";
+  return "between commas, semicolons, tabs or pipes (or else give --delimiter)";
 }
 
 // The first few records that are not empty, as far as they are well-formed.
@@ -76,6 +77,17 @@ Header HeaderOf(Dialect dialect, const Line& names) {
   return header;
 }
 
+// The cells in sorted order, with the case and the spaces that names lose.
+std::string SpellingOf(std::span<const Cell> cells) {
+  Line spellings;
+  std::string scratch;
+  for (const Cell& cell : cells) {
+    if (!cell.text.empty()) spellings.push_back(Quoted(Content(cell, "\r\n", scratch)));
+  }
+  std::ranges::sort(spellings);
+  return fmt::format("{}", fmt::join(spellings, ", "));
+}
+
 // The line at `start` as a header, under the best delimiter. It may have no columns.
 Header ReadLine(std::string_view text, size_t start, std::span<const Dialect> dialects,
                 std::span<const std::string> wanted) {
@@ -87,8 +99,14 @@ Header ReadLine(std::string_view text, size_t start, std::span<const Dialect> di
     Header header = HeaderOf(dialect, NamesIn(cells));
     header.has_quotes = std::ranges::any_of(cells, &Cell::quoted);
     header.end = start + reader.offset();
-    const bool holds_all = std::ranges::all_of(
-        wanted, [&](const std::string& name) { return header.schema.Find(name).has_value(); });
+    header.schema.rules = SpellingOf(cells);
+    header.has_index = cells.size() > 1 && !header.columns[0] && header.columns[1] &&
+                       BeginWithIndex(Sample(text.substr(header.end), dialect));
+    const bool holds_all = std::ranges::all_of(wanted, [&](const std::string& name) {
+      return std::ranges::any_of(header.schema.columns, [&](const Column& column) {
+        return Unstyled(column.name) == Unstyled(name);
+      });
+    });
     const auto size = [](const Header& each) {
       return std::pair(each.schema.columns.size(), each.columns.size());
     };
@@ -116,13 +134,12 @@ std::optional<std::string> RepeatedName(const Schema& schema) {
 }
 
 // A row that was taken for the header would go uncompared, since names pair in any case and order.
-bool MayBeData(const Header& header, std::string_view text, const ReadOptions& reading) {
-  const std::vector<Line> below = Sample(text.substr(header.end), header.dialect);
+bool MayBeData(const Header& header, std::span<const Line> below, const ReadOptions& reading) {
   Line first;
   for (const std::optional<size_t> column : header.columns)
     first.push_back(column ? header.schema.columns[*column].name : "");
   const auto is_among = [&](size_t place, std::span<const std::string> names) {
-    return std::ranges::count(names, FoldCase(first[place]), FoldCase) > 0;
+    return std::ranges::count(names, Unstyled(first[place]), Unstyled) > 0;
   };
   bool has_data = false;
   for (size_t place = 0; place < first.size(); ++place) {
@@ -138,7 +155,12 @@ absl::StatusOr<Header> Finish(Header header, std::string_view text, const ReadOp
   const std::string_view read = text.substr(0, header.end);
   header.line_end = LineEndOf(read);
   const uint64_t line = std::max<uint64_t>(CountLineEnds(read), 1);
-  if (MayBeData(header, text, reading)) {
+  const std::vector<Line> below = Sample(text.substr(header.end), header.dialect);
+  if (!reading.header_columns.empty() || HasColumnOfValues(below)) header.schema.rules.clear();
+  // With no key or table to go by, numbers that do not count from the start may be data.
+  if (header.has_index && reading.header_columns.empty() && reading.known_columns.empty())
+    header.has_index = below[0][0] == "0" || below[0][0] == "1";
+  if (MayBeData(header, below, reading)) {
     return Fail(Reason::kAmbiguousValue,
                 "line {} looks like data and not like a header; {}; if that line is the header, "
                 "name one of its columns with --key",
@@ -203,7 +225,8 @@ absl::StatusOr<Header> FindHeader(std::string_view text, const ReadOptions& read
        ++lines, start = NextLine(text, start)) {
     Header header = ReadLine(text, start, dialects, wanted);
     if (header.schema.columns.empty()) continue;
-    if (header.schema.columns.size() > 1) return Finish(std::move(header), text, reading);
+    if (header.schema.columns.size() > 1 || header.has_index)
+      return Finish(std::move(header), text, reading);
     // A title looks the same as a header of one column.
     const size_t next = NextLine(text, start);
     const size_t next_width = ReadLine(text, next, dialects, wanted).schema.columns.size();

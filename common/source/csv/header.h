@@ -17,10 +17,16 @@ struct Header {
   std::string line_end;
   // A name is in quotes, which no program that escapes with backslashes writes.
   bool has_quotes = false;
-  // Its columns are untyped, and it has no key.
+  // The first cell of each record is the number that pandas or R gave the row, and is passed over.
+  bool has_index = false;
+  // Its columns are untyped, and it has no key. If nothing shows that the line is no row of data,
+  // its `rules` hold the cells as they are spelled, for CheckFirstLines().
   Schema schema;
-  // For each cell of a record, its column. A cell with no name has none, and must be empty.
+  // For each cell of a record, its column. A cell with no name has none, and must be empty
+  // unless it is the index.
   std::vector<std::optional<size_t>> columns;
+  // The values of the schema's last columns, which come from the file's folders and not its cells.
+  std::vector<std::optional<std::string>> folder_values;
   // Where the records begin.
   size_t end = 0;
 };

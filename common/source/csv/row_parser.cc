@@ -1,6 +1,9 @@
 #include "common/source/csv/row_parser.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
+#include <charconv>
 
 #include "common/base/text.h"
 #include "common/source/csv/escapes.h"
@@ -10,10 +13,41 @@ namespace {
 
 // Where these columns are among a record's cells.
 std::vector<size_t> PlacesOf(std::span<const size_t> columns, const Header& header) {
+  const size_t own = header.schema.columns.size() - header.folder_values.size();
   std::vector<size_t> places;
-  for (const size_t column : columns)
-    places.push_back(std::ranges::find(header.columns, column) - header.columns.begin());
+  places.reserve(columns.size());
+  for (const size_t column : columns) {
+    const size_t place = std::ranges::find(header.columns, column) - header.columns.begin();
+    places.push_back(column < own ? place : header.columns.size() + column - own);
+  }
   return places;
+}
+
+// In an encoding other than UTF-8, the bytes would have been converted.
+std::vector<size_t> PlacesOfBlobs(const Header& header, const RowRequest& request,
+                                  std::span<const size_t> places) {
+  if (!header.dialect.backslashes || !request.table.options.encoding.empty()) return {};
+  const Schema& schema = request.layout.schema();
+  const std::vector<size_t> order = schema.EncodingOrder();
+  std::vector<size_t> blobs;
+  for (size_t i = 0; i < order.size(); ++i) {
+    if (schema.columns[order[i]].type == Type{Kind::kBytes} && places[i] < header.columns.size())
+      blobs.push_back(places[i]);
+  }
+  return blobs;
+}
+
+absl::Status CheckEncodingOfEach(std::span<const Cell> cells, LineNumber line) {
+  const auto is_text = [](const Cell& cell) { return CheckEncoding(cell.text, 0).ok(); };
+  const auto bad = std::ranges::find_if_not(cells, is_text);
+  return bad == cells.end() ? absl::OkStatus() : CheckEncoding(bad->text, line());
+}
+
+// Between two files, NULL is spelled as an empty cell is.
+Cell CellOf(const std::optional<std::string>& folder_value, const ReadOptions& reading) {
+  if (folder_value) return {.text = *folder_value, .quoted = folder_value->empty()};
+  if (reading.against_file && reading.null_text.empty()) return {.text = ""};
+  return {.text = kEscapedNull, .is_literal = false};
 }
 
 }  // namespace
@@ -45,21 +79,27 @@ RowParser::RowParser(const Header& header, const RowRequest& request, const KeyS
                          !header.dialect.backslashes),
       places_(PlacesOf(request.layout.read_order(), header)),
       verbatim_(PlacesOf(request.verbatim, header)),
+      blobs_(PlacesOfBlobs(header, request, places_)),
       no_clues_{{header, reading_}, {request.layout, places_}} {
   for (size_t place = 0; place < header.columns.size(); ++place) {
     if (header.columns[place]) width_ = place + 1;
-    if (!header.columns[place]) unnamed_.push_back(place);
+    if (!header.columns[place] && (place > 0 || !header.has_index)) unnamed_.push_back(place);
   }
+  for (const std::optional<std::string>& value : header.folder_values)
+    folder_cells_.push_back(CellOf(value, reading_));
 }
 
 absl::StatusOr<RowBatch> RowParser::Parse(std::string_view records, uint64_t first_line) {
-  RETURN_IF_ERROR(CheckEncoding(records, first_line));
+  const absl::Status is_text = CheckEncoding(records, first_line);
+  if (blobs_.empty()) RETURN_IF_ERROR(is_text);
+  std::vector<std::string> blobs(blobs_.size());
   RowBatch rows;
   if (only_ == nullptr) rows.values().Room(records.size() + records.size() / 4);
   ByteWriter key;
   std::vector<Cell> cells;
   std::string scratch;
   Clues clues = no_clues_;
+  std::optional<uint64_t> index;
   for (RecordReader reader(records, header_.dialect); !reader.done();) {
     const std::string_view before(records.data(), reader.offset());
     const auto line = [&] { return first_line + CountLineEnds(before); };
@@ -72,8 +112,16 @@ absl::StatusOr<RowBatch> RowParser::Parse(std::string_view records, uint64_t fir
     }
     if (status.ok()) status = CheckShape(cells);
     if (status.ok() && header_.dialect.backslashes) status = CheckEscaped(cells);
+    if (status.ok() && header_.has_index) status = CheckIndex(cells[0], index);
     if (!status.ok()) return AtLine(line(), clues.escapes.Advise(status));
     clues.escapes.Note(cells, line);
+    if (!blobs_.empty()) SpellBlobs(cells, blobs);
+    if (!is_text.ok()) RETURN_IF_ERROR(CheckEncodingOfEach(cells, line));
+    const size_t own_cells = std::min(cells.size(), header_.columns.size());
+    if (!folder_cells_.empty()) {
+      cells.resize(header_.columns.size());
+      cells.insert(cells.end(), folder_cells_.begin(), folder_cells_.end());
+    }
     clues.spellings.Note(cells, line);
     if (only_ != nullptr) {
       key.Clear();
@@ -82,7 +130,7 @@ absl::StatusOr<RowBatch> RowParser::Parse(std::string_view records, uint64_t fir
     }
     for (const size_t place : places_) WriteCell(cells[place], scratch, rows.values());
     if (!verbatim_.empty()) {
-      clues.escapes.NoteWritten(cells, verbatim_, line);
+      clues.escapes.NoteWritten({cells.data(), own_cells}, verbatim_, line);
       WriteNull(rows.values());
       for (const size_t place : verbatim_) WriteCell(cells[place], scratch, rows.values());
     }
@@ -100,8 +148,28 @@ absl::Status RowParser::Finish() const {
   return clues_.spellings.Check();
 }
 
+SpellingClues RowParser::spellings() const {
+  absl::MutexLock lock(&mutex_);
+  return clues_.spellings;
+}
+
+absl::Status RowParser::CheckIndex(const Cell& cell, std::optional<uint64_t>& last) const {
+  uint64_t index = 0;
+  const auto [end, error] = std::from_chars(cell.text.begin(), cell.text.end(), index);
+  // Between files with no key, nothing else says that the column is not data. So it must count.
+  const bool must_count = key_width_ == 0 && reading_.against_file && last.has_value();
+  const bool fits = error == std::errc() && end == cell.text.end() &&
+                    (!must_count || index == last.value_or(0) + 1);
+  last = index;
+  if (fits) return absl::OkStatus();
+  return Fail(Reason::kAmbiguousValue,
+              "its first column has no name, and does not just number the rows; name it in the "
+              "header, or leave it out (index=False in pandas)");
+}
+
 absl::Status RowParser::CheckEscaped(std::span<const Cell> cells) const {
   for (const size_t place : places_) {
+    if (place >= header_.columns.size()) continue;
     const std::string_view text = cells[place].text;
     if (text == "NULL" && reading_.null_text.empty()) {
       return Fail(Reason::kAmbiguousValue,
@@ -119,6 +187,8 @@ absl::Status RowParser::CheckEscaped(std::span<const Cell> cells) const {
 }
 
 bool RowParser::IsBlank(std::span<const Cell> cells) const {
+  // Its folders give the row other values.
+  if (!folder_cells_.empty() && cells.size() == header_.columns.size()) return false;
   // The programs that escape with backslashes write no empty rows, but only rows of empty text.
   if (header_.dialect.backslashes) return width_ > 1 && cells.size() == 1 && cells[0].text.empty();
   if (cells.size() == 1 && !cells[0].quoted && width_ > 1)
@@ -147,6 +217,22 @@ inline bool RowParser::IsNull(const Cell& cell) const {
   if (cell.text.empty())
     return reading_.null_text.empty() && !reading_.against_file && !header_.dialect.backslashes;
   return cell.text == reading_.null_text || (!cell.is_literal && cell.text == kEscapedNull);
+}
+
+void RowParser::SpellBlobs(std::span<Cell> cells, std::vector<std::string>& spellings) const {
+  for (size_t i = 0; i < blobs_.size(); ++i) {
+    Cell& cell = cells[blobs_[i]];
+    if (IsNull(cell)) continue;
+    const std::string_view bytes = Content(cell, "", spellings[i]);
+    // Hex and base64 are left to the conversion.
+    const auto may_spell = [](char c) {
+      return absl::ascii_isalnum(c) ||
+             std::string_view("\\+/=-_\n").find(c) != std::string_view::npos;
+    };
+    if (std::ranges::all_of(bytes, may_spell)) continue;
+    spellings[i] = "\\x" + Hex(bytes);
+    cell = {.text = spellings[i]};
+  }
 }
 
 inline void RowParser::WriteCell(const Cell& cell, std::string& scratch, ByteWriter& out) const {

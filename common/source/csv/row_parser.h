@@ -30,6 +30,8 @@ class RowParser {
   // Once every record has been parsed: fails if the file as a whole has a second reading, which
   // makes the rows that it gave worthless.
   absl::Status Finish() const;
+  // What the records have shown so far, to be held against other files of the table.
+  SpellingClues spellings() const;
 
  private:
   struct Clues {
@@ -42,6 +44,10 @@ class RowParser {
   bool IsNull(const Cell& cell) const;
   bool IsBlank(std::span<const Cell> cells) const;
   absl::Status CheckShape(std::span<const Cell> cells) const;
+  // `last` is the index of the record before, if that is known, and becomes that of this one.
+  absl::Status CheckIndex(const Cell& cell, std::optional<uint64_t>& last) const;
+  // Gives the cells that hold a blob's own bytes the spelling \x00ff, which is kept in `spellings`.
+  void SpellBlobs(std::span<Cell> cells, std::vector<std::string>& spellings) const;
   void WriteCell(const Cell& cell, std::string& scratch, ByteWriter& out) const;
 
   const Header& header_;
@@ -55,6 +61,10 @@ class RowParser {
   std::vector<size_t> verbatim_;
   std::vector<size_t> unnamed_;
   size_t width_ = 0;
+  // The places of the columns that may hold a blob's own bytes, as mysql writes them.
+  std::vector<size_t> blobs_;
+  // The header's folder values, which follow each record's own cells.
+  std::vector<Cell> folder_cells_;
   // Each part of the file starts from a copy of the first, and is merged into the second.
   const Clues no_clues_;
   mutable absl::Mutex mutex_;

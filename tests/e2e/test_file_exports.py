@@ -1,0 +1,168 @@
+"""One table of awkward values, as each real program exports it."""
+
+import subprocess
+import sys
+
+import pytest
+from e2e.repairs import apply, contents
+from harness.duckdb import duckdb
+from harness.programs import diff
+
+COLUMNS = "id,note,amount,seen,data"
+NOTES = ["C:\\temp", '"hi"', 'a "b', "two\nlines", "a\tb", "a,b;c|d", "", None, "Zoë", "\\N", " x "]
+AMOUNTS = ["1234.50", "-0.01", None]
+INSTANTS = ["2031-05-01 13:05:00.250000+02:00", None]
+ZONELESS = ["2031-05-01 13:05:00.25", None]
+BLOBS = [b"\x00\xff\\\n", b"\t\"'", None, b"\x80"]
+
+
+def fill(table, placeholder="%s", instants=INSTANTS):
+    others = AMOUNTS, instants, BLOBS
+    rows = [(i, note, *(each[i % len(each)] for each in others)) for i, note in enumerate(NOTES)]
+    with table.connect() as connection:
+        insert = f"insert into t values ({', '.join([placeholder] * 5)})"
+        connection.cursor().executemany(insert, rows)
+    return table
+
+
+def create(instant, blob):
+    return f"""create table t(id int primary key, note text, amount decimal(8, 2),
+        seen {instant}, data {blob})"""
+
+
+@pytest.fixture
+def on_postgres(postgres):
+    return fill(postgres(create("timestamptz", "bytea")))
+
+
+@pytest.fixture
+def on_mysql(mysql):
+    return fill(mysql(create("datetime(6)", "blob")), instants=ZONELESS)
+
+
+def output_of(*command, stdin=""):
+    done = subprocess.run(list(map(str, command)), input=stdin.encode(), capture_output=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def copied(table, options=""):
+    script = f"set timezone = 'Asia/Kolkata';\n\\copy t to pstdout {options}"
+    return output_of(*table.shell(), stdin=script)
+
+
+def check_export(file, table, *options):
+    """It is the same as its table, shows a change, and repairs just that."""
+    before = contents(table)
+    report = diff(file, table, *options)
+    assert report.status == 0, report
+    table.run("update t set note = 'wrong' where id = 0; delete from t where id in (1, 3, 6, 7)")
+    changes = [("changed", "0"), *(("missing", key) for key in "1367")]
+    assert diff(file, table, *options).rows == changes
+    assert apply(file, table, *options).status == 0
+    assert contents(table) == before
+
+
+def test_psql_text(on_postgres, csv):
+    file = csv(copied(on_postgres))
+    assert "--escape backslash" in diff(file, on_postgres, "--columns", COLUMNS).summary["message"]
+    check_export(file, on_postgres, "--columns", COLUMNS, "--escape=backslash")
+
+
+@pytest.mark.parametrize("more", ["", "delimiter '|' force quote *"])
+def test_psql_csv(on_postgres, csv, more):
+    options = ["--escape=quote"] if more else []
+    check_export(csv(copied(on_postgres, f"csv header {more}")), on_postgres, *options)
+
+
+def test_mysql_batch(on_mysql, csv):
+    client = *on_mysql.shell(), "--batch", "--default-character-set=utf8mb4"
+    file = csv(output_of(*client, stdin="select * from t"))
+    assert "--escape backslash" in diff(file, on_mysql).summary["message"]
+    check_export(file, on_mysql, "--escape=backslash", "--null=NULL")
+
+
+def test_mysql_outfile(own_mysql):
+    server = own_mysql("--secure-file-priv=")
+    table = server.create()
+    table.run(create("datetime(6)", "blob"))
+    fill(table, instants=ZONELESS)
+    file = server.home / "t.txt"
+    table.run(f"select * from t into outfile '{file}'")
+    check_export(file, table, "--escape=backslash", "--columns", COLUMNS)
+
+
+def test_sqlite3(sqlite, csv):
+    table = fill(sqlite(create("text", "blob")), "?")
+    # Its shell cuts a blob off at the first zero byte.
+    query = "select id, note, amount, seen, iif(data is null, null, '\\x' || hex(data)) data from t"
+    check_export(csv(output_of("sqlite3", "-csv", "-header", table.path, query)), table)
+    listed = csv(output_of("sqlite3", table.path, query))
+    report = apply(listed, table, "--columns", COLUMNS)
+    assert report.status == 2 and "-csv" in report.summary["message"]
+
+
+def test_the_plain_output_of_sqlite3(sqlite, csv):
+    table = sqlite("create table t(id int primary key, v); insert into t values (1,'a,b'),(2,null)")
+
+    def listed():
+        return diff(
+            csv(output_of("sqlite3", table.path, "select * from t")), table, "--columns=id,v"
+        )
+
+    assert listed().status == 0
+    table.run("""insert into t values (3, '"hi"')""")
+    assert "sqlite3 -csv" in listed().refused("ambiguous_value")
+
+
+@pytest.mark.duckdb
+def test_duckdb(on_postgres, csv, tmp_path):
+    given = csv(copied(on_postgres, "csv header"))
+    load = f"""create table t as select * replace (unhex(data[3:]) as data) from read_csv(
+        '{given}', allow_quoted_nulls = false, types = {{amount: 'decimal(8, 2)'}});"""
+    duckdb(f"{load} copy t to '{tmp_path}/t.csv.gz'; copy t to '{tmp_path}/t' (partition_by id)")
+    check_export(tmp_path / "t.csv.gz", on_postgres)
+    check_export(tmp_path / "t", on_postgres)
+
+
+def test_pandas(on_postgres, tmp_path):
+    script = f"""
+import pandas, psycopg2
+query = "select id, note, amount, seen, data::text from t"
+frame = pandas.read_sql(query, psycopg2.connect({str(on_postgres)!r}))
+frame.to_csv("{tmp_path}/plain.csv")
+frame.to_csv("{tmp_path}/nulls.csv", na_rep="NA")"""
+    output_of(sys.executable, "-", stdin=script)
+    # By default it writes NULL and empty text alike, so the empty text must not become NULL.
+    before = contents(on_postgres)
+    assert "--null" in apply(tmp_path / "plain.csv", on_postgres).refused("ambiguous_value")
+    assert contents(on_postgres) == before
+    check_export(tmp_path / "nulls.csv", on_postgres, "--null=NA")
+
+
+def test_a_spreadsheet(on_postgres, csv, tmp_path):
+    given = csv(copied(on_postgres, "csv header null 'NA'"))
+    output_of("ssconvert", given, tmp_path / "book.xlsx")
+    output_of("ssconvert", tmp_path / "book.xlsx", tmp_path / "saved.csv")
+    check_export(tmp_path / "saved.csv", on_postgres, "--null=NA")
+
+
+def test_only_row_numbers_are_passed_over(csv):
+    plain = csv("v,w\na,1\nb,2\n")
+    assert diff(csv(",v,w\n0,a,1\n1,b,2\n"), plain).status == 0
+    assert diff(csv(",v,w\n7,a,1\n3,b,2\n"), plain, "--key=v").status == 0
+    for labels in ("7", "8"), ("0", "5"), ("x", "y"):
+        assert diff(csv(",v,w\n{},a,1\n{},b,2\n".format(*labels)), plain).status == 2
+
+
+@pytest.mark.parametrize("first", ["ANN,oslo", "ann ,oslo", "a nn,oslo"])
+def test_first_rows_do_not_pair_as_headers(csv, first):
+    files = csv("ann,oslo\nbo,rome\n"), csv(f"{first}\nbo,rome\n")
+    assert "--columns" in diff(*files).refused("ambiguous_value")
+    assert diff(*files, "--columns=name,city").status == 1
+
+
+def test_headers_that_show_themselves_pair_in_any_case(csv):
+    assert diff(csv("name,age\nbo,7\n"), csv("Name, Age\nbo,7\n")).status == 0
+    words = csv("name,city\nbo,rome\n"), csv("Name,City\nbo,rome\n")
+    assert diff(*words, "--type=name=text").status == 0
