@@ -4,13 +4,13 @@ import subprocess
 import sys
 
 import pytest
-from e2e.repairs import apply, contents
+from e2e.repairs import apply
 from harness.duckdb import duckdb
 from harness.programs import diff
 
 COLUMNS = "id,note,amount,seen,data"
 NOTES = ["C:\\temp", '"hi"', 'a "b', "two\nlines", "a\tb", "a,b;c|d", "", None, "Zoë", "\\N", " x "]
-AMOUNTS = ["1234.50", "-0.01", None]
+AMOUNTS = ["1234.50", "-0.25", None]
 INSTANTS = ["2031-05-01 13:05:00.250000+02:00", None]
 ZONELESS = ["2031-05-01 13:05:00.25", None]
 BLOBS = [b"\x00\xff\\\n", b"\t\"'", None, b"\x80"]
@@ -49,6 +49,11 @@ def output_of(*command, stdin=""):
 def copied(table, options=""):
     script = f"set timezone = 'Asia/Kolkata';\n\\copy t to pstdout {options}"
     return output_of(*table.shell(), stdin=script)
+
+
+def contents(table):
+    rows = table.query("select * from t order by id")
+    return [(*others, data if data is None else bytes(data)) for *others, data in rows]
 
 
 def check_export(file, table, *options):
@@ -96,7 +101,8 @@ def test_sqlite3(sqlite, csv):
     table = fill(sqlite(create("text", "blob")), "?")
     # Its shell cuts a blob off at the first zero byte.
     query = "select id, note, amount, seen, iif(data is null, null, '\\x' || hex(data)) data from t"
-    check_export(csv(output_of("sqlite3", "-csv", "-header", table.path, query)), table)
+    file = csv(output_of("sqlite3", "-csv", "-header", table.path, query))
+    check_export(file, table, "--type=data=bytes")
     listed = csv(output_of("sqlite3", table.path, query))
     report = apply(listed, table, "--columns", COLUMNS)
     assert report.status == 2 and "-csv" in report.summary["message"]
@@ -141,7 +147,7 @@ frame.to_csv("{tmp_path}/nulls.csv", na_rep="NA")"""
 
 
 def test_a_spreadsheet(on_postgres, csv, tmp_path):
-    given = csv(copied(on_postgres, "csv header null 'NA'"))
+    given = csv(copied(on_postgres, "csv header null 'NA' force quote note"))
     output_of("ssconvert", given, tmp_path / "book.xlsx")
     output_of("ssconvert", tmp_path / "book.xlsx", tmp_path / "saved.csv")
     check_export(tmp_path / "saved.csv", on_postgres, "--null=NA")

@@ -64,10 +64,11 @@ absl::Status CheckEncoding(std::string_view text, uint64_t first_line) {
   size_t start = 0;
   while (is_text(text.substr(start, text.find_first_of("\r\n", start) - start)))
     start = text.find_first_of("\r\n", start) + 1;
-  return AtLine(first_line + CountLineEnds(text.substr(0, start)),
-                Fail(Reason::kBadInput,
-                     "it is not UTF-8 text, or holds a zero byte; name its encoding with "
-                     "--encoding (encoding in a config)"));
+  return AtLine(
+      first_line + CountLineEnds(text.substr(0, start)),
+      Fail(Reason::kBadInput,
+           "it is not UTF-8 text, or holds a zero byte; name its encoding with "
+           "--encoding (encoding in a config), or for blobs from mysql give --escape backslash"));
 }
 
 RowParser::RowParser(const Header& header, const RowRequest& request, const KeySet* only)
