@@ -182,10 +182,8 @@ def test_a_daemon_sees_parts_come_and_change(fleet, csv, tmp_path):
     assert first.reconcile().status == 1
 
 
-def test_a_daemon_refuses_a_pipe(tmp_path):
-    config = tmp_path / "reckon.toml"
-    config.write_text(
-        'node = "a"\nstate_dir = "s"\nlisten = "unix:s.sock"\n[datasets.d]\nurl = "-"\ntable = "t"\n'
-    )
-    done = subprocess.run([BIN / "reckond", "--config", config], capture_output=True, timeout=60)
+def test_a_daemon_refuses_a_pipe(fleet):
+    first, _ = fleet("primary", "replica")
+    command = [BIN / "reckond", "--config", first.configure("-").config]
+    done = subprocess.run(command, capture_output=True, timeout=60)
     assert done.returncode != 0 and b"can be read only once" in done.stderr

@@ -134,8 +134,11 @@ void RunCsv(std::string_view input) {
 
 Seeds CsvSeeds() {
   return {"\2id,name\n1,\"a \"\"b\"\"\n,c\"\n2,5\" disk\n",
-          "\5Title\r\n\r\n\"id\" ; \"n\";\r\n1;\"x\r\ny\"  ;\r\n", "\4id\tv\r1\t\"\"\r2\t\"\r\"",
-          "\4id\tv\n1\t\\N\n2\ta\\\\\\\nb\\t\n"};
+          "\5Title\r\n\r\n\"id\" ; \"n\";\r\n1;\"x\r\ny\"  ;\r\n",
+          "\4id\tv\r1\t\"\"\r2\t\"\r\"",
+          "\4id\tv\n1\t\\N\n2\ta\\\\\\\nb\\t\n",
+          "\1,id,v\n0,1,a\n1,2,\n",
+          "\2id|v\n1|\"a|b\"\n2|C:\\temp\n"};
 }
 
 // Each parser only reads the text: nothing here opens a file or a connection.
