@@ -72,6 +72,17 @@ std::string RepairText(const v1::Repair& repair) {
                  {repair.skipped(), "skipped"}});
 }
 
+// Such as "paired by name: table OrderItems with order_items, UnitPrice with unit_price".
+std::string PairingsText(const v1::Summary& summary) {
+  std::vector<std::string> pairs;
+  for (const v1::Pairing& names : summary.paired()) {
+    pairs.push_back(fmt::format("{}{} with {}", names.kind() == "table" ? "table " : "",
+                                names.source(), names.target()));
+  }
+  if (pairs.empty()) return "";
+  return "\n  " + Inert(fmt::format("paired by name: {}", fmt::join(pairs, ", ")));
+}
+
 // A line for each side that read columns as another type, such as
 // "converted in the source: id, total (text to number); due (text to date)".
 std::string ConversionsText(const v1::Summary& summary) {
@@ -110,7 +121,7 @@ std::string SummaryText(const v1::Summary& summary) {
   for (const v1::ColumnCount& count : summary.columns())
     counts.push_back(fmt::format("{} {}", Inert(count.column()), FormatCount(count.rows())));
   if (!counts.empty()) text += fmt::format("\n  changed by column: {}", fmt::join(counts, ", "));
-  text += ConversionsText(summary);
+  text += PairingsText(summary) + ConversionsText(summary);
   if (!summary.hint().empty()) text += "\n  hint: " + Inert(summary.hint());
   text += CatalogText(summary);
   return text + '\n';

@@ -38,6 +38,8 @@ absl::StatusOr<std::string> RowTranslator::Translate(std::string_view source_row
     RETURN_IF_ERROR(source_.ConvertValue(place, source[place], wanted));
     if (!target.empty()) RETURN_IF_ERROR(layout.ConvertValue(place, target[place], held));
     if (wanted.view() == held.view()) continue;
+    RETURN_IF_ERROR(source_.CheckCertain(place, source[place],
+                                         target.empty() ? Value() : FirstValue(held.view())));
     ASSIGN_OR_RETURN(translated[place],
                      TranslateValue(place, source[place], source[width + place], wanted.view(),
                                     Exemplar(place, target.empty() ? Value() : target[place])));

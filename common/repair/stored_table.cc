@@ -7,6 +7,7 @@
 #include "common/base/sha256.h"
 #include "common/base/text.h"
 #include "common/protocol/limits.h"
+#include "common/row/instants.h"
 
 namespace reckon::repair {
 namespace {
@@ -70,6 +71,10 @@ v1::StoredTable DescribeStored(const Layout& layout, const Rules& rules) {
     for (const auto& [name, type] : rules.types) {
       if (table.Find(name) == index) column.set_stated_type(NameOf(type));
     }
+    // The unit of an epoch stands for its type.
+    for (const auto& [name, unit] : rules.epochs) {
+      if (table.Find(name) == index) column.set_stated_type(std::string(NameOf(unit)));
+    }
   }
   for (const size_t column : layout.schema().key) stored.add_key(static_cast<uint32_t>(column));
   stored.set_layout_id(IdOf(layout));
@@ -85,6 +90,8 @@ absl::StatusOr<Layout> LayoutOf(const v1::StoredTable& stored, const ValueRules&
     if (!column) return Unreadable();
     if (const std::optional<Type> stated = TypeNamed(message.stated_type()))
       rules.types[column->name] = *stated;
+    if (const auto unit = ParseEpochUnit(message.stated_type()); unit.ok())
+      rules.epochs[column->name] = *unit;
     table.columns.push_back(*std::move(column));
   }
   for (const uint32_t column : stored.key()) {

@@ -130,6 +130,11 @@ void AddSummary(const v1::Summary& summary, JsonLine& line) {
     for (const v1::ColumnCount& count : summary.columns()) line.Add(count.column(), count.rows());
     line.Leave();
   }
+  if (!summary.paired().empty()) {
+    line.AddObjects("paired", summary.paired(), [&](const v1::Pairing& names) {
+      line.Add("kind", names.kind()).Add("source", names.source()).Add("target", names.target());
+    });
+  }
   if (!summary.converted().empty()) {
     line.AddObjects("converted", summary.converted(), [&](const v1::Conversion& conversion) {
       line.Add("column", conversion.column())
