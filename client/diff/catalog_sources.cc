@@ -1,10 +1,12 @@
 #include "client/diff/catalog_sources.h"
 
+#include <algorithm>
 #include <array>
 #include <map>
 
 #include "common/base/text.h"
 #include "common/catalog/exclusion.h"
+#include "common/source/engine.h"
 
 namespace reckon {
 namespace {
@@ -24,6 +26,24 @@ CatalogScope ScopeOf(const DiffOptions& options, Role role) {
   return scope;
 }
 
+// Between engines, a column's name in another style is a matter of custom. Between two databases of
+// one engine it is a difference in their definitions.
+Rules RulesOf(DatabasePair& databases, const TableTask& task, const DiffOptions& options) {
+  Rules rules = task.settings.rules;
+  if (!options.definitions || &EngineOf(options.urls[kSource]) == &EngineOf(options.urls[kTarget]))
+    return rules;
+  const TablePlans plans = databases.Plan(task);
+  if (!plans[kSource].ok() || !plans[kTarget].ok()) return rules;
+  for (const NamePair& names :
+       RestyledColumns(plans[kSource]->layout.table(), plans[kTarget]->layout.table(), rules)) {
+    const bool excludes_targets =
+        std::ranges::count(rules.exclude, FoldCase(names.target), FoldCase) > 0;
+    if (excludes_targets) rules.exclude.push_back(names.source);
+    rules.renames[names.target] = names.source;
+  }
+  return rules;
+}
+
 }  // namespace
 
 CatalogSources CatalogSourcesOf(DatabasePair& databases, std::span<const TableTask> tasks,
@@ -33,7 +53,7 @@ CatalogSources CatalogSourcesOf(DatabasePair& databases, std::span<const TableTa
   std::map<std::string, Rules> rules = {{"", {}}};
   for (const TableTask& task : tasks) {
     if (!task.tables[kSource].ok() || !task.tables[kTarget].ok()) continue;
-    rules[sources.labels.emplace_back(ValidUtf8(task.label))] = task.settings.rules;
+    rules[sources.labels.emplace_back(ValidUtf8(task.label))] = RulesOf(databases, task, options);
     for (const Role role : {kSource, kTarget})
       scopes[role].tables.emplace_back(*task.tables[role]).alias = task.label;
   }
