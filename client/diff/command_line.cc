@@ -3,6 +3,7 @@
 #include <absl/strings/str_split.h>
 
 #include "common/base/units.h"
+#include "common/source/files/spool.h"
 
 namespace reckon {
 namespace {
@@ -72,8 +73,10 @@ void AddTableOptions(CLI::App& command, TableOption::Group group, TableSpec& spe
 void AddSelectionOptions(CLI::App& command, bool urls_required, DiffOptions& options) {
   command
       .add_option("SOURCE", options.urls[kSource],
-                  "The authority: postgresql://..., mysql://..., sqlite:PATH or PATH.csv")
-      ->required(urls_required);
+                  "The authority: postgresql://..., mysql://..., sqlite:PATH, or a CSV, JSON Lines "
+                  "or Parquet file")
+      ->required(urls_required)
+      ->each([](const std::string&) { files::AllowPipes(); });
   command.add_option("TARGET", options.urls[kTarget], "The copy")->required(urls_required);
   AddRepeated(command, "--table", options.tables, "NAME",
               "Or a pattern. Default: every table on either side");

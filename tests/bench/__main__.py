@@ -3,6 +3,7 @@
 import argparse
 
 from bench import follow, follow_mysql, ingest, many_tables, parts, ratios, repair, repeat, scan
+from bench import typed_files
 from bench.measure import Scorecard
 
 BENCHMARKS = {
@@ -10,6 +11,8 @@ BENCHMARKS = {
     "mariadb": scan.on_mariadb,
     "sqlite": scan.on_sqlite,
     "csv": scan.on_csv,
+    "parquet": typed_files.on_parquet,
+    "jsonl": typed_files.on_json_lines,
     "tables": scan.on_many_tables,
     "scale": scan.at_ten_times_the_rows,
     "shares": parts.shares,

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from harness.databases import PostgresServer, Sqlite
+from harness.duckdb import LIBRARY_PREFIX, duckdb
 from harness.mysql import MARIADB, MysqlServer
 from harness.programs import BIN, Report, free_port, reckon, wait_for
 
@@ -52,9 +53,10 @@ class Root:
 
 
 @pytest.fixture(scope="module")
-def unpacked(tmp_path_factory):
+def unpacked(request, tmp_path_factory):
+    """A test's parameter is the environment with DuckDB's library, if it is to be bundled."""
     folder = tmp_path_factory.mktemp("tarball")
-    run(DEPLOY / "tarball/build.sh", BIN.parent, folder)
+    run(DEPLOY / "tarball/build.sh", BIN.parent, folder, getattr(request, "param", ""))
     (tarball,) = folder.iterdir()
     version = reckon("--version").stdout.strip()
     name = f"reckon-{version}-linux-{os.uname().machine}"
@@ -182,3 +184,14 @@ def test_every_library_has_its_licence(unpacked):
     for package in owners | {"libc6", "libmariadb3", "librocksdb-dev", "libcli11-dev"}:
         assert "opyright" in (licences / package / "copyright").read_text()
     assert (licences / "common-licenses/LGPL-2.1").exists()
+
+
+@pytest.mark.duckdb
+@pytest.mark.parametrize("unpacked", [LIBRARY_PREFIX], indirect=True, ids=["with DuckDB"])
+def test_it_reads_parquet_and_has_the_licences_for_that(unpacked, root):
+    for name, note in ("a", "x"), ("b", "y"):
+        duckdb(f"copy (select 1 id, '{note}' note) to '{root.path(f'/{name}.parquet')}'")
+    report = root.reckon("diff", "/a.parquet", "/b.parquet", "--key=id")
+    assert (report.status, report.rows) == (1, [("changed", "1")]), report
+    for package in "libduckdb", "icu":
+        assert list(unpacked.glob(f"share/licenses/{package}-[0-9]*/LICENSE"))

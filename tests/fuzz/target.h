@@ -18,15 +18,18 @@ struct Target {
   Seeds (*seeds)();
 };
 
-// What peers send, what databases and users send, MySQL's binary log, and single values.
+// What peers send, what databases and users send, files with types, MySQL's binary log, and single
+// values.
 std::vector<Target> PeerTargets();
 std::vector<Target> SourceTargets();
+std::vector<Target> TypedFileTargets();
 std::vector<Target> BinlogTargets();
 std::vector<Target> ValueTargets();
 
 inline std::vector<Target> AllTargets() {
   std::vector<Target> all;
-  for (const auto& group : {PeerTargets(), SourceTargets(), BinlogTargets(), ValueTargets()})
+  for (const auto& group :
+       {PeerTargets(), SourceTargets(), TypedFileTargets(), BinlogTargets(), ValueTargets()})
     all.insert(all.end(), group.begin(), group.end());
   return all;
 }

@@ -5,11 +5,13 @@
 #include "common/source/csv/csv_format.h"
 #include "common/source/engines/rows.h"
 #include "common/source/files/file_database.h"
+#include "common/source/jsonl/jsonl_format.h"
+#include "common/source/parquet/parquet_format.h"
 
 namespace reckon {
 namespace {
 
-constexpr std::array kFormats = {&kCsvFormat};
+constexpr std::array kFormats = {&kParquetFormat, &kJsonLinesFormat, &kCsvFormat};
 
 // Failures quote a path, so this leaves out what may be a mistyped URL with a password in it.
 bool Takes(std::string_view url) {
