@@ -11,12 +11,16 @@ namespace reckon {
 namespace {
 
 // One connection delivers rows no faster than four threads hash them.
-constexpr unsigned kMaxThreads = 4;
+constexpr size_t kMaxThreads = 4;
 constexpr size_t kQueuedTasksPerThread = 2;
 
-size_t ThreadLimit() {
-  static const size_t limit = std::clamp(std::thread::hardware_concurrency() / 2, 1U, kMaxThreads);
-  return limit;
+// Over all Workers of the process: their threads, and the threads that submit to them.
+std::atomic<size_t> busy_threads = 0;
+
+// Without one, to hand a task over only moves its data to another core's cache, which costs 5%.
+bool HasSpareCore() {
+  static const size_t cores = std::thread::hardware_concurrency();
+  return busy_threads < cores;
 }
 
 // Returns false if the system has no thread to give. The work is then shared among fewer.
@@ -51,6 +55,7 @@ void InParallel(size_t count, size_t threads, absl::FunctionRef<void(size_t)> wo
 }
 
 Workers::~Workers() {
+  if (submitted_ > 0) busy_threads -= 1 + threads_.size();
   absl::MutexLock lock(&mutex_);
   queue_.clear();
   closed_ = true;
@@ -58,7 +63,12 @@ Workers::~Workers() {
 
 absl::Status Workers::Submit(Task task) {
   // The first task starts no thread, so a small table needs none.
-  if (submitted_++ > 0 && threads_.size() < ThreadLimit()) AddThread(threads_, [this] { Work(); });
+  if (submitted_++ == 0) {
+    ++busy_threads;
+  } else if (threads_.size() < kMaxThreads && HasSpareCore() &&
+             AddThread(threads_, [this] { Work(); })) {
+    ++busy_threads;
+  }
   {
     absl::MutexLock lock(&mutex_);
     if (!failure_.ok()) return failure_;
@@ -78,6 +88,7 @@ absl::Status Workers::Finish() {
     closed_ = true;
   }
   Work();
+  busy_threads -= threads_.size();
   threads_.clear();
   absl::MutexLock lock(&mutex_);
   return failure_;
