@@ -2,12 +2,24 @@
 
 import argparse
 
-from bench import follow, follow_mysql, ingest, many_tables, parts, ratios, repair, repeat, scan
-from bench import typed_files
+from bench import (
+    follow,
+    follow_mysql,
+    ingest,
+    many_tables,
+    parts,
+    ratios,
+    repair,
+    repeat,
+    scan,
+    shapes,
+    typed_files,
+)
 from bench.measure import Scorecard
 
 BENCHMARKS = {
     "postgres": scan.on_postgres,
+    "shapes": shapes.measure,
     "mariadb": scan.on_mariadb,
     "sqlite": scan.on_sqlite,
     "csv": scan.on_csv,

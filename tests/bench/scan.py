@@ -10,7 +10,7 @@ from bench.orders import Drift, fill_mariadb, make_csv_pair, make_sqlite_pair, p
 from harness.daemons import Fleet
 from harness.databases import Postgres, PostgresServer
 from harness.mysql import MysqlServer
-from harness.programs import BIN, ROOT
+from harness.programs import BIN, ROOT, Line
 
 REPEATS = 5
 DIFFERENCES = 1000
@@ -32,10 +32,13 @@ def on_both(databases: tuple[Postgres, Postgres], query: str) -> float:
 
 
 def race(
-    card: Scorecard, ours: Callable[[], Run], rivals: dict[str, tuple[Callable[[], float], float]]
+    card: Scorecard,
+    ours: Callable[[], Run],
+    rivals: dict[str, tuple[Callable[[], float], float]],
+    repeats: int = REPEATS,
 ) -> int:
     """Each rival has the most that our time may be of its own. Returns our peak memory."""
-    turns = [([rival() for rival, _ in rivals.values()], ours()) for _ in range(REPEATS)]
+    turns = [([rival() for rival, _ in rivals.values()], ours()) for _ in range(repeats)]
     card.note("reckon diff", median(done.seconds for _, done in turns), "s")
     for i, (name, (_, limit)) in enumerate(rivals.items()):
         card.note(name, median(seconds[i] for seconds, _ in turns), "s")
@@ -47,19 +50,29 @@ def race(
 
 def on_postgres(card: Scorecard, rows: int) -> None:
     drift = Drift.plan(rows, DIFFERENCES)
-    with postgres_pair(rows, drift) as pair, Fleet("primary", "replica", tls=True) as nodes:
+    with postgres_pair(rows, drift) as pair:
         rivals = {
-            "Binary COPY of both sides": (lambda: on_both(pair, COPY), 1.5),
+            "Binary COPY of both sides": (lambda: on_both(pair, COPY), 1.2),
             "Buckets over hash_record_extended": (lambda: on_both(pair, SQL_BUCKETS), 1),
         }
         race(card, lambda: diff(*pair, drift), rivals)
+        turns = [(on_both(pair, COPY), first_check(pair, drift)) for _ in range(3)]
+    seconds = median(summary["seconds"] for _, summary in turns)
+    card.note("Two daemons' first check, over mutual TLS", seconds, "s")
+    ratio = median(summary["seconds"] / copy for copy, summary in turns)
+    card.at_most("  ratio to binary COPY", ratio, "x", 1.7)
+    card.at_most("  exchanged", median(summary["bytes"] for _, summary in turns) / 1e3, "KB", 400)
+
+
+def first_check(pair: tuple[Postgres, Postgres], drift: Drift) -> Line:
+    """Gives the summary of new daemons, which have to scan and to store their state."""
+    with Fleet("primary", "replica", tls=True) as nodes:
         for node, database in zip(nodes, pair):
             node.configure(database, 'table = "orders"').start()
         report = nodes[0].reconcile()
-        assert report.rows == drift.expected()
-        assert report.summary["steps"] == ["header", "merkle", "iblt"], report.summary
-        card.note("Daemons over mutual TLS: time", report.summary["seconds"], "s")
-        card.at_most("Daemons over mutual TLS: exchanged", report.summary["bytes"] / 1e3, "KB", 400)
+    assert report.rows == drift.expected()
+    assert report.summary["steps"] == ["header", "merkle", "iblt"], report.summary
+    return report.summary
 
 
 def on_mariadb(card: Scorecard, rows: int) -> None:
@@ -93,7 +106,7 @@ def on_sqlite(card: Scorecard, rows: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         source, target = make_sqlite_pair(Path(folder), rows, drift)
         sqldiff = [["sqldiff", str(source.path), str(target.path)]]
-        rivals = {"sqldiff": (lambda: run_together(sqldiff), 1 / 1.5)}
+        rivals = {"sqldiff": (lambda: run_together(sqldiff), 1 / 2.2)}
         race(card, lambda: diff(source, target, drift), rivals)
 
 
@@ -112,8 +125,8 @@ def on_csv(card: Scorecard, rows: int) -> None:
             return joins[-1].seconds
 
         rivals = {
-            "DuckDB's full join": (lambda: join(""), 1 / 1.5),
-            "The same with all_varchar": (lambda: join(", all_varchar = true"), 1 / 1.5),
+            "DuckDB's full join": (lambda: join(""), 1 / 2.5),
+            "The same with all_varchar": (lambda: join(", all_varchar = true"), 1 / 2.5),
         }
         peak = race(card, lambda: diff(source, target, drift, "--key=id"), rivals)
         theirs = min(each.peak_bytes for each in joins)
@@ -148,4 +161,4 @@ def at_ten_times_the_rows(card: Scorecard, rows: int) -> None:
         seconds.append(median(done.seconds for done in runs))
         card.note(f"{size:,} rows", seconds[-1], "s")
         card.at_most("  peak memory", max(done.peak_bytes for done in runs) / 1e6, "MB", 768)
-    card.at_most("Ratio", seconds[1] / seconds[0], "x", 12)
+    card.at_most("Ratio", seconds[1] / seconds[0], "x", 11)
