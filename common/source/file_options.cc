@@ -1,8 +1,18 @@
 #include "common/source/file_options.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+
+#include "common/base/text.h"
 
 namespace reckon {
+namespace {
+
+bool NamesAColumn(const Rules& rules) {
+  return !rules.renames.empty() || !rules.exclude.empty() || !rules.types.empty();
+}
+
+}  // namespace
 
 absl::StatusOr<Escape> ParseEscape(std::string_view text) {
   if (text == "backslash") return Escape::kBackslash;
@@ -28,9 +38,7 @@ std::vector<std::string> DialectSettings(const ReadOptions& reading) {
 }
 
 absl::Status CheckFirstLines(const Schema& source, const Schema& target, const Rules& rules) {
-  const bool names_a_column =
-      !rules.renames.empty() || !rules.exclude.empty() || !rules.types.empty();
-  if (names_a_column || source.rules.empty() || target.rules.empty() ||
+  if (NamesAColumn(rules) || source.rules.empty() || target.rules.empty() ||
       source.rules == target.rules)
     return absl::OkStatus();
   return Fail(Reason::kAmbiguousValue,
@@ -38,6 +46,16 @@ absl::Status CheckFirstLines(const Schema& source, const Schema& target, const R
               "files have no header, name their columns with --columns a,b,c; if they have, name "
               "a column with --key, or with --type NAME=text",
               source.rules, target.rules);
+}
+
+absl::Status CheckFirstLine(const Schema& file, const Rules& rules) {
+  std::string others = file.rules;
+  for (const std::string& name : file.MatchNames())
+    absl::StrReplaceAll({{Quoted(name), ""}}, &others);
+  if (NamesAColumn(rules) || others.find('"') == std::string::npos) return absl::OkStatus();
+  return Fail(Reason::kAmbiguousValue,
+              "the file's first line may be a header or a row; if it has no header, give the "
+              "dataset `columns`; if it has, name a column in `key` or `types`");
 }
 
 }  // namespace reckon

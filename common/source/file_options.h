@@ -22,4 +22,8 @@ std::vector<std::string> DialectSettings(const ReadOptions& reading);
 // headers.
 absl::Status CheckFirstLines(const Schema& source, const Schema& target, const Rules& rules);
 
+// The same where the other file is out of sight. It passes if the line is spelled just as names
+// pair, since the other side's can then pass and pair only by being equal.
+absl::Status CheckFirstLine(const Schema& file, const Rules& rules);
+
 }  // namespace reckon

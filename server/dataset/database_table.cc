@@ -61,6 +61,8 @@ class DatabaseTable::TableReplica final : public Replica {
     if (terms.between_files && !table_->config_.is_file)
       return Fail(Reason::kSchemaChanged, "dataset {} is no longer a file", table_->dataset_);
     plan_.table.options.against_file = terms.between_files;
+    if (terms.between_files)
+      RETURN_IF_ERROR(CheckFirstLine(plan_.layout.table(), table_->spec_.rules));
     // With the values in hand, the caller applies its cut-off itself.
     if (terms.ignore_newer.empty() || identity_.shares_values) return absl::OkStatus();
     // A cut-off of the caller's choosing would let it find out values by trying one after another.

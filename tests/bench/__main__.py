@@ -5,6 +5,7 @@ import argparse
 from bench import (
     follow,
     follow_mysql,
+    gzipped_csv,
     ingest,
     many_tables,
     parts,
@@ -23,6 +24,7 @@ BENCHMARKS = {
     "mariadb": scan.on_mariadb,
     "sqlite": scan.on_sqlite,
     "csv": scan.on_csv,
+    "csv-gzip": gzipped_csv.measure,
     "parquet": typed_files.on_parquet,
     "jsonl": typed_files.on_json_lines,
     "tables": scan.on_many_tables,

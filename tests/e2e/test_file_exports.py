@@ -172,3 +172,10 @@ def test_headers_that_show_themselves_pair_in_any_case(csv):
     assert diff(csv("name,age\nbo,7\n"), csv("Name, Age\nbo,7\n")).status == 0
     words = csv("name,city\nbo,rome\n"), csv("Name,City\nbo,rome\n")
     assert diff(*words, "--type=name=text").status == 0
+
+
+def test_first_rows_do_not_pair_as_headers_between_daemons(fleet, csv):
+    first, second = fleet("primary", "replica")
+    first.configure(csv("ann,oslo\nbo,rome\n")).start()
+    second.configure(csv("ANN,oslo\nbo,rome\n")).start()
+    assert "`columns`" in first.reconcile().refused("ambiguous_value")
