@@ -59,7 +59,7 @@ absl::Status WritePrivateFile(const std::filesystem::path& path, std::string_vie
   return WriteAll(file, content, path.native());
 }
 
-std::filesystem::path TemporaryFolder() {
+std::filesystem::path ScratchFolder() {
   const char* const folder = secure_getenv("TMPDIR");
   return folder != nullptr && *folder != '\0' ? folder : "/var/tmp";
 }

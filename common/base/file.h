@@ -50,7 +50,7 @@ absl::StatusOr<Descriptor> CreatePrivateFile(const std::filesystem::path& path);
 absl::Status WritePrivateFile(const std::filesystem::path& path, std::string_view content);
 
 // $TMPDIR, or else /var/tmp, since /tmp is often in memory.
-std::filesystem::path TemporaryFolder();
+std::filesystem::path ScratchFolder();
 
 // Creates a file that only its owner can read. It has no name, and so ends with the process.
 absl::StatusOr<Descriptor> CreateTemporaryFile(const std::filesystem::path& folder);

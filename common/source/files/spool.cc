@@ -33,7 +33,7 @@ absl::Status CopyToEnd(const Descriptor& pipe, const Descriptor& copy,
   // A larger pipe spares both ends most of their waits. It is no matter if that is refused.
   fcntl(pipe.get(), F_SETPIPE_SZ, kBufferBytes);
   std::string buffer(kBufferBytes, '\0');
-  const std::string what = "its copy in " + Inert(TemporaryFolder().string());
+  const std::string what = "its copy in " + Inert(ScratchFolder().string());
   while (!stop.stop_requested()) {
     // Until a named pipe has had a writer, read() would report its end, while poll() waits.
     pollfd readable{.fd = pipe.get(), .events = POLLIN};
@@ -53,7 +53,7 @@ absl::StatusOr<Descriptor> Copy(const std::string& path, const std::stop_token& 
   if (!pipe.valid()) return FailFromErrno("read it");
   if (isatty(pipe.get()) != 0)
     return Fail(Reason::kBadInput, "it is a terminal; send a file or a program's output to it");
-  ASSIGN_OR_RETURN(Descriptor copy, CreateTemporaryFile(TemporaryFolder()));
+  ASSIGN_OR_RETURN(Descriptor copy, CreateTemporaryFile(ScratchFolder()));
   RETURN_IF_ERROR(CopyToEnd(pipe, copy, stop));
   // Taken for an empty table, it would let a repair delete every row.
   if (SizeOf(copy) == 0)

@@ -212,8 +212,8 @@ absl::StatusOr<Footer> Footer::Read(const Descriptor& file) {
 absl::StatusOr<Descriptor> Footer::CopyWithPlainTypes(const Descriptor& file,
                                                       const std::stop_token& stop) const {
   constexpr uint64_t kStepBytes = 16 << 20;
-  const std::string what = "its copy in " + Inert(TemporaryFolder().string());
-  ASSIGN_OR_RETURN(Descriptor copy, CreateTemporaryFile(TemporaryFolder()));
+  const std::string what = "its copy in " + Inert(ScratchFolder().string());
+  ASSIGN_OR_RETURN(Descriptor copy, CreateTemporaryFile(ScratchFolder()));
   for (off_t done = 0; std::cmp_less(done, offset);) {
     if (stop.stop_requested()) return Cancelled();
     if (sendfile(copy.get(), file.get(), &done, std::min(offset - done, kStepBytes)) <= 0)
