@@ -8,12 +8,15 @@
 #include "common/catalog/inspection.h"
 #include "common/row/names.h"
 #include "common/source/engine.h"
+#include "common/source/table_index.h"
 
 namespace reckon {
 namespace {
 
 using Names = std::vector<std::string>;
 using Tables = std::vector<TableName>;
+// By Role.
+using Indexes = std::array<TableIndex, 2>;
 
 // Keeps the tables of the named schemas, and labels them so that they pair.
 absl::Status KeepSchemas(const DiffOptions& options, Role role, Tables& tables,
@@ -111,28 +114,28 @@ std::map<std::string, NamePair> LabelRestyled(const DiffOptions& options,
   return restyled;
 }
 
-absl::StatusOr<TableName> Find(const Tables& tables, Role role, const std::string& name) {
-  absl::StatusOr<TableName> table = FindTable(tables, name);
+absl::StatusOr<TableName> Find(const Indexes& indexes, Role role, const std::string& name) {
+  absl::StatusOr<TableName> table = indexes[role].Find(name);
   return table.ok() || ReasonOf(table.status()) != Reason::kTableMissing
              ? table
              : TablePair{name, NameOf(role)}.status();
 }
 
-std::vector<TableTask> Pair(const std::array<Tables, 2>& tables, const DiffOptions& options) {
+std::vector<TableTask> Pair(const std::array<Tables, 2>& tables, const Indexes& indexes,
+                            const DiffOptions& options) {
   Names patterns;
   std::vector<TableTask> tasks;
   for (const std::string& name : options.tables.empty() ? Names{"*"} : options.tables) {
     const auto fits = [&](const Tables& side) {
       return !SelectTables(side, {&name, 1}, {}).empty();
     };
-    const bool is_pattern = IsPattern(name) && !FindTable(tables[kSource], name).ok() &&
+    const bool is_pattern = IsPattern(name) && !indexes[kSource].Find(name).ok() &&
                             (options.tables.empty() || std::ranges::any_of(tables, fits));
     if (is_pattern) patterns.push_back(name);
     if (!is_pattern)
-      tasks.push_back(
-          {.label = name,
-           .tables = {Find(tables[kSource], kSource, name), Find(tables[kTarget], kTarget, name)},
-           .is_named = true});
+      tasks.push_back({.label = name,
+                       .tables = {Find(indexes, kSource, name), Find(indexes, kTarget, name)},
+                       .is_named = true});
   }
   std::array<Names, 2> labels;
   for (const Role role : {kSource, kTarget}) {
@@ -145,7 +148,7 @@ std::vector<TableTask> Pair(const std::array<Tables, 2>& tables, const DiffOptio
   }
   for (const TablePair& pair : PairTables(labels[kSource], labels[kTarget])) {
     const auto side = [&](Role role) {
-      return pair.lacking == NameOf(role) ? pair.status() : Find(tables[role], role, pair.label);
+      return pair.lacking == NameOf(role) ? pair.status() : Find(indexes, role, pair.label);
     };
     tasks.push_back({pair.label, {side(kSource), side(kTarget)}});
   }
@@ -159,7 +162,8 @@ bool Matches(const TableTask& task, const Names& patterns, const Names& excluded
 
 // Gives the entry's settings to the tasks that it covers, and adds a task if it names a new one.
 absl::Status Apply(const JobEntry& entry, const std::array<Tables, 2>& tables,
-                   const DiffOptions& options, std::vector<TableTask>& tasks) {
+                   const Indexes& indexes, const DiffOptions& options,
+                   std::vector<TableTask>& tasks) {
   const std::array<ReadOptions, 2>& readings = entry.settings.readings;
   const bool known = !SelectTables(tables[kSource], entry.tables, {}).empty();
   const std::string& label = entry.tables.front();
@@ -174,10 +178,9 @@ absl::Status Apply(const JobEntry& entry, const std::array<Tables, 2>& tables,
       SelectTables(Tables{{.alias = label}}, Names{"*"}, options.excluded_tables).empty();
   if (options.tables.empty() && !IsPattern(label) && !excluded &&
       std::ranges::none_of(tasks, fits)) {
-    tasks.push_back(
-        {label, {Find(tables[kSource], kSource, label), Find(tables[kTarget], kTarget, label)}});
+    tasks.push_back({label, {Find(indexes, kSource, label), Find(indexes, kTarget, label)}});
   }
-  const absl::StatusOr<TableName> renamed = Find(tables[kTarget], kTarget, entry.target_table);
+  const absl::StatusOr<TableName> renamed = Find(indexes, kTarget, entry.target_table);
   if (!entry.target_table.empty() && renamed.ok()) {
     std::erase_if(tasks, [&](const TableTask& task) {
       return !task.tables[kSource].ok() && task.tables[kTarget].value_or(TableName()) == *renamed &&
@@ -262,10 +265,11 @@ absl::StatusOr<Selection> SelectTasks(std::array<Tables, 2> tables, const DiffOp
   const auto restyled = IsSingle(options, kSource) || IsSingle(options, kTarget)
                             ? std::map<std::string, NamePair>()
                             : LabelRestyled(options, entries, tables);
-  Selection selection{Pair(tables, options)};
+  const Indexes indexes{TableIndex(tables[kSource]), TableIndex(tables[kTarget])};
+  Selection selection{Pair(tables, indexes, options)};
   for (TableTask& task : selection.tasks) task.settings = options.settings;
   for (const JobEntry& entry : entries)
-    RETURN_IF_ERROR(Apply(entry, tables, options, selection.tasks));
+    RETURN_IF_ERROR(Apply(entry, tables, indexes, options, selection.tasks));
   std::erase_if(selection.tasks, [&](const TableTask& task) {
     // A task that fits an entry's patterns and did not get its settings is one that it excludes.
     return task.entry.empty() && std::ranges::any_of(entries, [&](const JobEntry& entry) {

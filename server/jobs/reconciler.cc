@@ -11,12 +11,11 @@
 #include "common/base/workers.h"
 #include "common/compare/comparison.h"
 #include "common/protocol/messages.h"
-#include "common/source/table_name.h"
 #include "server/jobs/held_rows.h"
 #include "server/jobs/lineup.h"
 #include "server/jobs/node_catalogs.h"
 #include "server/jobs/round.h"
-#include "server/jobs/table_choice.h"
+#include "server/jobs/table_listing.h"
 #include "server/jobs/table_options.h"
 
 namespace reckon {
@@ -24,12 +23,6 @@ namespace {
 
 using Names = std::vector<std::string>;
 using Target = Lineup::Target;
-
-// What one node says that a dataset stands for.
-struct Listing {
-  Names tables;
-  bool is_file = false;
-};
 
 // One job's comparisons.
 class Run {
@@ -86,57 +79,23 @@ class Run {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<Listing> ListOn(const std::string& name) {
-    if (name != config_.node) {
-      ASSIGN_OR_RETURN(const v1::ListTablesResponse answer,
-                       Within(name, fleet_.peers.ListTables(name, request_.dataset(), stop_)));
-      return Listing{{answer.tables().begin(), answer.tables().end()}, answer.is_file()};
-    }
-    ASSIGN_OR_RETURN(const DatasetLoan dataset, fleet_.node.FindDataset(request_.dataset()));
-    ASSIGN_OR_RETURN(Names tables, Within(name, dataset->ListTables(stop_)));
-    return Listing{std::move(tables), dataset_.is_file};
-  }
-
-  // A dataset of one table needs no listing, so peers are asked only while both may be files.
-  absl::Status FindOutIfBetweenFiles(Target& target) {
-    RETURN_IF_ERROR(target.absence);
-    if (!dataset_.is_file && (source_ == config_.node || target.name == config_.node))
-      return absl::OkStatus();
-    for (const std::string& name : {source_, target.name}) {
-      ASSIGN_OR_RETURN(const Listing listing, ListOn(name));
-      if (!listing.is_file) return absl::OkStatus();
-    }
-    target.between_files = true;
-    return absl::OkStatus();
-  }
-
+  // Also forgets the results and the history of the tables that are gone.
   TableList ListTables(Target& target) {
-    if (!dataset_.table.empty()) return {{dataset_.table, FindOutIfBetweenFiles(target)}};
-    TableList list;
-    // A table that only one side has may be on its way, so the listing is tried again after a wait.
-    for (bool waited = false;; waited = true) {
-      const absl::StatusOr<Listing> at_source = ListOn(source_);
-      if (!at_source.ok()) return {{"", at_source.status()}};
-      const absl::StatusOr<Listing> at_target =
-          target.absence.ok() ? ListOn(target.name) : target.absence;
-      list.clear();
-      for (const TablePair& pair :
-           PairTables(at_source->tables, at_target.value_or(Listing()).tables))
-        list[pair.label] = at_target.ok() ? pair.status() : at_target.status();
-      if (!at_target.ok()) return list;
-      target.between_files = at_source->is_file && at_target->is_file;
-      const bool all_paired =
-          std::ranges::all_of(list, [](const auto& table) { return table.second.ok(); });
-      if (all_paired || waited ||
-          !AwaitSchema([&] { return OpenSides(target.name); }, OptionsFor("", target))
-               .value_or(false))
-        break;
+    const auto await = [&] { return AwaitTarget(target).value_or(false); };
+    PairedListing listing =
+        ListPairs(fleet_, request_.dataset(), dataset_, source_, target, await, stop_);
+    target.between_files = listing.between_files;
+    if (listing.is_whole) {
+      Names labels;
+      for (const auto& [label, status] : listing.tables) labels.push_back(ValidUtf8(label));
+      if (target.tracked) fleet_.results.KeepOnly(request_.dataset(), target.name, labels);
+      fleet_.history.KeepOnly(SubjectOf("", target), labels);
     }
-    Names labels;
-    for (const auto& [label, status] : list) labels.push_back(ValidUtf8(label));
-    if (target.tracked) fleet_.results.KeepOnly(request_.dataset(), target.name, labels);
-    fleet_.history.KeepOnly(SubjectOf("", target), labels);
-    return list;
+    return std::move(listing.tables);
+  }
+
+  absl::StatusOr<bool> AwaitTarget(const Target& target) {
+    return AwaitSchema([&] { return OpenSides(target.name); }, OptionsFor("", target));
   }
 
   DriftHistory::Subject SubjectOf(const std::string& table, const Target& target) const {
@@ -168,25 +127,24 @@ class Run {
 
   // What the round finds is recorded at once, and reported when the table's turn comes.
   void CompareAtOnce(const std::set<std::string>& tables, std::span<const TableList> lists) {
-    Round round{.source = source_, .open_side = [this](const std::string& name) {
-                  return OpenSide(fleet_.node, fleet_.peers, name, stop_);
-                }};
     std::vector<size_t> asked;
     const auto can_compare = [](const auto& table) { return table.second.ok(); };
     for (size_t i = 0; i < targets_.size(); ++i) {
-      if (!IsWorthARound(targets_[i]) || std::ranges::none_of(lists[i], can_compare)) continue;
-      asked.push_back(i);
-      round.targets.push_back(targets_[i].name);
+      if (IsWorthARound(targets_[i]) && std::ranges::any_of(lists[i], can_compare))
+        asked.push_back(i);
     }
     if (asked.empty()) return;
-    round.options = OptionsFor("", targets_[asked.front()]);
-    for (const std::string& table : tables) {
-      const std::optional<CutOff>& cut_off = dataset_.SpecFor(table).ignore_newer;
-      round.tables.push_back({table, cut_off ? cut_off->text() : ""});
-    }
     const uint64_t number = fleet_.history.NumberComparison();
-    std::vector<absl::StatusOr<SameTables>> found = FindSameTables(round);
-    InParallel(asked.size(), kMaxNodesAtOnce, [&](size_t place) {
+    std::vector<absl::StatusOr<SameTables>> found;
+    // Reading the catalogs of many tables takes about as long as the round.
+    InParallel(asked.size() + 1, kMaxNodesAtOnce + 1, [&](size_t task) {
+      if (task == 0) {
+        found = FindSameTables(RoundOf(tables, asked));
+      } else {
+        Inspect(asked[task - 1], lists[asked[task - 1]], /*both_answer=*/true);
+      }
+    });
+    for (size_t place = 0; place < asked.size(); ++place) {
       const size_t i = asked[place];
       if (ReasonOf(found[place].status()) == Reason::kPeerUnavailable)
         targets_[i].absence = found[place].status();
@@ -200,8 +158,20 @@ class Run {
         DriftHistory::Entry(fleet_.history, SubjectOf(table, targets_[i]), number).Finish(summary);
         Record(targets_[i], /*logs_only_news=*/is_periodic_, summary);
       }
-      if (!same.empty()) Inspect(i, lists[i], same.begin()->second);
-    });
+    }
+  }
+
+  Round RoundOf(const std::set<std::string>& tables, std::span<const size_t> targets) {
+    Round round{.source = source_, .options = OptionsFor("", targets_[targets.front()])};
+    for (const size_t i : targets) round.targets.push_back(targets_[i].name);
+    for (const std::string& table : tables) {
+      const std::optional<CutOff>& cut_off = dataset_.SpecFor(table).ignore_newer;
+      round.tables.push_back({table, cut_off ? cut_off->text() : ""});
+    }
+    round.open_side = [this](const std::string& name) {
+      return OpenSide(fleet_.node, fleet_.peers, name, stop_);
+    };
+    return round;
   }
 
   // Reports one table on every target that lists it, after comparing it where the round has not. If
@@ -229,7 +199,8 @@ class Run {
       held[i].Close();
       // Status and metrics are about rows, whatever else one job was asked to look at.
       Record(targets_[i], /*logs_only_news=*/is_frequent_, *summaries[i]);
-      if (!findings_[i]) Inspect(i, lists[i], *summaries[i]);
+      if (!findings_[i])
+        Inspect(i, lists[i], !summaries[i]->has_failure() || summaries[i]->has_source());
     });
     for (size_t i = 0; i < targets_.size(); ++i) {
       if (!summaries[i]) continue;
@@ -246,13 +217,13 @@ class Run {
   }
 
   // Looks at what one target holds beside rows. Unless the request asks for more than the tables
-  // that replication leaves out, that waits for a summary that shows both sides to be there.
-  void Inspect(size_t i, const TableList& list, const v1::Summary& latest) {
+  // that replication leaves out, that waits until both sides are seen to answer.
+  void Inspect(size_t i, const TableList& list, bool both_answer) {
     const Target& target = targets_[i];
     const Inspection asked{request_.definitions(), request_.sequences()};
     const bool is_asked = asked.definitions || asked.sequences;
     if (!target.absence.ok() || stop_.stop_requested()) return;
-    if (!is_asked && (is_frequent_ || (latest.has_failure() && !latest.has_source()))) return;
+    if (!is_asked && (is_frequent_ || !both_answer)) return;
     Names labels;
     for (const auto& [label, status] : list) {
       if (status.ok()) labels.push_back(ValidUtf8(label));
@@ -260,9 +231,7 @@ class Run {
     CatalogSources sources = CatalogSourcesOf(
         fleet_, {request_.dataset(), {source_, target.name}, labels, !request_.tables().empty()},
         stop_);
-    sources.await_target = [&] {
-      return AwaitSchema([&] { return OpenSides(target.name); }, OptionsFor("", target));
-    };
+    sources.await_target = [&] { return AwaitTarget(target); };
     findings_[i] = InspectCatalogs(sources, asked);
     Names& notes = findings_[i]->not_compared;
     std::ranges::copy(DescribeLeftOut(dataset_, labels), std::back_inserter(notes));

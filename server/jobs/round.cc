@@ -58,6 +58,7 @@ class TargetRound {
           source_.tables[i].schema_id() == target.tables[i].schema_id())
         differing.push_back(i);
     }
+    if (same_.empty() && differing.size() < kTablesWorthAWait) return SameTables();
     // A row can block replication although both sides hold it alike, and only its own table's
     // comparison finds that out.
     ASSIGN_OR_RETURN(const bool is_running, IsReplicationRunning());

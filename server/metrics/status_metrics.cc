@@ -48,9 +48,9 @@ class Scrape {
     }
   }
 
-  std::vector<prometheus::MetricFamily> families() const {
+  std::vector<prometheus::MetricFamily> families() && {
     std::vector<prometheus::MetricFamily> families;
-    for (const auto& [name, family] : families_) families.push_back(family);
+    for (auto& [name, family] : families_) families.push_back(std::move(family));
     return families;
   }
 
@@ -59,10 +59,12 @@ class Scrape {
   template <typename Number>
   void Add(const std::string& name, const char* help, Labels labels, Number value) {
     prometheus::MetricFamily& family = families_[name];
-    family.name = "reckon_" + name;
-    family.help = help;
-    family.type =
-        name.ends_with("_total") ? prometheus::MetricType::Counter : prometheus::MetricType::Gauge;
+    if (family.metric.empty()) {
+      family.name = "reckon_" + name;
+      family.help = help;
+      family.type = name.ends_with("_total") ? prometheus::MetricType::Counter
+                                             : prometheus::MetricType::Gauge;
+    }
     prometheus::ClientMetric& metric = family.metric.emplace_back();
     metric.label = std::move(labels);
     metric.counter.value = metric.gauge.value = static_cast<double>(value);
