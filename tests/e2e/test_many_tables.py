@@ -125,9 +125,15 @@ def test_lag_is_not_drift(logical, fleet):
     )
     target.run("delete from t0 where id = 1")
     a, b = start(fleet("a", "b"), (source, target))
-    link.delay = 1
+    target.run("alter subscription feed disable")
+    wait_for(
+        lambda: source.value("select not active from pg_replication_slots where slot_name = 'feed'")
+    )
     source.run(";".join(f"update t{i} set v = 1 where id = 2" for i in tables))
-    assert a.reconcile().rows == [("missing", "1")]
+    job = a.call("reconcile", "main", "--detach").stdout.strip()
+    wait_for(lambda: exchanges(b) > 0)
+    target.run("alter subscription feed enable")
+    assert a.call("jobs", "watch", job, "--format=jsonl").rows == [("missing", "1")]
     assert exchanges(b) <= 3
 
     link.delay = 0.05
