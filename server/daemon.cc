@@ -45,7 +45,7 @@ void Reload(absl::StatusOr<Config> read, Node& node, Jobs& jobs) {
 
 absl::Status RunDaemon(ConfigFile& file, const std::stop_token& stop) {
   ASSIGN_OR_RETURN(const Config config, file.Read());
-  ASSIGN_OR_RETURN(const Descriptor lock, ClaimStateFolder(config.state_dir));
+  ASSIGN_OR_RETURN(const Descriptor lock, ClaimStateFolder(config.state_dir, config.filters));
   Metrics metrics;
   Node node(config, metrics);
   Jobs jobs(node);

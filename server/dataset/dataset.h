@@ -11,7 +11,7 @@
 #include "reckon/v1/admin.pb.h"
 #include "server/metrics/metrics.h"
 #include "server/store/lease.h"
-#include "server/store/volume.h"
+#include "server/store/store.h"
 
 namespace reckon {
 namespace v1 {

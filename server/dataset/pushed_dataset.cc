@@ -134,7 +134,8 @@ PushedDataset::PushedDataset(const std::string& name, const Resources& resources
       resources_(resources),
       identity_{name, Layout::Make({config_.columns}, config_.spec.rules).value().schema(),
                 Hasher(resources.config.seed, config_.hash), resources.instance},
-      state_(resources.storage, resources.config.state_dir / "pushed" / name, config_.table,
+      // The state has no name, so that it stays when `table` changes.
+      state_(std::make_shared<DatasetState>(resources.storage, resources.config.state_dir / "pushed" / name), /*table=*/"",
              SettingsId(identity_.hasher, std::array{identity_.schema.Id()})) {}
 
 absl::StatusOr<std::vector<std::string>> PushedDataset::ListTables(
@@ -173,7 +174,11 @@ absl::Status PushedDataset::Maintain(const std::stop_token& stop) {
   return state_.IsStale() ? state_.Salvage() : absl::OkStatus();
 }
 
-void PushedDataset::Describe(v1::DatasetStatus& status) { state_.Describe(*status.add_tables()); }
+void PushedDataset::Describe(v1::DatasetStatus& status) {
+  v1::TableStatus& table = *status.add_tables();
+  state_.Describe(table);
+  table.set_table(ValidUtf8(config_.table));
+}
 
 absl::StatusOr<EpochPtr> PushedDataset::Latest() {
   absl::StatusOr<EpochPtr> epoch = state_.Ready();
@@ -231,7 +236,7 @@ absl::StatusOr<v1::IngestResponse> PushedDataset::ApplySnapshot(BucketSorter& en
   if (const absl::StatusOr<EpochPtr> latest = Latest(); latest.ok()) {
     const Epoch& epoch = **latest;
     if (epoch.boundary().watermark > watermark) return AnswerLate(epoch, mark);
-    if (epoch.boundary().watermark == watermark && epoch.tree().digest() == digest) {
+    if (epoch.boundary().watermark == watermark && epoch.head().digest() == BytesOf(digest)) {
       return Answer(v1::IngestResponse::OUTCOME_REPEATED, epoch);
     }
   }

@@ -1,15 +1,18 @@
 #include "server/store/batch.h"
 
 #include <absl/time/clock.h>
+#include <rocksdb/write_batch.h>
 
 #include "common/base/status.h"
-#include "server/store/bulk_write.h"
 
 namespace reckon {
 namespace {
 
 // A batch counts for at least this many changes, which bounds the steps that a restart replays.
 constexpr uint64_t kMinBatchWeight = 16;
+// A small table's history is replayed whenever its tree is needed. So its summaries are stored after
+// this many changes, which take about as long to replay as the tree takes to load.
+constexpr uint64_t kChangesPerSmallSummary = 4'096;
 
 std::string Changed(std::string_view bodies, const EntryChange& change) {
   std::vector<Entry> entries;
@@ -42,34 +45,66 @@ absl::StatusOr<std::string> WriteEntries(const View& view, std::vector<EntryChan
       if (after != bodies) WriteTransition({token, bodies, after, next->origin}, transitions);
       bodies = std::move(after);
     }
-    if (bodies != stored) SetRecord(RecordKey::Entries(token).view(), bodies, batch);
+    if (bodies != stored) SetRecord(view.volume()->KeyOf(RecordKey::Entries(token)).view(), bodies, batch);
     return absl::OkStatus();
   }));
   return std::string(transitions.view());
 }
 
-void WriteCheckpoint(const Summaries& summaries, v1::Head& head, rocksdb::WriteBatch& batch) {
-  for (; head.history_start() < head.checkpoint();
-       head.set_history_start(head.history_start() + 1)) {
-    SetRecord(RecordKey::History(head.history_start() + 1).view(), {}, batch);
+Digest DigestAfter(const v1::Head& head, std::span<const Transition> transitions) {
+  auto digest = Load<Digest>(head.digest().data());
+  for (const auto& [token, before, after, origin] : transitions) {
+    ForEachEntry(token, before, [&](const Entry& entry) { digest -= Digest::Of(entry.element); });
+    ForEachEntry(token, after, [&](const Entry& entry) { digest += Digest::Of(entry.element); });
   }
-  head.set_checkpoint(head.generation());
-  head.set_changes_since_checkpoint(0);
-  SetRecord(RecordKey::Summaries().view(), summaries.Serialize(), batch);
+  return digest;
 }
 
-absl::StatusOr<EpochPtr> Commit(const Epoch& latest, v1::Head head, Summaries summaries,
-                                rocksdb::WriteBatch& batch) {
-  SetRecord(RecordKey::Head().view(), head.SerializeAsString(), batch);
-  RETURN_IF_ERROR(latest.volume()->Write(batch));
-  return std::make_shared<Epoch>(latest.volume(), std::move(head), std::move(summaries));
-}
+// The records that make a generation, gathered for one write.
+class Commit {
+ public:
+  explicit Commit(const Epoch& latest) : volume_(latest.volume()), head_(latest.head()) {}
+
+  v1::Head& head() { return head_; }
+  rocksdb::WriteBatch& batch() { return batch_; }
+
+  void Set(const RecordKey& key, std::string_view value) {
+    SetRecord(volume_->KeyOf(key).view(), value, batch_);
+  }
+
+  void SetSummaries(const Summaries& summaries) {
+    head_.set_summarized(head_.generation());
+    Set(RecordKey::Summaries(), summaries.Serialize());
+  }
+
+  // Drops the history from before the last checkpoint. The summaries must be set too.
+  void MakeCheckpoint() {
+    for (; head_.history_start() < head_.checkpoint();
+         head_.set_history_start(head_.history_start() + 1))
+      Set(RecordKey::History(head_.history_start() + 1), {});
+    head_.set_checkpoint(head_.generation());
+    head_.set_changes_since_checkpoint(0);
+  }
+
+  // Takes what an Epoch does after its head.
+  absl::StatusOr<EpochPtr> Write(auto summaries) {
+    Set(RecordKey::Head(), head_.SerializeAsString());
+    RETURN_IF_ERROR(volume_->Write(batch_));
+    return std::make_shared<Epoch>(volume_, std::move(head_), std::move(summaries));
+  }
+
+ private:
+  const std::shared_ptr<Volume> volume_;
+  v1::Head head_;
+  rocksdb::WriteBatch batch_;
+};
 
 }  // namespace
 
 absl::StatusOr<EpochPtr> CommitBatch(const Epoch& latest, std::vector<EntryChange> changes,
                                      v1::Mark mark) {
-  v1::Head head = latest.head();
+  Commit commit(latest);
+  v1::Head& head = commit.head();
   head.set_generation(head.generation() + 1);
   head.set_changes_since_checkpoint(head.changes_since_checkpoint() +
                                     std::max<uint64_t>(changes.size(), kMinBatchWeight));
@@ -77,37 +112,42 @@ absl::StatusOr<EpochPtr> CommitBatch(const Epoch& latest, std::vector<EntryChang
   v1::HistoryStep step;
   *step.mutable_before() = std::exchange(*head.mutable_mark(), std::move(mark));
   step.set_applied_unix_micros(absl::ToUnixMicros(now));
-
-  rocksdb::WriteBatch batch;
   ASSIGN_OR_RETURN(*step.mutable_transitions(),
-                   WriteEntries(latest.view(), std::move(changes), batch));
-  SetRecord(RecordKey::History(head.generation()).view(), step.SerializeAsString(), batch);
+                   WriteEntries(latest.view(), std::move(changes), commit.batch()));
+  commit.Set(RecordKey::History(head.generation()), step.SerializeAsString());
 
   const std::vector<Transition> transitions = SplitTransitions(step.transitions());
-  Summaries summaries = latest.summaries();
+  const auto set_digest = [&](const Digest& digest) {
+    head.set_rows(digest.count);
+    head.set_digest(std::string(BytesOf(digest)));
+  };
   // The table has grown into needing cells.
-  const bool adds_cells = summaries.cells == nullptr && latest.rows() >= kMinElementsForCells;
-  if (adds_cells) {
-    ASSIGN_OR_RETURN(summaries, latest.Resummarize(/*with_cells=*/true));
+  const bool adds_cells = latest.kept_cells() == nullptr && latest.rows() >= kMinElementsForCells;
+  const bool is_checkpoint = adds_cells || head.changes_since_checkpoint() >= kChangesPerCheckpoint;
+  if (latest.is_small() && !is_checkpoint &&
+      head.changes_since_checkpoint() / kChangesPerSmallSummary ==
+          latest.head().changes_since_checkpoint() / kChangesPerSmallSummary) {
+    set_digest(DigestAfter(latest.head(), transitions));
+    return commit.Write(std::optional<TreeRoot>());
   }
+  ASSIGN_OR_RETURN(Summaries summaries,
+                   adds_cells ? latest.Resummarize(/*with_cells=*/true) : latest.ReadSummaries());
   summaries = summaries.With(transitions);
   summaries.Stamp(transitions, {head.generation(), now});
-  head.set_rows(summaries.tree.digest().count);
-  head.set_digest(std::string(BytesOf(summaries.tree.digest())));
-  if (adds_cells || head.changes_since_checkpoint() >= kChangesPerCheckpoint) {
-    WriteCheckpoint(summaries, head, batch);
-  }
-  return Commit(latest, std::move(head), std::move(summaries), batch);
+  set_digest(summaries.tree.digest());
+  if (is_checkpoint) commit.MakeCheckpoint();
+  if (is_checkpoint || latest.is_small()) commit.SetSummaries(summaries);
+  return commit.Write(std::move(summaries));
 }
 
 absl::StatusOr<EpochPtr> CommitFreshSummaries(const Epoch& latest) {
   ASSIGN_OR_RETURN(Summaries summaries, latest.Resummarize(latest.rows() >= kMinElementsForCells));
-  v1::Head head = latest.head();
+  Commit commit(latest);
   // The history is in doubt too.
-  head.set_checkpoint(head.generation());
-  rocksdb::WriteBatch batch;
-  WriteCheckpoint(summaries, head, batch);
-  return Commit(latest, std::move(head), std::move(summaries), batch);
+  commit.head().set_checkpoint(latest.head().generation());
+  commit.MakeCheckpoint();
+  commit.SetSummaries(summaries);
+  return commit.Write(std::move(summaries));
 }
 
 }  // namespace reckon

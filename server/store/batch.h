@@ -22,7 +22,7 @@ struct EntryChange {
   uint64_t origin = 0;
 };
 
-// Commits the changes, in their order, as the generation after `latest`: atomically and durably.
+// Commits the changes, in their order, as the generation after `latest`: in one atomic write.
 absl::StatusOr<EpochPtr> CommitBatch(const Epoch& latest, std::vector<EntryChange> changes,
                                      v1::Mark mark);
 

@@ -9,6 +9,10 @@ namespace reckon {
 namespace {
 
 constexpr size_t kMaxLoggedBytes = 1 << 20;
+// A file of one table alone may never be merged with others, and keeps a descriptor open. So once a
+// store has this many, more goes through the log.
+constexpr size_t kManyFiles = 32;
+constexpr size_t kMaxLoggedBytesWithManyFiles = 16 << 20;
 // About 64 MB, as RocksDB's own files.
 constexpr uint64_t kMaxFileKeys = 1'500'000;
 
@@ -20,13 +24,23 @@ absl::Status CheckFile(const rocksdb::Status& status) {
 
 }  // namespace
 
-BulkWrite::~BulkWrite() { RemoveAll(folder_); }
+BulkWrite::BulkWrite(Volume& volume)
+    : volume_(volume),
+      folder_(volume.store()->IncomingFolder(volume.id())),
+      max_logged_bytes_(kMaxLoggedBytes) {}
+
+BulkWrite::~BulkWrite() {
+  if (!files_.empty()) RemoveAll(folder_);
+}
 
 absl::Status BulkWrite::Set(const RecordKey& key, std::string_view value) {
-  if (!files_.empty()) return SetInFile(key.view(), value);
-  pending_.Sized(key.view());
+  const StoredKey stored = volume_.KeyOf(key);
+  if (!files_.empty()) return SetInFile(stored.view(), value);
+  pending_.Sized(stored.view());
   pending_.Sized(value);
-  return pending_.size() < kMaxLoggedBytes ? absl::OkStatus() : MoveToFiles();
+  if (pending_.size() >= max_logged_bytes_ && volume_.store()->CountFiles() >= kManyFiles)
+    max_logged_bytes_ = kMaxLoggedBytesWithManyFiles;
+  return pending_.size() < max_logged_bytes_ ? absl::OkStatus() : MoveToFiles();
 }
 
 absl::Status BulkWrite::Commit() {
@@ -43,8 +57,6 @@ absl::Status BulkWrite::Commit() {
 }
 
 absl::Status BulkWrite::MoveToFiles() {
-  // What a crash left here may be linked into the volume, and so must not be written over.
-  RemoveAll(folder_);
   RETURN_IF_ERROR(MakePrivateFolder(folder_));
   for (ByteReader in(pending_.view()); !in.empty();) {
     const std::string_view key = in.Sized();
@@ -56,7 +68,7 @@ absl::Status BulkWrite::MoveToFiles() {
 absl::Status BulkWrite::SetInFile(std::string_view key, std::string_view value) {
   if (keys_left_in_file_ == 0) {
     RETURN_IF_ERROR(EndFile());
-    const Storage& storage = volume_.storage();
+    const Storage& storage = volume_.store()->storage();
     file_ = std::make_unique<rocksdb::SstFileWriter>(rocksdb::EnvOptions(), storage.options(),
                                                      nullptr, /*invalidate_page_cache=*/false);
     RETURN_IF_ERROR(CheckFile(

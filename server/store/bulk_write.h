@@ -1,7 +1,6 @@
 #pragma once
 
 #include <rocksdb/sst_file_writer.h>
-#include <rocksdb/write_batch.h>
 
 #include <memory>
 #include <string>
@@ -16,7 +15,7 @@ namespace reckon {
 // large one through sorted files. Nothing shows before Commit(). Not thread-safe.
 class BulkWrite {
  public:
-  explicit BulkWrite(Volume& volume) : volume_(volume), folder_(volume.folder() / "incoming") {}
+  explicit BulkWrite(Volume& volume);
   ~BulkWrite();
 
   // An empty value deletes the record.
@@ -30,16 +29,12 @@ class BulkWrite {
 
   Volume& volume_;
   std::filesystem::path folder_;
+  size_t max_logged_bytes_;
   // Sized keys and values, until there are too many.
   ByteWriter pending_;
   std::vector<std::string> files_;
   std::unique_ptr<rocksdb::SstFileWriter> file_;
   uint64_t keys_left_in_file_ = 0;
 };
-
-// An empty value deletes the record.
-inline void SetRecord(std::string_view key, std::string_view value, rocksdb::WriteBatch& batch) {
-  (value.empty() ? batch.Delete(key) : batch.Put(key, value)).PermitUncheckedError();
-}
 
 }  // namespace reckon

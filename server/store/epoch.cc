@@ -1,5 +1,6 @@
 #include "server/store/epoch.h"
 
+#include "common/base/random.h"
 #include "common/base/status.h"
 
 namespace reckon {
@@ -17,7 +18,7 @@ absl::StatusOr<Summaries> Replay(const View& view, const v1::Head& head) {
   ASSIGN_OR_RETURN(const std::string checkpoint, view.Get(RecordKey::Summaries()));
   Summaries summaries = Summaries::Parse(checkpoint).value_or(Summaries());
   std::string history;
-  for (uint64_t generation = head.checkpoint() + 1; generation <= head.generation(); ++generation) {
+  for (uint64_t generation = std::max(head.checkpoint(), head.summarized()) + 1; generation <= head.generation(); ++generation) {
     ASSIGN_OR_RETURN(const auto step,
                      ReadMessage<v1::HistoryStep>(view, RecordKey::History(generation)));
     summaries.Stamp(SplitTransitions(step.transitions()),
@@ -31,6 +32,12 @@ absl::StatusOr<Summaries> Replay(const View& view, const v1::Head& head) {
   if (BytesOf(summaries.tree.digest()) == head.digest()) return summaries;
   return view.volume()->NoteDamage(
       Fail(Reason::kInconsistentState, "the stored summaries do not add up to the stored digest"));
+}
+
+// Stands in for summaries that cannot be read. It equals no table's, and any read contradicts it.
+Summaries Unknown() {
+  const Element element{0, {Random<uint64_t>(), Random<uint64_t>()}};
+  return {MerkleTree().With(std::array{MerkleTree::LeafChange{0, Digest::Of(element)}})};
 }
 
 // Gathers entries, whose bytes RocksDB holds only until its next step.
@@ -82,15 +89,47 @@ absl::StatusOr<EpochPtr> Epoch::Load(const std::shared_ptr<Volume>& volume) {
 
   ASSIGN_OR_RETURN(auto head, ReadMessage<v1::Head>(view, RecordKey::Head()));
   // Summaries that fail leave the volume damaged. Its index may still be whole.
-  Summaries summaries = Replay(view, head).value_or(Summaries());
+  Summaries summaries = Replay(view, head).value_or(Unknown());
   return std::make_shared<Epoch>(volume, std::move(head), std::move(summaries));
 }
 
+Epoch::Generation::Generation(std::shared_ptr<Volume> volume, v1::Head written)
+    : view(std::move(volume)),
+      head(std::move(written)),
+      boundary(BoundaryOf(head.mark(), head.generation())) {}
+
+Epoch::Epoch(std::shared_ptr<Volume> volume, v1::Head head, std::optional<TreeRoot> root)
+    : generation_(std::make_shared<Generation>(std::move(volume), std::move(head))) {
+  absl::MutexLock lock(&generation_->mutex);
+  generation_->root = root;
+}
+
 Epoch::Epoch(std::shared_ptr<Volume> volume, v1::Head head, Summaries summaries)
-    : view_(std::move(volume)),
-      head_(std::move(head)),
-      summaries_(std::move(summaries)),
-      boundary_(BoundaryOf(head_.mark(), head_.generation())) {}
+    : Epoch(std::move(volume), std::move(head), TreeRoot::Of(summaries.tree)) {
+  if (summaries.cells != nullptr || summaries.tree.depth() > MerkleTree::kMinDepth)
+    generation_->summaries = std::move(summaries);
+}
+
+EpochPtr Epoch::Lend() const { return EpochPtr(new Epoch(generation_)); }
+
+absl::StatusOr<Summaries> Epoch::ReadSummaries() const {
+  return is_small() ? Replay(view(), head()) : *generation_->summaries;
+}
+
+const Summaries& Epoch::Loaded() const {
+  if (!is_small()) return *generation_->summaries;
+  absl::call_once(loading_, [this] { loaded_ = ReadSummaries().value_or(Unknown()); });
+  return *loaded_;
+}
+
+TreeRoot Epoch::root() const {
+  absl::MutexLock lock(&generation_->mutex);
+  std::optional<TreeRoot>& root = generation_->root;
+  if (!root) root = TreeRoot::Of(ReadSummaries().value_or(Unknown()).tree);
+  return *root;
+}
+
+KeptCells Epoch::kept_cells() const { return is_small() ? nullptr : generation_->summaries->cells; }
 
 absl::Status Epoch::Read(TokenRange range, EntryVisitor visit) const {
   const int bits = tree().leaf_bits();
@@ -111,7 +150,7 @@ absl::Status Epoch::Read(TokenRange range, EntryVisitor visit) const {
     }
     return absl::OkStatus();
   };
-  RETURN_IF_ERROR(ReadEntries(view_, range, [&](std::span<const Entry> entries) {
+  RETURN_IF_ERROR(ReadEntries(view(), range, [&](std::span<const Entry> entries) {
     for (const Entry& entry : entries) {
       const uint32_t place = Prefix::Of(entry.element.token, bits).value;
       if (place != leaf.value) RETURN_IF_ERROR(advance_to(place));
@@ -135,13 +174,13 @@ absl::Status Epoch::Find(std::span<const Token> tokens, EntryVisitor visit) cons
     while (tokens.front() < token) tokens = tokens.subspan(1);
     return tokens.front() == token ? add(token, bodies) : absl::OkStatus();
   };
-  RETURN_IF_ERROR(dense ? view_.Scan({tokens.front(), tokens.back()}, add_if_wanted)
-                        : view_.LookUp(tokens, add));
+  RETURN_IF_ERROR(dense ? view().Scan({tokens.front(), tokens.back()}, add_if_wanted)
+                        : view().LookUp(tokens, add));
   return batch.Flush();
 }
 
 void Epoch::Doubt() const {
-  std::vector<Cell> cells(summaries_.cells == nullptr ? 0 : kKeptCells);
+  std::vector<Cell> cells(kept_cells() == nullptr ? 0 : kKeptCells);
   std::vector<Element> elements;
   const absl::Status read = Read({}, [&](std::span<const Entry> entries) {
     elements.resize(entries.size());
@@ -149,24 +188,24 @@ void Epoch::Doubt() const {
     AddToCells(elements, cells);
     return absl::OkStatus();
   });
-  if (!read.ok() || cells.empty() || cells == *summaries_.cells) return;
+  if (!read.ok() || cells.empty() || cells == *kept_cells()) return;
   volume()
       ->NoteDamage(Fail(Reason::kInconsistentState, "the kept cells disagree with the index"))
       .IgnoreError();
 }
 
 absl::StatusOr<v1::HistoryStep> Epoch::StepTo(uint64_t generation) const {
-  return ReadMessage<v1::HistoryStep>(view_, RecordKey::History(generation));
+  return ReadMessage<v1::HistoryStep>(view(), RecordKey::History(generation));
 }
 
 absl::StatusOr<Summaries> Epoch::Resummarize(bool with_cells) const {
   SummaryBuilder builder(MerkleTree::DepthFor(rows()), with_cells);
-  RETURN_IF_ERROR(ReadEntries(view_, {}, [&](std::span<const Entry> entries) {
+  RETURN_IF_ERROR(ReadEntries(view(), {}, [&](std::span<const Entry> entries) {
     builder.Add(entries);
     return absl::OkStatus();
   }));
-  Summaries summaries = builder.Finish(*summaries_.stamps);
-  if (BytesOf(summaries.tree.digest()) == head_.digest()) return summaries;
+  Summaries summaries = builder.Finish(*ReadSummaries().value_or(Summaries()).stamps);
+  if (BytesOf(summaries.tree.digest()) == head().digest()) return summaries;
   return volume()->NoteDamage(
       Fail(Reason::kInconsistentState, "the stored index does not add up to the stored digest"));
 }

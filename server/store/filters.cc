@@ -130,16 +130,17 @@ void LookupMeter::Measure(absl::FunctionRef<void()> look_up) {
   measured.ClearPerLevelPerfContext();
 }
 
-v1::StoreStatus LookupMeter::Describe(rocksdb::DB& db) const {
+v1::StoreStatus LookupMeter::Describe(rocksdb::DB& db, absl::FunctionRef<bool(std::string_view)> is_counted) const {
   v1::StoreStatus status;
   {
     absl::MutexLock lock(&mutex_);
     status = counts_;
   }
-  rocksdb::TablePropertiesCollection properties;
-  db.GetPropertiesOfAllTables(&properties).PermitUncheckedError();
   std::vector<rocksdb::LiveFileMetaData> files;
   db.GetLiveFilesMetaData(&files);
+  std::erase_if(files, [&](const auto& file) { return !is_counted(file.smallestkey); });
+  rocksdb::TablePropertiesCollection properties;
+  if (!files.empty()) db.GetPropertiesOfAllTables(&properties).PermitUncheckedError();
   for (const rocksdb::LiveFileMetaData& file : files) {
     v1::StoreStatus::Level& level = LevelOf(status, file.level);
     level.set_files(level.files() + 1);

@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string_view>
 
 #include "common/config/config.h"
 #include "reckon/v1/admin.pb.h"
@@ -36,13 +37,15 @@ std::shared_ptr<const rocksdb::FilterPolicy> MakeFilterPolicy(const FilterConfig
 // Ends a compaction's file at MaxKeysPerFile().
 std::shared_ptr<rocksdb::SstPartitionerFactory> MakeFileCutter(const FilterConfig& config);
 
-// Measures what one store's filters and the cache do for its lookups. Thread-safe.
+// Measures what a store's filters and the cache do for one table's lookups. Thread-safe.
 class LookupMeter {
  public:
   // RocksDB counts by level only for each thread, so `look_up` must use no other.
   void Measure(absl::FunctionRef<void()> look_up);
 
-  v1::StoreStatus Describe(rocksdb::DB& db) const;
+  // Adds the sizes of those files whose least key `is_counted`.
+  v1::StoreStatus Describe(rocksdb::DB& db,
+                           absl::FunctionRef<bool(std::string_view)> is_counted) const;
 
  private:
   mutable absl::Mutex mutex_;

@@ -37,26 +37,30 @@ absl::Status HighWaterMark::CheckManifest() const {
               (folder_ / reached_.manifest()).string());
 }
 
-absl::Status HighWaterMark::CheckLog(rocksdb::DB& db) {
+absl::Status HighWaterMark::CheckLog(const rocksdb::DB& db) const {
+  absl::MutexLock lock(&mutex_);
+  if (db.GetLatestSequenceNumber() >= reached_.sequence()) return absl::OkStatus();
+  return Fail(Reason::kInconsistentState,
+              "the stored state has lost its latest writes: a log in {} is damaged or missing",
+              folder_.string());
+}
+
+absl::Status HighWaterMark::StartNoting(rocksdb::DB& db) {
   {
     absl::MutexLock lock(&mutex_);
-    if (db.GetLatestSequenceNumber() < reached_.sequence()) {
-      return Fail(Reason::kInconsistentState,
-                  "the stored state has lost its latest writes: a log in {} is damaged or missing",
-                  folder_.string());
-    }
     const std::filesystem::path path = folder_ / kMarkFile;
     file_ = Descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
     if (!file_.valid()) return FailFromErrno("write " + path.string());
   }
-  Note(db);
+  // Opening has moved the log into a sorted file.
+  Note(db, db.GetLatestSequenceNumber());
   return absl::OkStatus();
 }
 
-void HighWaterMark::Note(rocksdb::DB& db) {
+void HighWaterMark::Note(rocksdb::DB& db, uint64_t synced) {
   absl::MutexLock lock(&mutex_);
   if (!file_.valid()) return;
-  reached_.set_sequence(db.GetLatestSequenceNumber());
+  reached_.set_sequence(std::max(reached_.sequence(), synced));
   std::vector<std::string> files;
   uint64_t bytes = 0;
   db.GetLiveFiles(files, &bytes, /*flush_memtable=*/false).PermitUncheckedError();

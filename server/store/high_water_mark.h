@@ -10,7 +10,7 @@
 
 namespace reckon {
 
-// Notes how far a volume has come, in a file of its own. RocksDB takes a log or manifest that has
+// Notes how far a store has come, in a file of its own. RocksDB takes a log or manifest that has
 // lost its end for one that a crash cut short, and opens an earlier state without a word.
 //
 // The note follows what it describes to disk and is never synced. So it may lag after a power cut,
@@ -21,15 +21,16 @@ class HighWaterMark final : public rocksdb::EventListener {
 
   // Call it before opening, which deletes the files that the manifest does not name.
   absl::Status CheckManifest() const;
-  // Call it after opening. Once it has passed, notes are taken.
-  absl::Status CheckLog(rocksdb::DB& db);
+  // Call these two after opening. No note is taken before the second.
+  absl::Status CheckLog(const rocksdb::DB& db) const;
+  absl::Status StartNoting(rocksdb::DB& db);
 
-  // Call it after each durable write.
-  void Note(rocksdb::DB& db);
+  // `synced` is RocksDB's number for a write that is on disk.
+  void Note(rocksdb::DB& db, uint64_t synced);
 
  private:
   void OnFlushCompleted(rocksdb::DB* db, const rocksdb::FlushJobInfo& /*flush*/) override {
-    Note(*db);
+    Note(*db, /*synced=*/0);
   }
 
   const std::filesystem::path folder_;

@@ -75,17 +75,63 @@ absl::Status DropHistory(const v1::Head& head, BulkWrite& write) {
   return absl::OkStatus();
 }
 
-}  // namespace
+// Holds a small table's entries, so that they can be summed before anything is written.
+class HeldEntries {
+ public:
+  absl::Status Fill(BucketSorter& sorter) {
+    return sorter.Drain([this](uint32_t /*bucket*/, std::span<const Entry> entries) {
+      for (const Entry& entry : entries) {
+        digest_ += Digest::Of(entry.element);
+        bytes_.Fixed(entry.element.token);
+        WriteEntryBody(entry, bytes_);
+      }
+      return absl::OkStatus();
+    });
+  }
 
-absl::StatusOr<EpochPtr> CommitTable(const std::shared_ptr<Volume>& volume, const Epoch* previous,
-                                     BucketSorter& entries, Rebuild rebuild,
-                                     const std::stop_token& stop) {
+  const Digest& digest() const { return digest_; }
+
+  // As BucketSorter::Drain().
+  absl::Status Drain(BucketSorter::BucketVisitor visit) const {
+    std::vector<Entry> entries;
+    for (ByteReader in(bytes_.view()); !in.empty();)
+      ReadEntryBody(in, entries.emplace_back(Entry{{in.Fixed<Token>()}}));
+    auto next = entries.begin();
+    for (uint32_t bucket = 0; bucket < kBucketCount; ++bucket) {
+      const auto first = next;
+      while (next != entries.end() && BucketOf(next->element.token) == bucket) ++next;
+      RETURN_IF_ERROR(visit(bucket, {first, next}));
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  ByteWriter bytes_;
+  Digest digest_;
+};
+
+// Makes the head that of a generation with no history, and commits the write with it.
+absl::Status CommitHead(const Epoch* previous, const Digest& digest, std::string_view summaries,
+                        v1::Head& head, BulkWrite& write) {
+  head.set_digest(std::string(BytesOf(digest)));
+  head.set_checkpoint(head.generation());
+  head.set_history_start(head.generation());
+  if (previous != nullptr) RETURN_IF_ERROR(DropHistory(previous->head(), write));
+  RETURN_IF_ERROR(write.Set(RecordKey::Head(), head.SerializeAsString()));
+  if (!summaries.empty()) RETURN_IF_ERROR(write.Set(RecordKey::Summaries(), summaries));
+  return write.Commit();
+}
+
+// `entries` is a BucketSorter or HeldEntries.
+absl::StatusOr<EpochPtr> CommitEntries(const std::shared_ptr<Volume>& volume, const Epoch* previous,
+                                       auto& entries, Rebuild rebuild,
+                                       const std::stop_token& stop) {
   v1::Head& head = rebuild.head;
-  head.set_rows(entries.rows());
   const int depth = MerkleTree::DepthFor(head.rows());
   SummaryBuilder builder(depth, rebuild.keep_cells && head.rows() >= kMinElementsForCells);
-  Summaries::Stamps stamps =
-      previous != nullptr ? *previous->summaries().stamps : Summaries::Stamps();
+  ASSIGN_OR_RETURN(const Summaries before,
+                   previous != nullptr ? previous->ReadSummaries() : Summaries());
+  Summaries::Stamps stamps = *before.stamps;
   BulkWrite write(*volume);
   RangeWriter ranges(previous, write);
 
@@ -96,7 +142,7 @@ absl::StatusOr<EpochPtr> CommitTable(const std::shared_ptr<Volume>& volume, cons
     const bool whole = previous == nullptr || rebuild.suspect_buckets.contains(bucket);
     for (const TokenRange range :
          whole ? std::vector{BucketPrefix(bucket).range()}
-               : ChangedRanges(bucket, leaves, depth * MerkleTree::kLevelBits, previous->tree())) {
+               : ChangedRanges(bucket, leaves, depth * MerkleTree::kLevelBits, before.tree)) {
       ASSIGN_OR_RETURN(const bool changed, ranges.Replace(range, sorted));
       if (changed) stamps[bucket] = {head.generation(), absl::Now()};
     }
@@ -104,14 +150,33 @@ absl::StatusOr<EpochPtr> CommitTable(const std::shared_ptr<Volume>& volume, cons
   }));
 
   Summaries summaries = builder.Finish(stamps);
-  head.set_digest(std::string(BytesOf(summaries.tree.digest())));
-  head.set_checkpoint(head.generation());
-  head.set_history_start(head.generation());
-  if (previous != nullptr) RETURN_IF_ERROR(DropHistory(previous->head(), write));
-  RETURN_IF_ERROR(write.Set(RecordKey::Head(), head.SerializeAsString()));
-  RETURN_IF_ERROR(write.Set(RecordKey::Summaries(), summaries.Serialize()));
-  RETURN_IF_ERROR(write.Commit());
+  RETURN_IF_ERROR(
+      CommitHead(previous, summaries.tree.digest(), summaries.Serialize(), head, write));
   return std::make_shared<Epoch>(volume, std::move(head), std::move(summaries));
+}
+
+}  // namespace
+
+absl::StatusOr<EpochPtr> CommitTable(const std::shared_ptr<Volume>& volume, const Epoch* previous,
+                                     BucketSorter& entries, Rebuild rebuild,
+                                     const std::stop_token& stop) {
+  v1::Head& head = rebuild.head;
+  head.set_rows(entries.rows());
+  const bool may_keep_summaries = previous != nullptr && previous->rows() == head.rows() &&
+                                  head.rows() < kMinElementsForCells && previous->is_small() &&
+                                  previous->head().checkpoint() == previous->head().generation() &&
+                                  rebuild.suspect_buckets.empty();
+  if (!may_keep_summaries) return CommitEntries(volume, previous, entries, std::move(rebuild), stop);
+
+  // Most scans of a small table find nothing new, and then need no tree.
+  HeldEntries held;
+  RETURN_IF_ERROR(held.Fill(entries));
+  if (stop.stop_requested() || BytesOf(held.digest()) != previous->head().digest())
+    return CommitEntries(volume, previous, held, std::move(rebuild), stop);
+  const std::optional root = previous->root();
+  BulkWrite write(*volume);
+  RETURN_IF_ERROR(CommitHead(previous, held.digest(), /*summaries=*/{}, head, write));
+  return std::make_shared<Epoch>(volume, std::move(head), root);
 }
 
 }  // namespace reckon

@@ -1,8 +1,11 @@
-// The keys and packed values of a volume. docs/state.md describes them.
+// The keys and packed values of a store. docs/state.md describes them.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "common/base/bytes.h"
 #include "common/row/element.h"
@@ -10,29 +13,68 @@
 namespace reckon {
 
 // Changes whenever an older release would misread a state folder.
-inline constexpr uint32_t kStoredFormatVersion = 1;
+inline constexpr uint32_t kStoredFormatVersion = 2;
 
-// A letter and a number, which sort in that order.
-class RecordKey {
- public:
+// A store's own records, which sort before those of its volumes. A table's name follows the first.
+inline constexpr std::string_view kTableKeyStart = "T";
+inline constexpr std::string_view kSharedMarkKey = "P";
+
+// Counts from 1 within a store.
+using VolumeId = uint64_t;
+// In format 1, a store was one volume, whose keys have no prefix. Pushed state stays in that volume
+// until it is built anew, since it is too precious to move.
+inline constexpr VolumeId kUnprefixedVolume = 0;
+
+// Names a record within any volume.
+struct RecordKey {
+  static RecordKey Damage() { return {'d', 0}; }
   // Holds the bodies of the entries under the token, in order.
   static RecordKey Entries(Token token) { return {'e', token}; }
   static RecordKey History(uint64_t generation) { return {'h', generation}; }
   static RecordKey Head() { return {'m', 0}; }
   static RecordKey Summaries() { return {'s', 0}; }
 
-  static uint64_t NumberOf(std::string_view key) { return BigEndian(Load<uint64_t>(&key[1])); }
+  // No record lies before the first, or at or after the second.
+  static RecordKey Begin() { return {'a', 0}; }
+  static RecordKey End() { return {'u', 0}; }
+
+  char letter;
+  uint64_t number;
+};
+
+// A record's key in a store. These sort by volume, letter and number.
+class StoredKey {
+ public:
+  StoredKey(VolumeId volume, const RecordKey& record)
+      : start_(volume == kUnprefixedVolume ? kPrefixBytes : 0) {
+    std::ranges::copy(BytesOf(BigEndian(volume)), bytes_.begin());
+    bytes_[0] = kPrefixLetter;
+    bytes_[kPrefixBytes] = record.letter;
+    std::ranges::copy(BytesOf(BigEndian(record.number)), &bytes_[kPrefixBytes + 1]);
+  }
+
+  // The store's own records count as those of the unprefixed volume.
+  static VolumeId VolumeOf(std::string_view key) {
+    if (key.size() < kPrefixBytes || key[0] != kPrefixLetter) return kUnprefixedVolume;
+    return BigEndian(Load<uint64_t>(key.data())) << 8 >> 8;
+  }
+  static RecordKey RecordOf(std::string_view key) {
+    key.remove_prefix(key.size() - kRecordBytes);
+    return {key[0], BigEndian(Load<uint64_t>(&key[1]))};
+  }
 
   // The least key after this one.
   std::string Successor() const { return std::string(view()) + '\0'; }
-  std::string_view view() const { return {bytes_.data(), bytes_.size()}; }
+  std::string_view view() const { return {&bytes_[start_], bytes_.size() - start_}; }
 
  private:
-  RecordKey(char letter, uint64_t number) : bytes_{letter} {
-    std::ranges::copy(BytesOf(BigEndian(number)), &bytes_[1]);
-  }
+  // The prefix is this letter, and seven bytes of the volume's id.
+  static constexpr char kPrefixLetter = 'v';
+  static constexpr size_t kPrefixBytes = sizeof(VolumeId);
+  static constexpr size_t kRecordBytes = 1 + sizeof(uint64_t);
 
-  std::array<char, 1 + sizeof(uint64_t)> bytes_;
+  std::array<char, kPrefixBytes + kRecordBytes> bytes_{};
+  uint8_t start_;
 };
 
 template <typename Visit>

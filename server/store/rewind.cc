@@ -17,12 +17,13 @@ void Rewound::Undo(const Transition& transition, Overlay& overlay) {
   place->second.then = transition.before;
 }
 
-Rewound::Rewound(EpochPtr epoch, Overlay overlay, Boundary boundary)
-    : epoch_(std::move(epoch)), overlay_(std::move(overlay)), boundary_(std::move(boundary)) {
+Rewound::Rewound(const EpochPtr& epoch, Overlay overlay, Boundary boundary)
+    : epoch_(epoch->Lend()), overlay_(std::move(overlay)), boundary_(std::move(boundary)) {
+  if (overlay_.empty()) return;
   std::vector<Transition> backwards;
   for (const auto& [token, undone] : overlay_)
     backwards.push_back({token, undone.now, undone.then});
-  summaries_ = epoch_->summaries().With(backwards);
+  undone_ = Summaries{.tree = epoch_->tree(), .cells = epoch_->kept_cells()}.With(backwards);
 }
 
 absl::Status Rewound::Read(TokenRange range, EntryVisitor visit) const {

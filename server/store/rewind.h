@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 
 #include "server/store/epoch.h"
@@ -20,12 +21,12 @@ class Rewound final : public Snapshot {
   // Call it for the newest transition first.
   static void Undo(const Transition& transition, Overlay& overlay);
 
-  Rewound(EpochPtr epoch, Overlay overlay, Boundary boundary);
+  Rewound(const EpochPtr& epoch, Overlay overlay, Boundary boundary);
 
   const Boundary& boundary() const override { return boundary_; }
-  uint64_t rows() const override { return tree().digest().count; }
-  const MerkleTree& tree() const override { return summaries_.tree; }
-  KeptCells kept_cells() const override { return summaries_.cells; }
+  uint64_t rows() const override { return undone_ ? tree().digest().count : epoch_->rows(); }
+  const MerkleTree& tree() const override { return undone_ ? undone_->tree : epoch_->tree(); }
+  KeptCells kept_cells() const override { return undone_ ? undone_->cells : epoch_->kept_cells(); }
   absl::Status Read(TokenRange range, EntryVisitor visit) const override;
   absl::Status Find(std::span<const Token> tokens, EntryVisitor visit) const override;
   void Doubt() const override { epoch_->Doubt(); }
@@ -39,7 +40,8 @@ class Rewound final : public Snapshot {
   EpochPtr epoch_;
   Overlay overlay_;
   Boundary boundary_;
-  Summaries summaries_;
+  // Nothing if the overlay is empty.
+  std::optional<Summaries> undone_;
 };
 
 // The state of a pushed table at a watermark that it has reached. Refuses one that is too old, or

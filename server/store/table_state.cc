@@ -1,8 +1,6 @@
 #include "server/store/table_state.h"
 
 #include "common/base/clock.h"
-#include "common/base/file.h"
-#include "common/base/random.h"
 #include "common/base/text.h"
 #include "common/protocol/messages.h"
 #include "server/store/batch.h"
@@ -10,25 +8,20 @@
 namespace reckon {
 namespace {
 
-// Holds the name of the current volume's folder, and on the next line that of the table.
-constexpr const char* kCurrentFile = "current";
-// In place of that name, while the first volume is being built.
-constexpr const char* kNoVolume = "none";
 constexpr int kMaxRepairsInPlace = 2;
+
+bool NeedsSync(const Epoch& epoch, const Epoch* previous) {
+  const v1::Mark& mark = epoch.head().mark();
+  if (mark.has_stream()) return false;
+  return mark.has_watermark() || previous == nullptr || previous->volume() != epoch.volume() ||
+         previous->head().digest() != epoch.head().digest();
+}
 
 }  // namespace
 
-std::optional<std::string> TableState::TableIn(const std::filesystem::path& folder) {
-  const absl::StatusOr<std::string> current = ReadSmallFile(folder / kCurrentFile);
-  return current.ok() ? std::optional(current->substr(current->find('\n') + 1)) : std::nullopt;
-}
-
-TableState::TableState(Storage storage, std::filesystem::path folder, std::string table,
+TableState::TableState(std::shared_ptr<DatasetState> dataset, std::string table,
                        std::string settings_id)
-    : storage_(std::move(storage)),
-      folder_(std::move(folder)),
-      table_(std::move(table)),
-      settings_id_(std::move(settings_id)) {}
+    : dataset_(std::move(dataset)), table_(std::move(table)), settings_id_(std::move(settings_id)) {}
 
 class ABSL_SCOPED_LOCKABLE TableState::LoadedLock {
  public:
@@ -46,30 +39,11 @@ class ABSL_SCOPED_LOCKABLE TableState::LoadedLock {
 };
 
 absl::Status TableState::Load() {
-  if (std::error_code error; !std::filesystem::exists(folder_ / kCurrentFile, error) && !error) {
-    const auto is_volume = [&](const std::filesystem::path& path) {
-      return is_directory(path, error);
-    };
-    if (std::ranges::none_of(ListFolder(folder_), is_volume)) return absl::OkStatus();
-    return Fail(Reason::kInconsistentState, "the stored state has lost its file {}",
-                (folder_ / kCurrentFile).string());
-  }
-  ASSIGN_OR_RETURN(const std::string current, ReadSmallFile(folder_ / kCurrentFile));
-  const std::string name = current.substr(0, current.find('\n'));
-  if (name != kNoVolume) {
-    ASSIGN_OR_RETURN(const std::shared_ptr<Volume> volume, Volume::Open(storage_, folder_ / name));
+  ASSIGN_OR_RETURN(const std::shared_ptr<Volume> volume, dataset_->OpenVolume(table_));
+  if (volume != nullptr) {
     ASSIGN_OR_RETURN(epoch_, Epoch::Load(volume));
   }
-  // The others were being built, or were on their way out, when the daemon stopped.
-  for (const std::filesystem::path& path : ListFolder(folder_)) {
-    if (path.filename() != name && path.filename() != kCurrentFile && path != local_writes_file())
-      RemoveAll(path);
-  }
   return absl::OkStatus();
-}
-
-absl::Status TableState::PointTo(const std::string& volume) const {
-  return ReplaceFile(folder_ / kCurrentFile, volume + '\n' + table_);
 }
 
 absl::Status TableState::Staleness() const {
@@ -85,7 +59,7 @@ absl::StatusOr<EpochPtr> TableState::Ready() {
   const LoadedLock lock(this);
   RETURN_IF_ERROR(Staleness());
   if (epoch_ == nullptr) return Fail(Reason::kNoState, "there is no state yet");
-  return epoch_;
+  return epoch_->Lend();
 }
 
 bool TableState::IsStale() {
@@ -147,9 +121,9 @@ absl::StatusOr<EpochPtr> TableState::Replace(BucketSorter& entries, v1::Head hea
     ASSIGN_OR_RETURN(epoch, BuildBeside(entries, std::move(head), keep_cells, stop));
   }
   RETURN_IF_ERROR(Publish(epoch));
-  if (damage) epoch->volume()->ClearDamage();
+  if (damage) RETURN_IF_ERROR(epoch->volume()->ClearDamage());
   changed_.NotifyAll();
-  return epoch;
+  return epoch->Lend();
 }
 
 absl::StatusOr<EpochPtr> TableState::BuildBeside(BucketSorter& entries, v1::Head head,
@@ -157,25 +131,19 @@ absl::StatusOr<EpochPtr> TableState::BuildBeside(BucketSorter& entries, v1::Head
   {
     const LoadedLock lock(this);
     head.set_generation(epoch_ == nullptr ? 1 : epoch_->head().generation() + 1);
-    // A volume that a crash leaves half built must not look like one whose pointer was lost.
-    if (epoch_ == nullptr && load_failure_.ok()) {
-      RETURN_IF_ERROR(MakePrivateFolder(folder_));
-      RETURN_IF_ERROR(PointTo(kNoVolume));
-    }
   }
   head.set_settings_id(settings_id_);
-  ASSIGN_OR_RETURN(const auto volume,
-                   Volume::Create(storage_, folder_ / Hex(BytesOf(Random<uint64_t>()))));
+  ASSIGN_OR_RETURN(const auto volume, dataset_->CreateVolume());
   return CommitTable(volume, nullptr, entries, {std::move(head), keep_cells}, stop);
 }
 
 absl::Status TableState::Publish(EpochPtr epoch) {
   const LoadedLock lock(this);
   Volume& volume = *epoch->volume();
-  if (epoch_ == nullptr || epoch_->volume().get() != &volume) {
-    // Should the switch fail half way, either volume may be the one that a restart opens.
-    volume.set_lasting(true);
-    RETURN_IF_ERROR(PointTo(volume.folder().filename()));
+  const bool is_new = epoch_ == nullptr || epoch_->volume().get() != &volume;
+  if (is_new) RETURN_IF_ERROR(dataset_->Assign(table_, volume));
+  if (NeedsSync(*epoch, epoch_.get())) RETURN_IF_ERROR(volume.store()->Sync());
+  if (is_new) {
     if (epoch_ != nullptr) epoch_->volume()->set_lasting(false);
     repairs_ = 0;
   }
@@ -189,10 +157,11 @@ absl::StatusOr<EpochPtr> TableState::Reopen() {
   if (epoch_ != nullptr) {
     if (epoch_->head().settings_id() != settings_id_) return Staleness();
     load_failure_ = Staleness();
-    closing_ = std::exchange(epoch_, nullptr)->volume();
+    epoch_.reset();
   }
-  // After a failed write, RocksDB takes no other until it is opened again.
-  if (!closing_.expired()) return load_failure_;
+  if (const absl::Status reopened = dataset_->Reopen();
+      !reopened.ok() && ReasonOf(reopened) == Reason::kBusy)
+    return load_failure_;
   RETURN_IF_ERROR(load_failure_ = Load());
   return epoch_;
 }
@@ -202,7 +171,8 @@ absl::Status TableState::Salvage() {
   if (damaged == nullptr) return absl::OkStatus();
   ASSIGN_OR_RETURN(EpochPtr salvaged, CommitFreshSummaries(*damaged));
   RETURN_IF_ERROR(Publish(std::move(salvaged)));
-  damaged->volume()->ClearDamage();
+  RETURN_IF_ERROR(damaged->volume()->ClearDamage());
+  damaged->volume()->store()->ClearDamage();
   changed_.NotifyAll();
   return absl::OkStatus();
 }
@@ -227,7 +197,7 @@ void TableState::Describe(v1::TableStatus& status) {
     status.set_state(v1::TableStatus::STATE_READY);
     status.set_rows(epoch_->rows());
     *status.mutable_boundary() = ToMessage(epoch_->boundary());
-    *status.mutable_store() = epoch_->volume()->meter().Describe(epoch_->volume()->db());
+    *status.mutable_store() = dataset_->Describe(*epoch_->volume());
   }
   if (!staleness.ok()) status.set_state(v1::TableStatus::STATE_STALE);
   const absl::Status& failure = last_build_.ok() ? staleness : last_build_;
@@ -236,13 +206,8 @@ void TableState::Describe(v1::TableStatus& status) {
 
 void TableState::Discard() {
   const LoadedLock lock(this);
-  if (epoch_ == nullptr) {
-    RemoveAll(folder_);
-  } else {
-    RemoveAll(folder_ / kCurrentFile);
-    RemoveAll(local_writes_file());
-    std::exchange(epoch_, nullptr)->volume()->set_lasting(false);
-  }
+  dataset_->Forget(table_);
+  if (epoch_ != nullptr) std::exchange(epoch_, nullptr)->volume()->set_lasting(false);
 }
 
 }  // namespace reckon

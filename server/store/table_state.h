@@ -4,6 +4,7 @@
 #include <stop_token>
 
 #include "server/store/await.h"
+#include "server/store/dataset_state.h"
 #include "server/store/rebuild.h"
 
 namespace reckon {
@@ -15,12 +16,8 @@ class TableState {
   // The right to write, which one caller has at a time. It passes on when this is dropped.
   using Turn = std::shared_ptr<void>;
 
-  // The table whose state is in this folder, if any is.
-  static std::optional<std::string> TableIn(const std::filesystem::path& folder);
-
   // State with another `settings_id` is stale.
-  TableState(Storage storage, std::filesystem::path folder, std::string table,
-             std::string settings_id);
+  TableState(std::shared_ptr<DatasetState> dataset, std::string table, std::string settings_id);
 
   // The current epoch if it is READY. Otherwise, why not.
   absl::StatusOr<EpochPtr> Ready();
@@ -43,10 +40,13 @@ class TableState {
   absl::StatusOr<EpochPtr> BuildBeside(BucketSorter& entries, v1::Head head, bool keep_cells,
                                        const std::stop_token& stop);
 
-  // Makes a committed epoch the current one. If it has a new volume, the old one goes.
+  // Makes a committed epoch the current one. If it has a new volume, the old one goes. It is on
+  // disk when this returns, unless a power cut would do no harm: followed state is synced along
+  // with its store's shared mark, and a scan that found no change is only a later date.
   absl::Status Publish(EpochPtr epoch);
 
-  // Restores damaged state from its own index, if that is whole. Takes a turn.
+  // Restores damaged state from its own index, if that is whole. Takes a turn, and is only for a
+  // table that has its dataset to itself.
   absl::Status Salvage();
 
   // For status: whether a build is under way, or else how the last one ended.
@@ -55,8 +55,7 @@ class TableState {
 
   void Describe(v1::TableStatus& status);
 
-  // A file in the table's folder that outlasts every rebuild.
-  std::filesystem::path local_writes_file() const { return folder_ / "local_writes"; }
+  std::filesystem::path local_writes_file() const { return dataset_->LocalWritesFile(table_); }
 
   // Removes it from disk, as soon as no comparison holds it. Ends this object's use.
   void Discard();
@@ -68,12 +67,10 @@ class TableState {
   absl::Status Load() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Loads damaged state again, and returns it. Null if there is none.
   absl::StatusOr<EpochPtr> Reopen();
-  absl::Status PointTo(const std::string& volume) const;
   // Why stored state may not be compared. OK if it may, or if there is none.
   absl::Status Staleness() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
-  const Storage storage_;
-  const std::filesystem::path folder_;
+  const std::shared_ptr<DatasetState> dataset_;
   const std::string table_;
   const std::string settings_id_;
 
@@ -82,8 +79,6 @@ class TableState {
   bool loaded_ ABSL_GUARDED_BY(mutex_) = false;
   absl::Status load_failure_ ABSL_GUARDED_BY(mutex_);
   EpochPtr epoch_ ABSL_GUARDED_BY(mutex_);
-  // The volume that Salvage() is waiting to open again.
-  std::weak_ptr<Volume> closing_ ABSL_GUARDED_BY(mutex_);
   bool turn_taken_ ABSL_GUARDED_BY(mutex_) = false;
   bool building_ ABSL_GUARDED_BY(mutex_) = false;
   absl::Status last_build_ ABSL_GUARDED_BY(mutex_);

@@ -11,10 +11,6 @@
 #include "server/store/records.h"
 #include "server/store/volume.h"
 
-namespace rocksdb {
-class Snapshot;
-}
-
 namespace reckon {
 
 // A volume's records as they were when this was made. A failed read counts as damage. Thread-safe.
@@ -22,10 +18,9 @@ class View {
  public:
   using BodiesVisitor = absl::FunctionRef<absl::Status(Token, std::string_view bodies)>;
 
-  explicit View(std::shared_ptr<Volume> volume);
-  View(const View&) = delete;
-  View& operator=(const View&) = delete;
-  ~View();
+  // No write to the volume may be under way.
+  explicit View(std::shared_ptr<Volume> volume)
+      : volume_(std::move(volume)), moment_(volume_->present()) {}
 
   // Empty if there is no such record.
   absl::StatusOr<std::string> Get(const RecordKey& key) const;
@@ -40,7 +35,7 @@ class View {
 
  private:
   std::shared_ptr<Volume> volume_;
-  const rocksdb::Snapshot* snapshot_;
+  std::shared_ptr<const Volume::Moment> moment_;
 };
 
 }  // namespace reckon

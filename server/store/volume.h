@@ -1,41 +1,19 @@
 #pragma once
 
-#include <absl/status/statusor.h>
-#include <absl/synchronization/mutex.h>
-
 #include <atomic>
-#include <filesystem>
 #include <memory>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
-#include "server/store/filters.h"
+#include "server/store/store.h"
 
 namespace rocksdb {
-struct Options;
-class Status;
-class WriteBatch;
-}  // namespace rocksdb
+class Snapshot;
+}
 
 namespace reckon {
-
-class HighWaterMark;
-
-// What all volumes of a daemon share: their settings, a block cache, and a budget for memtables.
-// Cheap to copy.
-class Storage {
- public:
-  explicit Storage(const FilterConfig& filters);
-
-  const rocksdb::Options& options() const { return *options_; }
-  const FilterConfig& filters() const { return filters_; }
-
- private:
-  FilterConfig filters_;
-  std::shared_ptr<const rocksdb::Options> options_;
-};
 
 // Why a volume cannot be trusted.
 struct Damage {
@@ -44,48 +22,70 @@ struct Damage {
   std::set<uint32_t> buckets;
 };
 
-// The RocksDB database of one table. Each table has its own, so that damage stays with it, and so
-// that new state can be built beside the old. Thread-safe.
+// What its store's SharedMark says of a volume.
+struct Standing {
+  std::string position;
+  uint64_t accesses = 0;
+};
+
+// The records of one table within a store. A table may have several, since new state is built
+// beside the old. Thread-safe, but only one thread at a time may write.
 class Volume {
  public:
-  static absl::StatusOr<std::shared_ptr<Volume>> Create(const Storage& storage,
-                                                        const std::filesystem::path& folder);
-  // Fails if it has lost any write that was complete.
-  static absl::StatusOr<std::shared_ptr<Volume>> Open(const Storage& storage,
-                                                      const std::filesystem::path& folder);
+  // The time between two writes. A snapshot keeps old records of the whole store on disk, so an idle
+  // volume must hold none. One is taken for good only as the next write ends the moment.
+  class Moment {
+   public:
+    // Shows the volume as it is in this moment.
+    std::shared_ptr<const rocksdb::Snapshot> Snapshot(rocksdb::DB& db) const;
+    void End(rocksdb::DB& db);
 
-  Volume(Storage storage, std::filesystem::path folder, std::unique_ptr<rocksdb::DB> db,
-         std::shared_ptr<HighWaterMark> high_water);
+   private:
+    mutable absl::Mutex mutex_;
+    std::shared_ptr<const rocksdb::Snapshot> ended_ ABSL_GUARDED_BY(mutex_);
+  };
+
+  // Opens one that the store has, and reads its note of damage.
+  static absl::StatusOr<std::shared_ptr<Volume>> Open(std::shared_ptr<Store> store, VolumeId id,
+                                                      Standing standing);
+
+  // A new one, which is not lasting yet.
+  Volume(std::shared_ptr<Store> store, VolumeId id) : store_(std::move(store)), id_(id) {}
   ~Volume();
 
-  rocksdb::DB& db() const { return *db_; }
-  const Storage& storage() const { return storage_; }
-  const std::filesystem::path& folder() const { return folder_; }
+  const std::shared_ptr<Store>& store() const { return store_; }
+  rocksdb::DB& db() const { return store_->db(); }
+  VolumeId id() const { return id_; }
+  StoredKey KeyOf(const RecordKey& record) const { return {id_, record}; }
+  // As it was when this was opened.
+  const Standing& standing() const { return standing_; }
   LookupMeter& meter() { return meter_; }
 
-  // Each is atomic, and on disk when it returns.
+  // Call it only between writes.
+  std::shared_ptr<const Moment> present() const;
+
+  // As those of the store.
   absl::Status Write(rocksdb::WriteBatch& batch);
   absl::Status Adopt(const std::vector<std::string>& sorted_files);
 
-  // Converts RocksDB's status. A failure counts as damage.
-  absl::Status Check(const rocksdb::Status& status);
-
-  // Returns `cause`. Damage outlasts a restart, until it is cleared.
+  // Returns `cause`. Damage outlasts a restart, until it is cleared. That of the store counts too.
   absl::Status NoteDamage(absl::Status cause, std::optional<uint32_t> bucket = std::nullopt);
   std::optional<Damage> damage() const;
-  void ClearDamage();
+  absl::Status ClearDamage();
 
-  // Unless it is lasting, its folder goes when its last user does. A created volume is not, yet.
+  // Unless it is lasting, its records go when its last user does.
   void set_lasting(bool lasting) { lasting_ = lasting; }
 
  private:
-  const Storage storage_;
-  const std::filesystem::path folder_;
-  std::unique_ptr<rocksdb::DB> db_;
-  const std::shared_ptr<HighWaterMark> high_water_;
+  void EndMoment();
+
+  const std::shared_ptr<Store> store_;
+  const VolumeId id_;
+  Standing standing_;
   LookupMeter meter_;
-  std::atomic<bool> lasting_ = true;
+  std::atomic<bool> lasting_ = false;
   mutable absl::Mutex mutex_;
+  std::shared_ptr<Moment> present_ ABSL_GUARDED_BY(mutex_) = std::make_shared<Moment>();
   std::optional<Damage> damage_ ABSL_GUARDED_BY(mutex_);
 };
 
