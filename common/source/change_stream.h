@@ -15,6 +15,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -66,7 +67,7 @@ class ChangeSink {
 
   // This transaction accounts for so many more of WriteCount::writes. Call it for any transaction
   // that the server counts, even one that changes no row.
-  virtual void CountWrites(size_t table, uint64_t writes) = 0;
+  virtual void CountWrites(size_t table, Writes writes) = 0;
 
   // Rows may have changed that the log does not name, as by a statement or a cascade. The state is
   // still followed, but counts as current only up to its last proof, and a comparison that needs
@@ -168,6 +169,25 @@ class ChangeLog : public LogOrder {
   virtual absl::StatusOr<std::shared_ptr<const TableCapture>> Capture(
       const TableName& table, const Layout& layout, bool may_prepare,
       const std::stop_token& stop) = 0;
+
+  // These give, in order, what Inspect() and CountWrites(at_rest = false) of each capture would.
+  // They are called every few seconds and for each comparison, for thousands of tables. So an
+  // engine should ask nothing for a single table, unless that has changed.
+  using Captures = std::span<const TableCapture* const>;
+  virtual absl::StatusOr<std::vector<absl::StatusOr<TableFacts>>> InspectAll(
+      Captures captures, const std::stop_token& stop) {
+    std::vector<absl::StatusOr<TableFacts>> all;
+    for (const TableCapture* capture : captures) all.push_back(capture->Inspect(stop));
+    return all;
+  }
+  virtual absl::StatusOr<std::vector<WriteCount>> CountAllWrites(Captures captures,
+                                                                 const std::stop_token& stop) {
+    std::vector<WriteCount> all;
+    for (const TableCapture* capture : captures) {
+      ASSIGN_OR_RETURN(all.emplace_back(), capture->CountWrites(/*at_rest=*/false, stop));
+    }
+    return all;
+  }
 
   // Includes every commit that readers can see.
   virtual absl::StatusOr<LogPosition> ReadPosition(const std::stop_token& stop) = 0;

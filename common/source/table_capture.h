@@ -28,6 +28,19 @@ struct TableFacts {
   bool is_replica = false;
 };
 
+// What a server counts of the writes to a table, and its log has to explain. The arithmetic wraps.
+struct Writes {
+  uint64_t rows = 0;
+  // The write locks that statements took. Where a server may count a statement's rows as reads, it
+  // still counts these. Zero elsewhere.
+  uint64_t locks = 0;
+
+  Writes operator+(const Writes& other) const { return {rows + other.rows, locks + other.locks}; }
+  Writes operator-(const Writes& other) const { return {rows - other.rows, locks - other.locks}; }
+  Writes& operator+=(const Writes& other) { return *this = *this + other; }
+  bool operator==(const Writes&) const = default;
+};
+
 // One reading of the server's own count of the rows written to a table. Where the log may be
 // incomplete, this count is what can prove that it is not.
 struct WriteCount {
@@ -39,7 +52,7 @@ struct WriteCount {
   // Read before `writes`, so that `writes` holds every write that is logged up to here.
   LogPosition position;
   // Also holds the writes that were rolled back, were not logged, or are not committed yet.
-  uint64_t writes = 0;
+  Writes writes;
   // Never falls while the count lasts, and rises with a scan. It reveals a count that has started
   // again although `counter` is the same.
   uint64_t accesses = 0;
@@ -63,8 +76,7 @@ class TableCapture {
 
   // As they were when this was made.
   virtual const TableFacts& facts() const = 0;
-  // As they are now. It is called each second, and for each comparison. It may fail with
-  // kTableMissing.
+  // As they are now. It may fail with kTableMissing.
   virtual absl::StatusOr<TableFacts> Inspect(const std::stop_token& stop) const = 0;
 
   // The running stream cannot bring this table's changes, but the next one will.

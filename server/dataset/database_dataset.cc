@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "common/base/clock.h"
-#include "common/base/file.h"
 #include "common/base/signals.h"
 #include "common/base/text.h"
 #include "common/protocol/header.h"
@@ -12,12 +11,15 @@
 #include "common/table/dataset_tables.h"
 #include "common/table/heartbeat.h"
 #include "server/dataset/dataset_catalog.h"
+#include "server/store/state_folder.h"
 
 namespace reckon {
 namespace {
 
 // How often a dataset that is kept fresh looks for new tables, and for obstacles that have gone.
 constexpr absl::Duration kListingInterval = absl::Seconds(5);
+// Each change to the stream's tables takes time for all of them, and a wait for the stream.
+constexpr size_t kTablesAttachedAtOnce = 100;
 
 }  // namespace
 
@@ -29,16 +31,14 @@ DatabaseDataset::DatabaseDataset(const std::string& name, DatabasePool& database
       database_(database),
       follower_(follower),
       hasher_(resources.config.seed, config_.hash),
-      folder_(StateRoot(resources.config) / name) {
-  for (const std::filesystem::path& folder : ListFolder(folder_)) {
-    const std::optional<std::string> label = TableState::TableIn(folder);
-    if (label && (config_.table.empty() || label == config_.table)) {
-      TableOf(*label);
-    } else {
-      RemoveAll(folder);
-    }
-  }
+      state_(std::make_shared<DatasetState>(resources.storage,
+                                            DatabaseStateRoot(resources.config.state_dir) / name)) {
   absl::MutexLock lock(&mutex_);
+  for (const std::string& label : state_->tables()) {
+    AddTable(label);
+    if (!config_.table.empty() && label != config_.table)
+      tables_.extract(label).mapped()->Discard();
+  }
   TellFollower(/*complete=*/false);
 }
 
@@ -192,8 +192,10 @@ absl::Status DatabaseDataset::Refresh(RefreshSink sink, const std::stop_token& s
 }
 
 absl::Status DatabaseDataset::Maintain(const std::stop_token& stop) {
+  // A store that cannot be opened does not say which tables have to be built again.
   const bool listing_due =
-      config_.refresh != absl::InfiniteDuration() && SteadyNow() >= next_listing_;
+      (config_.refresh != absl::InfiniteDuration() || !state_->load_failure().ok()) &&
+      SteadyNow() >= next_listing_;
   if (!listing_due && std::ranges::none_of(tables(), [](const auto& table) {
         return table.second->NeedsMaintenance();
       }))
@@ -201,8 +203,17 @@ absl::Status DatabaseDataset::Maintain(const std::stop_token& stop) {
   const absl::Time start = SteadyNow();
   ASSIGN_OR_RETURN(const std::vector<std::string> labels, ListTables(stop));
   absl::Status outcome;
-  for (const std::string& label : labels)
-    outcome.Update(Within(Quoted(label), TableOf(label)->Maintain(stop)));
+  for (std::span rest(labels); !rest.empty() && !stop.stop_requested();) {
+    const std::span group = rest.first(std::min(rest.size(), kTablesAttachedAtOnce));
+    rest = rest.subspan(group.size());
+    if (follower_ != nullptr) {
+      FollowedTables followed;
+      for (const std::string& label : group) followed.push_back(TableOf(label)->followed());
+      FollowedTable::AttachAll(followed, stop);
+    }
+    for (const std::string& label : group)
+      outcome.Update(Within(Quoted(label), TableOf(label)->Maintain(stop)));
+  }
   next_listing_ =
       SteadyNow() + std::clamp(20 * (SteadyNow() - start), kListingInterval, absl::Minutes(1));
   return outcome;
@@ -215,15 +226,17 @@ void DatabaseDataset::Describe(v1::DatasetStatus& status) {
 
 std::shared_ptr<DatabaseTable> DatabaseDataset::TableOf(const std::string& label) {
   absl::MutexLock lock(&mutex_);
+  if (AddTable(label)) TellFollower(/*complete=*/false);
+  return tables_[label];
+}
+
+bool DatabaseDataset::AddTable(const std::string& label) {
   std::shared_ptr<DatabaseTable>& table = tables_[label];
-  if (table != nullptr) return table;
-  // A name may hold anything, so the folder's is a hash of it.
-  const std::string folder = Hex(BytesOf(Sha256().Add(label).Finish()).substr(0, 12));
+  if (table != nullptr) return false;
   const auto planner = [this, label](const std::stop_token& stop) { return Plan(label, stop); };
-  table = std::make_shared<DatabaseTable>(name_, label, folder_ / folder, planner, database_,
-                                          follower_, resources_);
-  TellFollower(/*complete=*/false);
-  return table;
+  table = std::make_shared<DatabaseTable>(name_, label, state_, planner, database_, follower_,
+                                          resources_);
+  return true;
 }
 
 DatabaseDataset::Tables DatabaseDataset::tables() const {
@@ -232,9 +245,9 @@ DatabaseDataset::Tables DatabaseDataset::tables() const {
 }
 
 void DatabaseDataset::SetTables(std::span<const std::string> labels) {
-  for (const std::string& label : labels) TableOf(label);
   const std::set<std::string_view> kept(labels.begin(), labels.end());
   absl::MutexLock lock(&mutex_);
+  for (const std::string& label : labels) AddTable(label);
   std::erase_if(tables_, [&](const auto& known) {
     const auto& [label, table] = known;
     // One that is in use waits for the next time.

@@ -9,10 +9,6 @@ namespace reckon {
 // A table of a database, or a pattern of them.
 class DatabaseDataset final : public Dataset {
  public:
-  static std::filesystem::path StateRoot(const Config& config) {
-    return config.state_dir / "scanned";
-  }
-
   // `follower` is null unless the dataset is followed. All must outlive this.
   DatabaseDataset(const std::string& name, DatabasePool& database, Follower* follower,
                   const Resources& resources);
@@ -53,6 +49,8 @@ class DatabaseDataset final : public Dataset {
   Tables tables() const;
   // Adds these tables, and discards the state of the others.
   void SetTables(std::span<const std::string> labels);
+  // Returns whether it is new.
+  bool AddTable(const std::string& label) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void TellFollower(bool complete) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const std::string name_;
@@ -61,7 +59,7 @@ class DatabaseDataset final : public Dataset {
   DatabasePool& database_;
   Follower* const follower_;
   const Hasher hasher_;
-  const std::filesystem::path folder_;
+  const std::shared_ptr<DatasetState> state_;
   absl::Time next_listing_ = absl::InfinitePast();
 
   mutable absl::Mutex mutex_;

@@ -163,7 +163,7 @@ class DatabaseTable::TableReplica final : public Replica {
 };
 
 DatabaseTable::DatabaseTable(const std::string& dataset, const std::string& label,
-                             const std::filesystem::path& folder, Planner planner,
+                             std::shared_ptr<DatasetState> state, Planner planner,
                              DatabasePool& database, Follower* follower, const Resources& resources)
     : dataset_(dataset),
       config_(resources.config.datasets.at(dataset)),
@@ -172,7 +172,7 @@ DatabaseTable::DatabaseTable(const std::string& dataset, const std::string& labe
       planner_(std::move(planner)),
       database_(database),
       follower_(follower),
-      state_(std::make_shared<TableState>(resources.storage, folder, label,
+      state_(std::make_shared<TableState>(std::move(state), label,
                                           SettingsId(Hasher(resources.config.seed, config_.hash),
                                                      Settings(config_.url, label, spec_)))) {
   if (follower == nullptr) return;

@@ -16,7 +16,7 @@ class DatabaseTable {
 
   // `follower` is null unless the dataset is followed. All must outlive this.
   DatabaseTable(const std::string& dataset, const std::string& label,
-                const std::filesystem::path& folder, Planner planner, DatabasePool& database,
+                std::shared_ptr<DatasetState> state, Planner planner, DatabasePool& database,
                 Follower* follower, const Resources& resources);
 
   // The replica keeps the table alive. Freshness counts from `opened`.

@@ -13,6 +13,7 @@
 #include "common/source/engine.h"
 #include "server/dataset/database_dataset.h"
 #include "server/dataset/pushed_dataset.h"
+#include "server/store/state_folder.h"
 
 namespace reckon {
 namespace {
@@ -117,7 +118,7 @@ void OpenDatasets::CloseOutdated(const Config& next) {
 
 void OpenDatasets::OpenMissing(const Config& config) {
   // Scanned state can be had again. Pushed state cannot, and stays when its dataset goes.
-  for (const std::filesystem::path& folder : ListFolder(DatabaseDataset::StateRoot(config))) {
+  for (const std::filesystem::path& folder : ListFolder(DatabaseStateRoot(config.state_dir))) {
     if (!config.datasets.contains(folder.filename())) RemoveAll(folder);
   }
   std::vector<std::shared_ptr<SharedDatabase>> followed;

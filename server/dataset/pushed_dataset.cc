@@ -135,8 +135,13 @@ PushedDataset::PushedDataset(const std::string& name, const Resources& resources
       identity_{name, Layout::Make({config_.columns}, config_.spec.rules).value().schema(),
                 Hasher(resources.config.seed, config_.hash), resources.instance},
       // The state has no name, so that it stays when `table` changes.
-      state_(std::make_shared<DatasetState>(resources.storage, resources.config.state_dir / "pushed" / name), /*table=*/"",
-             SettingsId(identity_.hasher, std::array{identity_.schema.Id()})) {}
+      state_(
+          std::make_shared<DatasetState>(resources.storage,
+                                         resources.config.state_dir / "pushed" / name),
+          /*table=*/"",
+          SettingsId(
+              identity_.hasher,
+              std::array{Layout::Make({config_.columns}, config_.spec.rules).value().StateId()})) {}
 
 absl::StatusOr<std::vector<std::string>> PushedDataset::ListTables(
     const std::stop_token& /*stop*/) {

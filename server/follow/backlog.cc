@@ -48,7 +48,6 @@ absl::Status Backlog::ApplyTo(FollowedState& state, const TablePlan& plan) const
   ChangeBatch last = rest_;
   last.truncated = part.truncated;
   last.changes = std::move(part.changes);
-  last.persist = true;
   return state.Apply(plan, std::move(last));
 }
 

@@ -11,7 +11,7 @@ namespace reckon {
 class Backlog {
  public:
   // `position` and `logged_writes` are those of the last batch before it.
-  Backlog(PagePool& pool, LogPosition position, uint64_t logged_writes)
+  Backlog(PagePool& pool, LogPosition position, Writes logged_writes)
       : changes_(pool), rest_{.position = std::move(position), .logged_writes = logged_writes} {}
 
   absl::Status Add(const ChangeBatch& batch);

@@ -55,8 +55,8 @@ void BatchBuilder::Truncate() {
 }
 
 void BatchBuilder::Commit() {
-  if (open_writes_ > 0) {
-    logged_writes_ += std::exchange(open_writes_, 0);
+  if (open_writes_ != Writes()) {
+    logged_writes_ += std::exchange(open_writes_, {});
     batch_.ledger_entries.push_back({open_position_, logged_writes_});
   }
   open_position_ = {};

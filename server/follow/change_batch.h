@@ -37,12 +37,9 @@ struct ChangeBatch {
 
   // The whole transactions that counted writes, and the ledger's total with them.
   std::vector<WriteLedger::Entry> ledger_entries;
-  uint64_t logged_writes = 0;
+  Writes logged_writes;
   // As in ChangeSink::Doubt().
   std::string doubt;
-
-  // Store the position, even if nothing changed.
-  bool persist = false;
 };
 
 // Collects one table's changes into batches. Not thread-safe.
@@ -59,7 +56,7 @@ class BatchBuilder {
   void Touch(std::string_view key);
   void Remove(std::string_view key);
   void Truncate();
-  void CountWrites(uint64_t writes) { open_writes_ += writes; }
+  void CountWrites(Writes writes) { open_writes_ += writes; }
   void Doubt(std::string why) { batch_.doubt = std::move(why); }
   void Commit();
 
@@ -80,14 +77,14 @@ class BatchBuilder {
   ChangeBatch batch_;
   // Which of the batch's changes await a lookup.
   std::vector<size_t> touched_;
-  uint64_t logged_writes_ = 0;
+  Writes logged_writes_;
 
   // Of the transaction under way, if the table has joined it.
   LogPosition open_position_;
   bool is_wanted_ = false;
   uint64_t open_source_offset_ = 0;
   int64_t open_local_micros_ = 0;
-  uint64_t open_writes_ = 0;
+  Writes open_writes_;
   // Its latest change is a Remove(), which a write to the same key then replaces.
   bool has_just_removed_ = false;
 };

@@ -35,9 +35,27 @@ FollowedState::FollowedState(TableState& store, PagePool& pool, const LogOrder& 
       order_(&order),
       tip_(std::move(epoch)),
       mark_(StreamMarkOf(*tip_)),
-      surplus_(mark_.counted_writes()),
+      surplus_(counted()),
       proven_at_(ScanTimeOf(tip_->head())),
-      forgotten_(mark_.last_read()) {}
+      forgotten_(mark_.last_read()) {
+  const Standing& standing = tip_->volume()->standing();
+  mark_.set_position(std::string(order.Later(position(), {standing.position}).bytes));
+  mark_.set_accesses(std::max(mark_.accesses(), standing.accesses));
+}
+
+void FollowedState::SetCounted(const Writes& writes) {
+  mark_.set_counted_writes(writes.rows);
+  mark_.set_counted_locks(writes.locks);
+}
+
+// All but the two fields that the shared mark has too.
+bool FollowedState::IsMarkStored() const {
+  const v1::StreamMark& stored = tip_->head().mark().stream();
+  v1::StreamMark own = mark_;
+  if (!stored.position().empty()) own.set_position(stored.position());
+  own.set_accesses(stored.accesses());
+  return own.SerializeAsString() == stored.SerializeAsString();
+}
 
 void FollowedState::AdvanceMark(const ChangeBatch& batch) {
   // After a restart the stream may begin before what is stored, so nothing here moves back.
@@ -49,13 +67,14 @@ void FollowedState::AdvanceMark(const ChangeBatch& batch) {
   advance(mark_.mutable_truncated_position(), batch.truncated);
   if (order_->Includes(position(), {mark_.partial_position()})) mark_.clear_partial_position();
   mark_.set_origin(std::max(mark_.origin(), batch.source_offset));
-  mark_.set_counted_writes(surplus_ + batch.logged_writes);
+  SetCounted(surplus_ + batch.logged_writes);
   if (!batch.doubt.empty()) mark_.set_doubt(batch.doubt);
 }
 
 absl::Status FollowedState::Apply(const TablePlan& plan, ChangeBatch batch) {
   AdvanceMark(batch);
   if (!batch.read_tokens.empty()) NoteLookup({batch.read, std::move(batch.read_tokens)});
+  if (batch.changes.empty() && batch.truncated.empty() && IsMarkStored()) return absl::OkStatus();
 
   v1::Mark mark;
   mark.set_as_of_unix_micros(absl::ToUnixMicros(absl::Now()));
@@ -69,11 +88,8 @@ absl::Status FollowedState::Apply(const TablePlan& plan, ChangeBatch batch) {
     *head.mutable_mark() = mark;
     BucketSorter nothing(*pool_, plan.layout.schema(), plan.hasher);
     ASSIGN_OR_RETURN(tip_, store_->BuildBeside(nothing, std::move(head), /*keep_cells=*/true, {}));
+    if (batch.changes.empty()) return absl::OkStatus();
   }
-  const v1::StreamMark& stored = tip_->head().mark().stream();
-  const bool has_moved = batch.persist && mark_.position() != stored.position();
-  if (batch.changes.empty() && !has_moved && stored.partial_position() == mark_.partial_position())
-    return absl::OkStatus();
   ASSIGN_OR_RETURN(tip_, CommitBatch(*tip_, std::move(batch.changes), std::move(mark)));
   return absl::OkStatus();
 }
@@ -87,7 +103,7 @@ bool FollowedState::AcceptFiles(const std::string& files, const LogPosition& bef
 }
 
 void FollowedState::SetBaseline(const Baseline& baseline) {
-  mark_.set_counted_writes(mark_.counted_writes() - surplus_ + baseline.surplus);
+  SetCounted(counted() - surplus_ + baseline.surplus);
   surplus_ = baseline.surplus;
   mark_.set_counter(baseline.counter);
   mark_.set_accesses(baseline.accesses);

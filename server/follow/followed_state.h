@@ -15,6 +15,8 @@ class FollowedState {
   // `epoch` has a stream mark.
   FollowedState(TableState& store, PagePool& pool, const LogOrder& order, EpochPtr epoch);
 
+  // Stores all that the batch changes. If that is only the position, it stores nothing: an idle
+  // table's position is kept in its store's shared mark.
   absl::Status Apply(const TablePlan& plan, ChangeBatch batch);
 
   // The latest epoch that is stored. It may hold a part of a transaction.
@@ -33,7 +35,7 @@ class FollowedState {
   Baseline baseline() const { return {mark_.counter(), surplus_, mark_.accesses(), mark_.doubt()}; }
   void SetBaseline(const Baseline& baseline);
   // The batches from now on belong to a new capture, whose ledger starts from zero.
-  void RestartLedger() { surplus_ = mark_.counted_writes(); }
+  void RestartLedger() { surplus_ = counted(); }
   // The state has every write from before this steady time, logged or not.
   absl::Time proven_at() const { return proven_at_; }
   void NoteProof(absl::Time time) { proven_at_ = std::max(proven_at_, time); }
@@ -54,7 +56,10 @@ class FollowedState {
     std::vector<Token> tokens;
   };
 
+  Writes counted() const { return {mark_.counted_writes(), mark_.counted_locks()}; }
+  void SetCounted(const Writes& writes);
   void AdvanceMark(const ChangeBatch& batch);
+  bool IsMarkStored() const;
   std::optional<Exactness> ExactnessAt(uint64_t offset,
                                        uint64_t (v1::ReadPoint::*in_log)() const) const;
   void NoteLookup(Lookup lookup);
@@ -64,7 +69,7 @@ class FollowedState {
   const LogOrder* order_;
   EpochPtr tip_;
   v1::StreamMark mark_;
-  uint64_t surplus_;
+  Writes surplus_;
   absl::Time proven_at_;
   // The latest lookups, oldest first, and the point of the last one that has been forgotten.
   std::deque<Lookup> lookups_;

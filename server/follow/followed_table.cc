@@ -8,6 +8,8 @@
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/protocol/messages.h"
+#include "common/table/paced_scan.h"
 #include "server/store/rewind.h"
 
 namespace reckon {
@@ -16,10 +18,6 @@ namespace {
 // The stream of a busy server arrives by itself within this time.
 constexpr absl::Duration kUsualStreamDelay = absl::Milliseconds(15);
 constexpr int kMaxPinAttempts = 3;
-
-bool IsInterrupted(const absl::Status& status) {
-  return !status.ok() && ReasonOf(status) == Reason::kScanInterrupted;
-}
 
 absl::Status ChangedDuringComparison() {
   return Fail(Reason::kSchemaChanged,
@@ -54,50 +52,14 @@ absl::StatusOr<std::shared_ptr<const Snapshot>> FollowedTable::Pin(
   return ChangedDuringComparison();
 }
 
-absl::StatusOr<std::vector<FollowedTable::Pinned>> FollowedTable::PinAll(
-    const FollowedTables& tables, absl::Time not_before, const Wait& wait) {
-  std::vector<Pinned> all;
-  for (const std::shared_ptr<FollowedTable>& each : tables) {
-    Pinned& pinned = all.emplace_back();
-    const CapturedPtr table = each->captured();
-    if (table == nullptr || !each->is_following()) continue;
-    const auto snapshot =
-        each->PinOnce(*table, table->plan.layout.StateId(), not_before, std::nullopt, wait);
-    if (IsInterrupted(snapshot.status())) continue;
-    RETURN_IF_ERROR(snapshot.status());
-    if (*snapshot != nullptr) pinned = {*snapshot, table, TreeRoot::Of((*snapshot)->tree())};
-  }
-  return all;
-}
-
 absl::StatusOr<std::shared_ptr<const Snapshot>> FollowedTable::PinOnce(
     const CapturedTable& table, const std::string& schema_id, absl::Time not_before,
     std::optional<uint64_t> source_offset, const Wait& wait) {
-  const ChangeLog& log = database_.log;
-  Boundary boundary{.as_of = absl::Now()};
+  const absl::Time as_of = absl::Now();
   ASSIGN_OR_RETURN(const LogPosition present, database_.log.ReadPosition(wait.stop));
-  EpochPtr epoch;
-  {
-    absl::MutexLock lock(&mutex_);
-    RETURN_IF_ERROR(CatchUp(table, present, wait));
-    if (!IsFollowing()) return nullptr;
-    if (table.capture->needs_proof()) {
-      if (!IsProvenAt(not_before)) return nullptr;
-      boundary.as_of = std::min(boundary.as_of, absl::Now() - (SteadyNow() - state_->proven_at()));
-    }
-    epoch = state_->tip();
-    boundary.generation = epoch->head().generation();
-    boundary.local_writes = local_writes_.times();
-    if (source_offset) {
-      boundary.position = log.Format(LogPosition::AtOffset(*source_offset));
-      if (!table.capture->source_origin().empty())
-        boundary.exactness = state_->ExactnessAtSource(*source_offset);
-    } else {
-      boundary.position = log.Format(state_->position());
-      if (const std::optional<uint64_t> offset = log.SharedOffset(state_->position()))
-        boundary.exactness = state_->ExactnessAt(*offset);
-    }
-  }
+  ASSIGN_OR_RETURN(auto tip, TakeTip(table, present, as_of, not_before, source_offset, wait));
+  auto& [epoch, boundary] = tip;
+  if (epoch == nullptr) return nullptr;
   // A look at the catalog after the pin covers all that happened before it.
   RETURN_IF_ERROR(CheckCatalog(wait));
   if (captured().get() != &table) return nullptr;
@@ -106,47 +68,82 @@ absl::StatusOr<std::shared_ptr<const Snapshot>> FollowedTable::PinOnce(
   return std::make_shared<Rewound>(epoch, Rewound::Overlay(), std::move(boundary));
 }
 
+absl::StatusOr<std::pair<EpochPtr, Boundary>> FollowedTable::TakeTip(
+    const CapturedTable& table, const LogPosition& present, absl::Time as_of, absl::Time not_before,
+    std::optional<uint64_t> source_offset, const Wait& wait) {
+  const ChangeLog& log = database_.log;
+  Boundary boundary{.as_of = as_of};
+  absl::MutexLock lock(&mutex_);
+  RETURN_IF_ERROR(CatchUp(table, present, wait));
+  const bool needs_proof = table.capture->needs_proof();
+  if (!IsFollowing() || (needs_proof && !IsProvenAt(not_before)))
+    return std::pair(EpochPtr(), boundary);
+  if (needs_proof)
+    boundary.as_of = std::min(as_of, absl::Now() - (SteadyNow() - state_->proven_at()));
+  boundary.generation = state_->tip()->head().generation();
+  boundary.local_writes = local_writes_.times();
+  if (source_offset) {
+    boundary.position = log.Format(LogPosition::AtOffset(*source_offset));
+    if (!table.capture->source_origin().empty())
+      boundary.exactness = state_->ExactnessAtSource(*source_offset);
+  } else {
+    boundary.position = log.Format(state_->position());
+    if (const std::optional<uint64_t> offset = log.SharedOffset(state_->position()))
+      boundary.exactness = state_->ExactnessAt(*offset);
+  }
+  return std::pair(state_->tip(), std::move(boundary));
+}
+
 absl::Status FollowedTable::CatchUp(const CapturedTable& table, const LogPosition& position,
                                     const Wait& wait) {
   ChangeLog& log = database_.log;
+  StreamStatus& status = database_.status;
   const absl::Time start = SteadyNow();
-  database_.status.Want(position);
-  const auto has_ended = [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-    return captured_.get() != &table || (log.Includes(delivered_, position) && !is_partial_);
-  };
-  if (!changed_.Await(mutex_, has_ended, wait.stop, start + kUsualStreamDelay)) {
-    mutex_.Unlock();
-    log.Hasten(position, wait.stop);
-    mutex_.Lock();
-  }
   // Even a timeout of zero gives the stream a moment.
   const absl::Time deadline = start + std::max(wait.timeout, absl::Milliseconds(250));
-  ASSIGN_OR_RETURN(const bool ended, AwaitWithHeartbeat(changed_, mutex_, has_ended, deadline,
-                                                        HeartbeatOf(wait.observer), wait.stop));
-  if (ended) return CheckStillCaptured(table);
+  absl::Time hasten_at = start + kUsualStreamDelay;
+  absl::Time heartbeat_at = start + kHeartbeatInterval;
+  for (;;) {
+    const uint64_t events = status.events();
+    Advance();
+    RETURN_IF_ERROR(CheckStillCaptured(table));
+    if (log.Includes(delivered_, position) && !is_partial_) return absl::OkStatus();
+    if (wait.stop.stop_requested()) return Cancelled();
+    const absl::Time now = SteadyNow();
+    if (now >= deadline && hasten_at == absl::InfiniteFuture()) break;
+    mutex_.Unlock();
+    status.Want(position);
+    absl::Status heard;
+    if (now >= hasten_at) {
+      hasten_at = absl::InfiniteFuture();
+      log.Hasten(position, wait.stop);
+    } else if (now >= heartbeat_at) {
+      heartbeat_at = now + kHeartbeatInterval;
+      heard = HeartbeatOf(wait.observer)();
+    } else {
+      status.AwaitEvent(events, std::min({hasten_at, heartbeat_at, deadline}), wait.stop);
+    }
+    mutex_.Lock();
+    RETURN_IF_ERROR(heard);
+  }
   return Fail(Reason::kReplicaBehind,
               "at the timeout, its state was {} bytes of log behind its own database",
               FormatCount(log.BytesBetween(log.Later(delivered_, table.start), position)));
 }
 
-absl::Status FollowedTable::Watch(const Wait& wait) {
-  RETURN_IF_ERROR(CheckCatalog(wait));
-  const CapturedPtr table = captured();
-  if (table == nullptr || !table->capture->needs_proof() || !is_following())
-    return absl::OkStatus();
-  return Prove(*table, /*patience=*/absl::ZeroDuration(), wait).status();
-}
-
 absl::Status FollowedTable::CheckCatalog(const Wait& wait) {
   const CapturedPtr table = captured();
   if (table == nullptr) return absl::OkStatus();
-  const absl::StatusOr<TableFacts> facts = table->capture->Inspect(wait.stop);
+  return CheckFacts(*table, table->capture->Inspect(wait.stop), wait);
+}
+
+absl::Status FollowedTable::CheckFacts(const CapturedTable& table,
+                                       const absl::StatusOr<TableFacts>& facts, const Wait& wait) {
   if (!facts.ok() && ReasonOf(facts.status()) != Reason::kTableMissing) return facts.status();
   if (!facts.ok() || !facts->obstacles.empty() ||
-      facts->catalog != table->capture->facts().catalog) {
-    Spoil(*table,
-          Fail(Reason::kSchemaChanged,
-               "the table's definition changed, or the way in which its writes are logged"));
+      facts->catalog != table.capture->facts().catalog) {
+    Spoil(table, Fail(Reason::kSchemaChanged,
+                      "the table's definition changed, or the way in which its writes are logged"));
     return absl::OkStatus();
   }
   {
@@ -157,10 +154,10 @@ absl::Status FollowedTable::CheckCatalog(const Wait& wait) {
 
   // New files come from a truncation, which the stream may be about to bring, or from a rewrite.
   ASSIGN_OR_RETURN(const LogPosition before, database_.log.ReadPosition(wait.stop));
-  ASSIGN_OR_RETURN(const TableFacts again, table->capture->Inspect(wait.stop));
+  ASSIGN_OR_RETURN(const TableFacts again, table.capture->Inspect(wait.stop));
   ASSIGN_OR_RETURN(const LogPosition after, database_.log.ReadPosition(wait.stop));
   absl::MutexLock lock(&mutex_);
-  if (const absl::Status caught_up = CatchUp(*table, after, wait); !caught_up.ok())
+  if (const absl::Status caught_up = CatchUp(table, after, wait); !caught_up.ok())
     return IsInterrupted(caught_up) ? absl::OkStatus() : caught_up;
   if (state_ && !state_->AcceptFiles(again.files, before))
     SpoilLocked(Fail(Reason::kSchemaChanged, "the table was rewritten"));
@@ -169,19 +166,32 @@ absl::Status FollowedTable::CheckCatalog(const Wait& wait) {
 
 void FollowedTable::Deliver(const CapturedTable& table, ChangeBatch batch) {
   absl::MutexLock lock(&mutex_);
-  if (captured_.get() != &table) return;
+  if (captured_.get() == &table) Apply(std::move(batch));
+}
+
+void FollowedTable::Advance() {
+  if (delivered_.empty()) return;
+  LogPosition position = database_.status.delivered();
+  if (!database_.log.Includes(delivered_, position))
+    Apply({.position = std::move(position), .logged_writes = ledger_.total()});
+}
+
+void FollowedTable::Apply(ChangeBatch batch) noexcept {
   delivered_ = batch.position;
+  delivered_at_ = absl::Now();
   is_partial_ = !batch.partial.empty();
   for (WriteLedger::Entry& entry : batch.ledger_entries) ledger_.Add(std::move(entry));
-  if (is_replica_) local_writes_.Note(batch, state_ ? state_->tip().get() : nullptr);
+  if (is_replica_) local_writes_.Note(batch, state_ ? state_->tip()->Lend().get() : nullptr);
   absl::Status status = backlog_ ? backlog_->Add(batch) : absl::OkStatus();
   if (status.ok() && state_) {
-    status = state_->Apply(table.plan, std::move(batch));
+    status = state_->Apply(captured_->plan, std::move(batch));
     is_partial_ = state_->is_partial();
-    if (status.ok() && !is_partial_) status = context_.store->Publish(state_->tip());
+    if (status.ok() && !is_partial_) {
+      status = context_.store->Publish(state_->tip());
+      published_ = state_->position();
+    }
   }
   if (!status.ok()) SpoilLocked(status);
-  changed_.NotifyAll();
 }
 
 void FollowedTable::Spoil(const CapturedTable& table, const absl::Status& cause) {
@@ -204,7 +214,13 @@ void FollowedTable::GiveUp() {
 
 void FollowedTable::Suspend() {
   absl::MutexLock lock(&mutex_);
+  Advance();
   SetCaptured(nullptr);
+}
+
+void FollowedTable::Suspend(const CapturedTable& table) {
+  absl::MutexLock lock(&mutex_);
+  if (captured_.get() == &table) SetCaptured(nullptr);
 }
 
 void FollowedTable::SetCaptured(CapturedPtr table) {
@@ -214,7 +230,6 @@ void FollowedTable::SetCaptured(CapturedPtr table) {
   ledger_ = WriteLedger(database_.log);
   is_replica_ = captured_ != nullptr && captured_->capture->facts().is_replica;
   database_.status.NoteTablesChanged();
-  changed_.NotifyAll();
 }
 
 void FollowedTable::SetObstacle(std::string why) {
@@ -241,17 +256,27 @@ std::shared_ptr<const CapturedTable> FollowedTable::captured() const {
   return captured_;
 }
 
-std::optional<LogPosition> FollowedTable::stored_position() const {
+std::optional<FollowedTable::Progress> FollowedTable::progress() {
   absl::MutexLock lock(&mutex_);
+  Advance();
   // The tip may be a new volume with a part of a transaction, which a restart would not open.
   const EpochPtr published = context_.store->Ready().value_or(nullptr);
   if (!state_ || published == nullptr) return std::nullopt;
-  return LogPosition{StreamMarkOf(*published).position()};
+  return Progress{published_, captured_ != nullptr ? published->volume() : nullptr,
+                  state_->mark().accesses()};
 }
 
-void FollowedTable::Describe(const LogPosition& server, v1::TableStatus& status) const {
+void FollowedTable::Describe(const LogPosition& server, v1::TableStatus& status) {
   const std::string trouble = database_.status.trouble();
   absl::MutexLock lock(&mutex_);
+  Advance();
+  // What is stored with the epoch is as old as the table's last change.
+  if (state_ && status.has_boundary()) {
+    const Boundary& stored = state_->tip()->boundary();
+    *status.mutable_boundary() =
+        ToMessage(Boundary{std::max(stored.as_of, delivered_at_), database_.log.Format(published_),
+                           status.boundary().generation()});
+  }
   v1::FollowStatus& follow = *status.mutable_follow();
   follow.set_following(IsFollowing());
   if (follow.following()) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "server/follow/backlog.h"
 #include "server/follow/local_writes.h"
 #include "server/follow/stream_status.h"
@@ -13,6 +15,9 @@ struct FollowedDatabase {
   StreamStatus& status;
   PagePool& pool;
 };
+
+class FollowedTable;
+using FollowedTables = std::vector<std::shared_ptr<FollowedTable>>;
 
 // One table that is kept current from its database's change stream. The stream's thread hands it
 // batches, and any other thread may build, check or pin it. Its times are on the steady clock.
@@ -51,12 +56,27 @@ class FollowedTable {
     TreeRoot root;
   };
 
+  // How far the stored state has come.
+  struct Progress {
+    // A restart would need the log after this.
+    LogPosition position;
+    // Null while the table is not in the present run of the stream.
+    std::shared_ptr<Volume> volume;
+    uint64_t accesses = 0;
+  };
+
   FollowedTable(const FollowedDatabase& database, Context context);
 
-  // Does what Pin() does for each of these tables of one database, but never builds or scans.
-  static absl::StatusOr<std::vector<Pinned>> PinAll(
-      const std::vector<std::shared_ptr<FollowedTable>>& tables, absl::Time not_before,
-      const Wait& wait);
+  // These three take tables of one database, and ask that about all of them at once.
+
+  // Does what Pin() does for each table, but never builds or scans.
+  static absl::StatusOr<std::vector<Pinned>> PinAll(const FollowedTables& tables,
+                                                    absl::Time not_before, const Wait& wait);
+  // Looks for changes that the stream does not carry. One in the catalog makes the state stale, and
+  // where there are none, the state's proof is renewed.
+  static absl::Status WatchAll(const FollowedTables& tables, const Wait& wait);
+  // Has the stream take up those that have no state, which their builds then need not wait for.
+  static void AttachAll(const FollowedTables& tables, const std::stop_token& stop);
 
   // A snapshot with every logged commit until now, built first if need be. Where the log may be
   // incomplete, it also has every other write from before `not_before`, if need be by a rescan.
@@ -72,10 +92,6 @@ class FollowedTable {
   // transaction that stays open keeps the build from starting within the timeout.
   absl::StatusOr<bool> Build(const std::optional<Rescan>& rescan, const Wait& wait);
 
-  // Looks for changes that the stream does not carry. One in the catalog makes the state stale, and
-  // where there are none, the state's proof is renewed.
-  absl::Status Watch(const Wait& wait);
-
   // Call it before a plain scan replaces the state, with the store's turn taken.
   void GiveUp();
   // A build that is waiting for the table's open writers gives up, which frees the store's turn.
@@ -83,7 +99,7 @@ class FollowedTable {
 
   bool is_following() const;
   // `server` is a recent position of the database's log.
-  void Describe(const LogPosition& server, v1::TableStatus& status) const;
+  void Describe(const LogPosition& server, v1::TableStatus& status);
 
   // The rest is for the follower.
 
@@ -97,11 +113,13 @@ class FollowedTable {
   void Suspend();
   // Null while the table wants nothing of the stream.
   std::shared_ptr<const CapturedTable> captured() const;
-  // These two do nothing unless `table` is still what captured() gives.
+  // These three do nothing unless `table` is still what captured() gives. After its first batch, a
+  // table is delivered only those that have something for it.
+  void Suspend(const CapturedTable& table);
   void Deliver(const CapturedTable& table, ChangeBatch batch);
   void Spoil(const CapturedTable& table, const absl::Status& cause);
-  // A restart would need the log after this position. Nothing if it would need none.
-  std::optional<LogPosition> stored_position() const;
+  // Nothing if it has no state to carry on with.
+  std::optional<Progress> progress();
 
  private:
   using CapturedPtr = std::shared_ptr<const CapturedTable>;
@@ -116,6 +134,29 @@ class FollowedTable {
     absl::Time time;
     uint64_t accesses = 0;
   };
+
+  // What a proof sets out from.
+  struct Premise {
+    Baseline baseline;
+    // Tells the state from one that a rescan has put in its place.
+    int64_t scan_time = 0;
+  };
+  // A table, and the capture under which it is being looked at.
+  struct Member {
+    FollowedTable* table;
+    CapturedPtr captured;
+    // Set if it has dropped out.
+    absl::Status failure;
+    // Why the last count did not prove it.
+    std::string why_unproven;
+  };
+
+  // followed_table_set.cc deals with many tables at once. What befalls one is noted in its member.
+
+  static std::vector<Member> MembersOf(const FollowedTables& tables);
+  static absl::Status CheckCatalogs(std::span<Member> members, const Wait& wait);
+  // Takes one count of each table that needs proof.
+  static absl::Status ProveAtOnce(std::span<Member> members, const Wait& wait);
 
   // followed_table_build.cc gives the table its state.
 
@@ -146,6 +187,12 @@ class FollowedTable {
   // The same for the followed state, which keeps the outcome. Returns why there was no proof.
   absl::StatusOr<std::string> Prove(const CapturedTable& table, absl::Duration patience,
                                     const Wait& wait);
+  absl::StatusOr<Premise> BeginProof(const CapturedTable& table) const
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::StatusOr<std::string> EndProof(const CapturedTable& table, const Premise& premise,
+                                       const Proof& proof) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void NoteComparison(const std::string& why_unproven, bool scans)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Proves the state as of `not_before` or later, or else rescans. Returns what Build() does.
   absl::StatusOr<bool> ProveOrRescan(const CapturedTable& table, absl::Time not_before,
                                      const Wait& wait);
@@ -160,7 +207,21 @@ class FollowedTable {
                                                           absl::Time not_before,
                                                           std::optional<uint64_t> source_offset,
                                                           const Wait& wait);
+  // Waits until the state has `present`, which was read at `as_of`. The epoch is null if the state
+  // has to be built or proven again first. It counts only once the catalog has been checked.
+  absl::StatusOr<std::pair<EpochPtr, Boundary>> TakeTip(const CapturedTable& table,
+                                                        const LogPosition& present,
+                                                        absl::Time as_of, absl::Time not_before,
+                                                        std::optional<uint64_t> source_offset,
+                                                        const Wait& wait);
   absl::Status CheckCatalog(const Wait& wait);
+  // Holds the facts, which were just read, against the captured ones.
+  absl::Status CheckFacts(const CapturedTable& table, const absl::StatusOr<TableFacts>& facts,
+                          const Wait& wait);
+  // It is noexcept because the state in memory must not part from what is stored.
+  void Apply(ChangeBatch batch) noexcept ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Moves on to where the stream stands, over log that had nothing for this table.
+  void Advance() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Waits until the table has the transactions up to the position, and no part of another. The
   // lock is let go meanwhile. Fails with kScanInterrupted if `table` is no longer the captured one.
   absl::Status CatchUp(const CapturedTable& table, const LogPosition& position, const Wait& wait)
@@ -176,17 +237,20 @@ class FollowedTable {
   const Context context_;
 
   mutable absl::Mutex mutex_;
-  Condition changed_;
   CapturedPtr captured_ ABSL_GUARDED_BY(mutex_);
   // The latest capture, usable or not. While it lives, the engine keeps what it has prepared for
   // the table, so that a table's owner need not publish it again after removing an obstacle.
   std::optional<std::shared_ptr<const TableCapture>> latest_capture_ ABSL_GUARDED_BY(mutex_);
   std::optional<FollowedState> state_ ABSL_GUARDED_BY(mutex_);
+  // The published epoch has every transaction up to here.
+  LogPosition published_ ABSL_GUARDED_BY(mutex_);
   // Set during a build.
   std::unique_ptr<Backlog> backlog_ ABSL_GUARDED_BY(mutex_);
   // How far the batches have come, and whether the last one ended within a transaction.
   LogPosition delivered_ ABSL_GUARDED_BY(mutex_);
   bool is_partial_ ABSL_GUARDED_BY(mutex_) = false;
+  // When that was, by the wall clock.
+  absl::Time delivered_at_ ABSL_GUARDED_BY(mutex_);
   WriteLedger ledger_ ABSL_GUARDED_BY(mutex_);
   bool is_replica_ ABSL_GUARDED_BY(mutex_) = false;
   LocalWrites local_writes_ ABSL_GUARDED_BY(mutex_);
@@ -195,7 +259,5 @@ class FollowedTable {
   std::string obstacle_ ABSL_GUARDED_BY(mutex_);
   std::string unproven_comparison_ ABSL_GUARDED_BY(mutex_);
 };
-
-using FollowedTables = std::vector<std::shared_ptr<FollowedTable>>;
 
 }  // namespace reckon

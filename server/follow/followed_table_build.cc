@@ -13,7 +13,10 @@ constexpr uint64_t kLastBacklogBytes = 1 << 20;
 // status name them as an obstacle.
 constexpr absl::Duration kUsualTransaction = absl::Milliseconds(250);
 
-uint32_t CountDifferingBuckets(const MerkleTree& left, const MerkleTree& right) {
+uint32_t CountDifferingBuckets(const Epoch& followed, const Epoch& scanned) {
+  if (followed.head().digest() == scanned.head().digest()) return 0;
+  const MerkleTree left = followed.Lend()->tree();
+  const MerkleTree right = scanned.Lend()->tree();
   uint32_t count = 0;
   for (uint32_t bucket = 0; bucket < kBucketCount; ++bucket) {
     count += left.DigestOf(BucketPrefix(bucket)) == right.DigestOf(BucketPrefix(bucket)) ? 0 : 1;
@@ -76,7 +79,8 @@ absl::StatusOr<LogPosition> FollowedTable::Resume(const ChangeStream& stream,
   const std::shared_ptr<CapturedTable> table = made.value_or(nullptr);
 
   absl::MutexLock lock(&mutex_);
-  if (!state_) state_.emplace(*context_.store, database_.pool, database_.log, epoch);
+  if (!state_)
+    published_ = state_.emplace(*context_.store, database_.pool, database_.log, epoch).position();
   if (const absl::Status status = CheckResumable(*state_, table.get(), stream, database_.log);
       !status.ok()) {
     SpoilLocked(status);
@@ -108,9 +112,9 @@ absl::StatusOr<bool> FollowedTable::Build(const std::optional<Rescan>& rescan, c
   ASSIGN_OR_RETURN(const TableState::Turn turn, context_.store->TakeTurn(while_waiting, wait.stop));
   RETURN_IF_ERROR(CheckCatalog(wait));
   if (is_needless()) return true;
-  CapturedPtr table = is_following() ? captured() : nullptr;
+  if (!is_following()) GiveUp();
+  CapturedPtr table = captured();
   if (table == nullptr) {
-    GiveUp();
     ASSIGN_OR_RETURN(table, Attach(*run, deadline, wait));
     if (table == nullptr) return false;
   }
@@ -261,10 +265,11 @@ absl::Status FollowedTable::SwitchTo(FollowedState scanned, const CapturedTable&
       if (backlog->bytes() <= kLastBacklogBytes || backlog->bytes() >= previous_bytes) {
         RETURN_IF_ERROR(backlog->ApplyTo(scanned, table.plan));
         if (state_) {
-          wrong_buckets = CountDifferingBuckets(state_->tip()->tree(), scanned.tip()->tree());
+          wrong_buckets = CountDifferingBuckets(*state_->tip(), *scanned.tip());
           old_baseline = state_->baseline();
         }
         RETURN_IF_ERROR(context_.store->Publish(scanned.tip()));
+        published_ = scanned.position();
         state_ = std::move(scanned);
         break;
       }

@@ -90,27 +90,28 @@ absl::StatusOr<FollowedTable::Proof> FollowedTable::FindProof(const CapturedTabl
 
 absl::StatusOr<std::string> FollowedTable::Prove(const CapturedTable& table,
                                                  absl::Duration patience, const Wait& wait) {
-  // A rescan may replace the state meanwhile, and what is found here says nothing about the new
-  // one.
-  const auto scan_time = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-    return state_ ? state_->tip()->head().scan_time().nanos() : 0;
-  };
-  Baseline baseline;
-  int64_t scanned = 0;
-  {
-    absl::MutexLock lock(&mutex_);
-    RETURN_IF_ERROR(CheckStillCaptured(table));
-    if (!state_) return "it has no state";
-    baseline = state_->baseline();
-    scanned = scan_time();
-  }
-  ASSIGN_OR_RETURN(const Proof proof, FindProof(table, baseline, patience, wait));
-  absl::MutexLock lock(&mutex_);
+  absl::ReleasableMutexLock before(&mutex_);
+  ASSIGN_OR_RETURN(const Premise premise, BeginProof(table));
+  before.Release();
+  ASSIGN_OR_RETURN(const Proof proof, FindProof(table, premise.baseline, patience, wait));
+  absl::MutexLock after(&mutex_);
+  return EndProof(table, premise, proof);
+}
+
+absl::StatusOr<FollowedTable::Premise> FollowedTable::BeginProof(const CapturedTable& table) const {
   RETURN_IF_ERROR(CheckStillCaptured(table));
-  if (scan_time() != scanned)
-    return Fail(Reason::kScanInterrupted, "the table's state was replaced during its proof");
+  if (!state_) return Premise{{.doubt = "it has no state"}};
+  return Premise{state_->baseline(), state_->tip()->head().scan_time().nanos()};
+}
+
+absl::StatusOr<std::string> FollowedTable::EndProof(const CapturedTable& table,
+                                                    const Premise& premise, const Proof& proof) {
   // The stream may have brought a doubt on its way to the count.
-  baseline = state_->baseline();
+  ASSIGN_OR_RETURN(Premise now, BeginProof(table));
+  // What was found says nothing about state from another scan.
+  if (now.scan_time != premise.scan_time)
+    return Fail(Reason::kScanInterrupted, "the table's state was replaced during its proof");
+  Baseline& baseline = now.baseline;
   if (!baseline.doubt.empty()) return baseline.doubt;
   if (proof.verdict.why_not.empty()) state_->NoteProof(proof.time);
   if (proof.verdict.is_final) baseline.doubt = proof.verdict.why_not;
@@ -133,17 +134,21 @@ absl::StatusOr<bool> FollowedTable::ProveOrRescan(const CapturedTable& table, ab
   const bool needs_scan = !is_recent_enough();
   {
     absl::MutexLock lock(&mutex_);
-    unproven_comparison_ =
-        why_not.empty()
-            ? ""
-            : fmt::format("the last comparison {} because {}",
-                          needs_scan ? "scanned it" : "relied on an earlier proof", why_not);
+    NoteComparison(why_not, needs_scan);
   }
   if (!needs_scan) return true;
   const absl::StatusOr<bool> built = Build(Rescan{table.plan.pace, not_before}, wait);
   // A plain scan need not wait for the writer that has kept this one from starting.
   if (!built.ok() && ReasonOf(built.status()) == Reason::kBusy) return false;
   return built;
+}
+
+void FollowedTable::NoteComparison(const std::string& why_unproven, bool scans) {
+  unproven_comparison_ =
+      why_unproven.empty()
+          ? ""
+          : fmt::format("the last comparison {} because {}",
+                        scans ? "scanned it" : "relied on an earlier proof", why_unproven);
 }
 
 bool FollowedTable::IsProvenAt(absl::Time time) const {

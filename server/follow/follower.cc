@@ -56,7 +56,9 @@ void Follower::SetTables(const std::string& dataset, FollowedTables tables, bool
   absl::MutexLock lock(&mutex_);
   if (!tables_.contains(dataset)) unlisted_datasets_.insert(dataset);
   if (complete) unlisted_datasets_.erase(dataset);
-  tables_[dataset] = std::move(tables);
+  FollowedTables& known = tables_[dataset];
+  if (known == tables) return;
+  known = std::move(tables);
   status_.NoteTablesChanged();
 }
 
@@ -140,7 +142,7 @@ void Follower::KeepWatching(const std::stop_token& stop) {
 
 void Follower::WatchTables(const std::stop_token& stop) {
   const ScanObserver unobserved = [](uint64_t, uint64_t) { return absl::OkStatus(); };
-  for (const auto& table : tables()) table->Watch({kWatchInterval, unobserved, stop}).IgnoreError();
+  FollowedTable::WatchAll(tables(), {kWatchInterval, unobserved, stop}).IgnoreError();
   // Until every table has been captured, the engine cannot tell what is still needed.
   if (knows_all_tables() && std::ranges::all_of(tables(), &FollowedTable::is_introduced))
     log_->ReleaseUnused(stop);

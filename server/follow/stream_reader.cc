@@ -9,14 +9,21 @@ namespace {
 
 // How soon a waiting comparison is noticed while the stream is silent.
 constexpr absl::Duration kPollInterval = absl::Milliseconds(10);
-// Each delivery is a synced write for each table that changed.
+// Each delivery is a write for each table that changed.
 constexpr absl::Duration kDeliveryInterval = absl::Milliseconds(200);
-// This often, idle tables store their position too, which lets the server drop its log.
+// This often, the stores are synced along with their shared marks.
 constexpr absl::Duration kPersistInterval = absl::Seconds(3);
 // A transaction whose changes take more than this is delivered in parts.
 constexpr size_t kMaxPendingBytes = 32 << 20;
 // Storing fewer changes takes too little time to be worth a thread.
 constexpr size_t kMinChangesForThread = 2'000;
+
+absl::Status SaveSharedMark(const v1::SharedMark& mark, Store& store) {
+  const std::string bytes = mark.SerializeAsString();
+  ASSIGN_OR_RETURN(const std::string stored, store.Get(kSharedMarkKey));
+  if (bytes != stored) RETURN_IF_ERROR(store.Set(kSharedMarkKey, bytes));
+  return store.Sync();
+}
 
 }  // namespace
 
@@ -63,24 +70,30 @@ void StreamReader::RefreshRoutes() {
   if (const uint64_t changes = database_.status.table_changes();
       std::exchange(seen_table_changes_, changes) == changes)
     return;
-  std::map<const CapturedTable*, std::unique_ptr<BatchBuilder>> builders;
+  std::map<const CapturedTable*, Route> earlier;
   for (Route& route : routes_) {
     const CapturedTable* const captured = route.builder->table().get();
-    builders[captured] = std::move(route.builder);
+    earlier.emplace(captured, std::move(route));
   }
   routes_.clear();
   ChangeStream::Tables captures;
   for (const std::shared_ptr<FollowedTable>& table : tables_()) {
     const std::shared_ptr<const CapturedTable> captured = table->captured();
     if (captured == nullptr) continue;
-    std::unique_ptr<BatchBuilder> builder = std::move(builders[captured.get()]);
-    if (builder == nullptr) {
-      builder = std::make_unique<BatchBuilder>(captured);
+    if (auto kept = earlier.extract(captured.get())) {
+      routes_.push_back(std::move(kept.mapped()));
+    } else {
       // This table has had no delivery yet, so one is due even if the stream is idle.
+      routes_.push_back({table, std::make_unique<BatchBuilder>(captured), /*is_due=*/true});
       delivered_ = {};
     }
-    routes_.push_back({table, std::move(builder)});
     captures.push_back(captured->capture);
+  }
+  // A table that gets no more changes must not take the stream's progress for its own.
+  for (const auto& [captured, route] : earlier) route.table->Suspend(*captured);
+  due_.clear();
+  for (Route& route : routes_) {
+    if (route.is_due) due_.push_back(&route);
   }
   stream_.SetTables(std::move(captures));
 }
@@ -91,14 +104,19 @@ void StreamReader::Begin(Transaction transaction) {
 }
 
 void StreamReader::Commit() {
-  for (BatchBuilder* builder : joined_) builder->Commit();
+  for (Route* route : joined_) {
+    route->builder->Commit();
+    route->has_joined = false;
+  }
   joined_.clear();
   transaction_.reset();
 }
 
 BatchBuilder* StreamReader::Join(size_t table, size_t bytes) {
-  BatchBuilder* const builder = routes_[table].builder.get();
-  if (std::ranges::find(joined_, builder) == joined_.end()) joined_.push_back(builder);
+  Route& route = routes_[table];
+  if (!std::exchange(route.has_joined, true)) joined_.push_back(&route);
+  if (!std::exchange(route.is_due, true)) due_.push_back(&route);
+  BatchBuilder* const builder = route.builder.get();
   if (!builder->Join(*transaction_, database_.log)) return nullptr;
   pending_changes_ += bytes > 0 ? 1 : 0;
   pending_bytes_ += bytes;
@@ -123,7 +141,7 @@ void StreamReader::Truncate(size_t table) {
   if (BatchBuilder* const builder = Join(table)) builder->Truncate();
 }
 
-void StreamReader::CountWrites(size_t table, uint64_t writes) {
+void StreamReader::CountWrites(size_t table, Writes writes) {
   if (BatchBuilder* const builder = Join(table)) builder->CountWrites(writes);
 }
 
@@ -140,17 +158,18 @@ void StreamReader::Spoil(size_t table, absl::Status cause) {
 }
 
 absl::Status StreamReader::LookUpTouchedRows(const std::stop_token& stop) {
-  if (std::ranges::none_of(routes_, &BatchBuilder::needs_lookups, &Route::builder))
+  if (std::ranges::none_of(due_, &BatchBuilder::needs_lookups, &Route::builder))
     return absl::OkStatus();
   RETURN_IF_ERROR(stream_.AwaitVisible(stop));
   const bool has_shared_offsets = database_.log.SharedOffset(position_).has_value();
-  for (const auto& [table, builder] : routes_) {
+  for (const Route* route : due_) {
+    const std::unique_ptr<BatchBuilder>& builder = route->builder;
     if (!builder->needs_lookups()) continue;
     const absl::Status read = builder->LookUp(database_.access, has_shared_offsets, stop);
     if (read.ok()) continue;
     // The state is still right, and the next run brings what was not delivered.
     if (stop.stop_requested() || ReasonOf(read) == Reason::kDatabaseUnavailable) return read;
-    table->Spoil(*builder->table(), read);
+    route->table->Spoil(*builder->table(), read);
   }
   return absl::OkStatus();
 }
@@ -163,12 +182,15 @@ absl::Status StreamReader::Deliver(bool persist, const std::stop_token& stop) {
   };
   RETURN_IF_ERROR(LookUpTouchedRows(stop));
   std::vector<Delivery> deliveries;
-  for (const auto& [table, builder] : routes_) {
-    deliveries.push_back({table, builder->table(), builder->Take(position_)});
-    deliveries.back().batch.persist = persist;
+  for (Route* route : due_) {
+    deliveries.push_back({route->table, route->builder->table(), route->builder->Take(position_)});
+    // One that is within a transaction has yet to hear of its end.
+    route->is_due = route->has_joined;
   }
-  auto store = [all = std::move(deliveries)]() mutable {
+  due_ = joined_;
+  auto store = [this, all = std::move(deliveries), position = position_]() mutable {
     for (Delivery& each : all) each.table->Deliver(*each.captured, std::move(each.batch));
+    database_.status.NoteDelivered(std::move(position));
   };
   AwaitStored();
   if (pending_changes_ >= kMinChangesForThread) {
@@ -190,10 +212,30 @@ void StreamReader::AwaitStored() {
 
 absl::Status StreamReader::ReleaseLog() {
   AwaitStored();
+  const auto hold_back = [this](const LogPosition& needed, LogPosition& position) {
+    if (database_.log.Includes(position, needed)) position = needed;
+  };
+  struct Shared {
+    LogPosition position;
+    v1::SharedMark mark;
+  };
+  std::map<std::shared_ptr<Store>, Shared> stores;
   LogPosition unneeded = delivered_;
   for (const std::shared_ptr<FollowedTable>& table : tables_()) {
-    const std::optional<LogPosition> stored = table->stored_position();
-    if (stored && database_.log.Includes(unneeded, *stored)) unneeded = *stored;
+    const std::optional<FollowedTable::Progress> progress = table->progress();
+    if (!progress) continue;
+    hold_back(progress->position, unneeded);
+    if (progress->volume == nullptr) continue;
+    Shared& shared =
+        stores.try_emplace(progress->volume->store(), Shared{progress->position}).first->second;
+    hold_back(progress->position, shared.position);
+    shared.mark.add_volumes(progress->volume->id());
+    shared.mark.add_accesses(progress->accesses);
+  }
+  for (auto& [store, shared] : stores) {
+    shared.mark.set_position(shared.position.bytes);
+    // A store that fails is damaged, and its tables then need no log.
+    SaveSharedMark(shared.mark, *store).IgnoreError();
   }
   return stream_.Release(unneeded);
 }

@@ -37,6 +37,9 @@ class StreamReader final : private ChangeSink {
   struct Route {
     std::shared_ptr<FollowedTable> table;
     std::unique_ptr<BatchBuilder> builder;
+    // Whether it is among `due_`, and among `joined_`.
+    bool is_due = false;
+    bool has_joined = false;
   };
 
   void Begin(Transaction transaction) override;
@@ -45,7 +48,7 @@ class StreamReader final : private ChangeSink {
   void Touch(size_t table, std::string_view key) override;
   void Remove(size_t table, std::string_view key) override;
   void Truncate(size_t table) override;
-  void CountWrites(size_t table, uint64_t writes) override;
+  void CountWrites(size_t table, Writes writes) override;
   void Doubt(size_t table, std::string why) override;
   void Spoil(size_t table, absl::Status cause) override;
 
@@ -59,6 +62,7 @@ class StreamReader final : private ChangeSink {
   absl::Status LookUpTouchedRows(const std::stop_token& stop);
   // Waits until the tables have stored every batch so far.
   void AwaitStored();
+  // Stores how far the tables have come, and lets the server drop its log before that.
   absl::Status ReleaseLog();
 
   ChangeStream& stream_;
@@ -70,8 +74,9 @@ class StreamReader final : private ChangeSink {
   // In the order of ChangeStream::SetTables().
   std::vector<Route> routes_;
   std::optional<Transaction> transaction_;
-  // The builders that have joined it.
-  std::vector<BatchBuilder*> joined_;
+  // The routes that have joined it, and those that the next delivery has a batch for.
+  std::vector<Route*> joined_;
+  std::vector<Route*> due_;
 
   // Copies of what the status holds, and its counters as they were then.
   LogPosition wanted_;

@@ -21,7 +21,7 @@ void StreamStatus::NoteRunning(std::string history) {
   absl::MutexLock lock(&mutex_);
   run_ = {++runs_, std::move(history)};
   worth_waiting_until_.reset();
-  wanted_ = {};
+  wanted_ = delivered_ = {};
   changed_.NotifyAll();
 }
 
@@ -73,6 +73,36 @@ void StreamStatus::Want(const LogPosition& position) {
 LogPosition StreamStatus::wanted() const {
   absl::MutexLock lock(&mutex_);
   return wanted_;
+}
+
+void StreamStatus::NoteTablesChanged() {
+  absl::MutexLock lock(&mutex_);
+  ++table_changes_;
+  ++events_;
+  changed_.NotifyAll();
+}
+
+void StreamStatus::NoteDelivered(LogPosition position) {
+  absl::MutexLock lock(&mutex_);
+  delivered_ = std::move(position);
+  ++events_;
+  changed_.NotifyAll();
+}
+
+LogPosition StreamStatus::delivered() const {
+  absl::MutexLock lock(&mutex_);
+  return delivered_;
+}
+
+uint64_t StreamStatus::events() const {
+  absl::MutexLock lock(&mutex_);
+  return events_;
+}
+
+void StreamStatus::AwaitEvent(uint64_t seen, absl::Time deadline, const std::stop_token& stop) {
+  absl::MutexLock lock(&mutex_);
+  const auto has_come = [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return events_ != seen; };
+  changed_.Await(mutex_, has_come, stop, deadline);
 }
 
 }  // namespace reckon

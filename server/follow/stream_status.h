@@ -44,7 +44,17 @@ class StreamStatus {
   void Want(const LogPosition& position);
   LogPosition wanted() const;
   // The set of tables that want changes is no longer the same.
-  void NoteTablesChanged() { ++table_changes_; }
+  void NoteTablesChanged();
+
+  // Every table that has had a batch in this run has had all of its changes up to this position.
+  // That is how a table gets on while the stream brings it nothing.
+  void NoteDelivered(LogPosition position);
+  LogPosition delivered() const;
+
+  // Counts the calls of NoteTablesChanged() and NoteDelivered().
+  uint64_t events() const;
+  // Waits for another one, until the steady `deadline` at most.
+  void AwaitEvent(uint64_t seen, absl::Time deadline, const std::stop_token& stop);
 
   // These count the calls of Want() and NoteTablesChanged(), and are cheap enough to read for each
   // message of the stream.
@@ -62,6 +72,8 @@ class StreamStatus {
   // Until when it is worth waiting for a run. The first caller to find none sets it.
   std::optional<absl::Time> worth_waiting_until_ ABSL_GUARDED_BY(mutex_);
   LogPosition wanted_ ABSL_GUARDED_BY(mutex_);
+  LogPosition delivered_ ABSL_GUARDED_BY(mutex_);
+  uint64_t events_ ABSL_GUARDED_BY(mutex_) = 0;
 
   std::atomic<uint64_t> wants_ = 0;
   std::atomic<uint64_t> table_changes_ = 0;

@@ -14,16 +14,16 @@ void WriteLedger::Add(Entry entry) {
   has_forgotten_ = true;
 }
 
-std::optional<uint64_t> WriteLedger::TotalAt(const LogPosition& position) const {
+std::optional<Writes> WriteLedger::TotalAt(const LogPosition& position) const {
   const auto later = std::ranges::partition_point(
       entries_, [&](const Entry& entry) { return order_->Includes(position, entry.transaction); });
   if (later != entries_.begin()) return std::prev(later)->total;
-  return has_forgotten_ ? std::nullopt : std::optional<uint64_t>(0);
+  return has_forgotten_ ? std::nullopt : std::optional(Writes());
 }
 
 Baseline WriteLedger::MakeBaseline(const WriteCount& count) const {
   if (!count.obstacle.empty()) return {.doubt = count.obstacle};
-  const std::optional<uint64_t> logged = TotalAt(count.position);
+  const std::optional<Writes> logged = TotalAt(count.position);
   // The writes of an open transaction would go into the surplus, and after its commit they would
   // hide as many unlogged ones.
   if (!count.is_at_rest || !logged)
@@ -34,13 +34,15 @@ Baseline WriteLedger::MakeBaseline(const WriteCount& count) const {
 WriteLedger::Verdict WriteLedger::Judge(const Baseline& baseline, const WriteCount& count) const {
   if (!baseline.doubt.empty()) return {baseline.doubt, /*is_final=*/true};
   if (!count.obstacle.empty()) return {count.obstacle, /*is_final=*/true};
-  const std::optional<uint64_t> logged = TotalAt(count.position);
+  const std::optional<Writes> logged = TotalAt(count.position);
   if (!logged) return {"it is written faster than its writes can be counted"};
-  const auto excess = static_cast<int64_t>(count.writes - *logged - baseline.surplus);
-  if (count.counter != baseline.counter || count.accesses < baseline.accesses || excess < 0)
+  const Writes excess = count.writes - *logged - baseline.surplus;
+  const bool falls_short =
+      static_cast<int64_t>(excess.rows) < 0 || static_cast<int64_t>(excess.locks) < 0;
+  if (count.counter != baseline.counter || count.accesses < baseline.accesses || falls_short)
     return {"the server's count of its writes has started again or may have missed some",
             /*is_final=*/true};
-  if (excess == 0) return {};
+  if (excess == Writes()) return {};
   return {fmt::format("the log lacks writes that the server has counted, which were {}",
                       count.is_at_rest ? "rolled back, without effect or not logged"
                                        : "rolled back, without effect, not logged or still open"),

@@ -15,7 +15,7 @@ namespace reckon {
 struct Baseline {
   // As in a WriteCount.
   std::string counter;
-  uint64_t surplus = 0;
+  Writes surplus;
   // The most that any count has shown.
   uint64_t accesses = 0;
   // If not empty, why nothing can be proven until the table is scanned again.
@@ -32,7 +32,7 @@ class WriteLedger {
   struct Entry {
     LogPosition transaction;
     // Up to and including that transaction.
-    uint64_t total = 0;
+    Writes total;
   };
 
   struct Verdict {
@@ -45,7 +45,7 @@ class WriteLedger {
   explicit WriteLedger(const LogOrder& order) : order_(&order) {}
 
   void Add(Entry entry);
-  uint64_t total() const { return entries_.empty() ? 0 : entries_.back().total; }
+  Writes total() const { return entries_.empty() ? Writes() : entries_.back().total; }
 
   // For both of these, the stream must have passed the count's position.
   Baseline MakeBaseline(const WriteCount& count) const;
@@ -53,7 +53,7 @@ class WriteLedger {
 
  private:
   // Nothing if the ledger no longer reaches back to the position.
-  std::optional<uint64_t> TotalAt(const LogPosition& position) const;
+  std::optional<Writes> TotalAt(const LogPosition& position) const;
 
   const LogOrder* order_;
   // Oldest first.

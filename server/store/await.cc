@@ -9,7 +9,6 @@ namespace reckon {
 absl::StatusOr<bool> AwaitWithHeartbeat(Condition& condition, absl::Mutex& mutex,
                                         absl::FunctionRef<bool()> is_met, absl::Time deadline,
                                         OnHeartbeat heartbeat, const std::stop_token& stop) {
-  constexpr absl::Duration kHeartbeatInterval = absl::Milliseconds(250);
   while (
       !condition.Await(mutex, is_met, stop, std::min(deadline, SteadyNow() + kHeartbeatInterval))) {
     if (stop.stop_requested()) return Cancelled();

@@ -9,6 +9,8 @@ namespace reckon {
 // Tells a caller that its call is still being served. A failure means that the caller has gone.
 using OnHeartbeat = absl::FunctionRef<absl::Status()>;
 
+inline constexpr absl::Duration kHeartbeatInterval = absl::Milliseconds(250);
+
 // A heartbeat that reaches the caller as the progress of a scan that has not begun. The observer
 // must outlive it.
 inline auto HeartbeatOf(const ScanObserver& observer) {

@@ -10,8 +10,8 @@ namespace {
 
 // A batch counts for at least this many changes, which bounds the steps that a restart replays.
 constexpr uint64_t kMinBatchWeight = 16;
-// A small table's history is replayed whenever its tree is needed. So its summaries are stored after
-// this many changes, which take about as long to replay as the tree takes to load.
+// A small table's history is replayed whenever its tree is needed. So its summaries are stored
+// after this many changes, which take about as long to replay as the tree takes to load.
 constexpr uint64_t kChangesPerSmallSummary = 4'096;
 
 std::string Changed(std::string_view bodies, const EntryChange& change) {
@@ -45,7 +45,8 @@ absl::StatusOr<std::string> WriteEntries(const View& view, std::vector<EntryChan
       if (after != bodies) WriteTransition({token, bodies, after, next->origin}, transitions);
       bodies = std::move(after);
     }
-    if (bodies != stored) SetRecord(view.volume()->KeyOf(RecordKey::Entries(token)).view(), bodies, batch);
+    if (bodies != stored)
+      SetRecord(view.volume()->KeyOf(RecordKey::Entries(token)).view(), bodies, batch);
     return absl::OkStatus();
   }));
   return std::string(transitions.view());

@@ -182,6 +182,11 @@ absl::Status DatasetState::Reopen() {
                              : Fail(Reason::kBusy, "the stored state is still being read");
 }
 
+void DatasetState::ClearDamage() {
+  absl::MutexLock lock(&mutex_);
+  if (store_ != nullptr) store_->ClearDamage();
+}
+
 v1::StoreStatus DatasetState::Describe(Volume& volume) const {
   return volume.meter().Describe(volume.db(), [&](std::string_view least_key) {
     absl::MutexLock lock(&mutex_);

@@ -35,6 +35,8 @@ class DatasetState {
   // Closes the store and opens it again, since after a failed write RocksDB takes no other. Fails
   // for as long as one of its volumes is held. No volume may be being built.
   absl::Status Reopen();
+  // As Store::ClearDamage().
+  void ClearDamage();
 
   // A file that holds records of several tables counts for one of them.
   v1::StoreStatus Describe(Volume& volume) const;

@@ -18,7 +18,8 @@ absl::StatusOr<Summaries> Replay(const View& view, const v1::Head& head) {
   ASSIGN_OR_RETURN(const std::string checkpoint, view.Get(RecordKey::Summaries()));
   Summaries summaries = Summaries::Parse(checkpoint).value_or(Summaries());
   std::string history;
-  for (uint64_t generation = std::max(head.checkpoint(), head.summarized()) + 1; generation <= head.generation(); ++generation) {
+  for (uint64_t generation = std::max(head.checkpoint(), head.summarized()) + 1;
+       generation <= head.generation(); ++generation) {
     ASSIGN_OR_RETURN(const auto step,
                      ReadMessage<v1::HistoryStep>(view, RecordKey::History(generation)));
     summaries.Stamp(SplitTransitions(step.transitions()),

@@ -26,8 +26,9 @@ struct TreeRoot {
 // One generation of a table's stored state. It stays whole, whatever is written afterwards, for as
 // long as someone holds it. A read that contradicts the tree fails, and notes the damage.
 //
-// A small table's summaries would outweigh all else that a daemon keeps for it. So they stay on disk
-// until tree(), StampOf() or Read() needs them, and are then kept for as long as this object lives.
+// A small table's summaries would outweigh all else that a daemon keeps for it. So they stay on
+// disk until tree(), StampOf() or Read() needs them, and are then kept for as long as this object
+// lives.
 class Epoch final : public Snapshot {
  public:
   // Restores the latest generation from its checkpoint and history.

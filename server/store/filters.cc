@@ -130,7 +130,8 @@ void LookupMeter::Measure(absl::FunctionRef<void()> look_up) {
   measured.ClearPerLevelPerfContext();
 }
 
-v1::StoreStatus LookupMeter::Describe(rocksdb::DB& db, absl::FunctionRef<bool(std::string_view)> is_counted) const {
+v1::StoreStatus LookupMeter::Describe(rocksdb::DB& db,
+                                      absl::FunctionRef<bool(std::string_view)> is_counted) const {
   v1::StoreStatus status;
   {
     absl::MutexLock lock(&mutex_);

@@ -135,19 +135,19 @@ absl::StatusOr<EpochPtr> CommitEntries(const std::shared_ptr<Volume>& volume, co
   BulkWrite write(*volume);
   RangeWriter ranges(previous, write);
 
-  RETURN_IF_ERROR(entries.Drain([&](uint32_t bucket,
-                                    std::span<const Entry> sorted) -> absl::Status {
-    if (stop.stop_requested()) return Cancelled();
-    const auto leaves = builder.Add(sorted);
-    const bool whole = previous == nullptr || rebuild.suspect_buckets.contains(bucket);
-    for (const TokenRange range :
-         whole ? std::vector{BucketPrefix(bucket).range()}
-               : ChangedRanges(bucket, leaves, depth * MerkleTree::kLevelBits, before.tree)) {
-      ASSIGN_OR_RETURN(const bool changed, ranges.Replace(range, sorted));
-      if (changed) stamps[bucket] = {head.generation(), absl::Now()};
-    }
-    return absl::OkStatus();
-  }));
+  RETURN_IF_ERROR(
+      entries.Drain([&](uint32_t bucket, std::span<const Entry> sorted) -> absl::Status {
+        if (stop.stop_requested()) return Cancelled();
+        const auto leaves = builder.Add(sorted);
+        const bool whole = previous == nullptr || rebuild.suspect_buckets.contains(bucket);
+        for (const TokenRange range :
+             whole ? std::vector{BucketPrefix(bucket).range()}
+                   : ChangedRanges(bucket, leaves, depth * MerkleTree::kLevelBits, before.tree)) {
+          ASSIGN_OR_RETURN(const bool changed, ranges.Replace(range, sorted));
+          if (changed) stamps[bucket] = {head.generation(), absl::Now()};
+        }
+        return absl::OkStatus();
+      }));
 
   Summaries summaries = builder.Finish(stamps);
   RETURN_IF_ERROR(
@@ -166,7 +166,8 @@ absl::StatusOr<EpochPtr> CommitTable(const std::shared_ptr<Volume>& volume, cons
                                   head.rows() < kMinElementsForCells && previous->is_small() &&
                                   previous->head().checkpoint() == previous->head().generation() &&
                                   rebuild.suspect_buckets.empty();
-  if (!may_keep_summaries) return CommitEntries(volume, previous, entries, std::move(rebuild), stop);
+  if (!may_keep_summaries)
+    return CommitEntries(volume, previous, entries, std::move(rebuild), stop);
 
   // Most scans of a small table find nothing new, and then need no tree.
   HeldEntries held;

@@ -46,9 +46,8 @@ absl::Status CopyTable(const Storage& storage, const std::filesystem::path& fold
   if (!old.ok() || !(*old)->damage().ok()) return absl::OkStatus();
 
   // An upgrade that was killed may have got this far.
-  ASSIGN_OR_RETURN(std::shared_ptr<Volume> volume, dataset.OpenVolume(table));
-  if (volume != nullptr) return absl::OkStatus();
-  ASSIGN_OR_RETURN(volume, dataset.CreateVolume());
+  if (dataset.OpenVolume(table).value_or(nullptr) != nullptr) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const std::shared_ptr<Volume> volume, dataset.CreateVolume());
   BulkWrite write(*volume);
   const absl::Status copied = (*old)->ForEachRecord("", [&](auto key, std::string_view value) {
     return write.Set(StoredKey::RecordOf(key), value);
@@ -66,6 +65,11 @@ absl::Status MoveScannedTables(const Storage& storage, const std::filesystem::pa
   const std::filesystem::path root = state_folder / "scanned";
   for (const std::filesystem::path& tables : ListFolder(root)) {
     DatasetState dataset(storage, DatabaseStateRoot(state_folder) / tables.filename());
+    // A disk that is or was full is no reason to give up the tables that have been moved.
+    if (absl::Status failure = dataset.load_failure();
+        !failure.ok() && ReasonOf(failure) == Reason::kDiskError)
+      return failure;
+    dataset.ClearDamage();
     for (const std::filesystem::path& folder : ListFolder(tables)) {
       RETURN_IF_ERROR(CopyTable(storage, folder, dataset));
       RemoveAll(folder / "current");
@@ -78,7 +82,8 @@ absl::Status MoveScannedTables(const Storage& storage, const std::filesystem::pa
 
 }  // namespace
 
-absl::StatusOr<Descriptor> ClaimStateFolder(const std::filesystem::path& folder, const FilterConfig& filters) {
+absl::StatusOr<Descriptor> ClaimStateFolder(const std::filesystem::path& folder,
+                                            const FilterConfig& filters) {
   RETURN_IF_ERROR(MakePrivateFolder(folder));
   Descriptor lock(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (!lock.valid()) return FailFromErrno("open " + folder.string());

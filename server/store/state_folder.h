@@ -16,6 +16,6 @@ inline std::filesystem::path DatabaseStateRoot(const std::filesystem::path& stat
 // process ends. A folder of a newer format is refused untouched, and one of an older format is
 // upgraded. An upgrade that fails or is killed loses nothing, and the next call carries it on.
 absl::StatusOr<Descriptor> ClaimStateFolder(const std::filesystem::path& folder,
- const FilterConfig& filters);
+                                            const FilterConfig& filters);
 
 }  // namespace reckon

@@ -44,7 +44,8 @@ rocksdb::Options MakeOptions(const FilterConfig& filters) {
   options.compression = rocksdb::kNoCompression;
   options.write_buffer_size = kMemtableBytes;
   options.write_buffer_manager = std::make_shared<rocksdb::WriteBufferManager>(kAllMemtablesBytes);
-  // A batch is sorted, so each key's place is sought from that of the last with the same first byte.
+  // A batch is sorted, so each key's place is sought from that of the last with the same first
+  // byte.
   options.memtable_insert_with_hint_prefix_extractor.reset(rocksdb::NewFixedPrefixTransform(1));
   // A torn last write was never acknowledged. Any other damage to the log must not pass in silence.
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;

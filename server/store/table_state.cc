@@ -21,7 +21,9 @@ bool NeedsSync(const Epoch& epoch, const Epoch* previous) {
 
 TableState::TableState(std::shared_ptr<DatasetState> dataset, std::string table,
                        std::string settings_id)
-    : dataset_(std::move(dataset)), table_(std::move(table)), settings_id_(std::move(settings_id)) {}
+    : dataset_(std::move(dataset)),
+      table_(std::move(table)),
+      settings_id_(std::move(settings_id)) {}
 
 class ABSL_SCOPED_LOCKABLE TableState::LoadedLock {
  public:
@@ -172,7 +174,7 @@ absl::Status TableState::Salvage() {
   ASSIGN_OR_RETURN(EpochPtr salvaged, CommitFreshSummaries(*damaged));
   RETURN_IF_ERROR(Publish(std::move(salvaged)));
   RETURN_IF_ERROR(damaged->volume()->ClearDamage());
-  damaged->volume()->store()->ClearDamage();
+  dataset_->ClearDamage();
   changed_.NotifyAll();
   return absl::OkStatus();
 }

@@ -42,7 +42,8 @@ absl::Status View::LookUp(std::span<const Token> tokens, BodiesVisitor visit) co
     const size_t count = std::min(tokens.size(), kBatch);
     std::vector<StoredKey> keys;
     std::vector<rocksdb::Slice> slices;
-    for (const Token token : tokens.first(count)) keys.push_back(volume_->KeyOf(RecordKey::Entries(token)));
+    for (const Token token : tokens.first(count))
+      keys.push_back(volume_->KeyOf(RecordKey::Entries(token)));
     for (const StoredKey& key : keys) slices.emplace_back(key.view());
     std::vector<rocksdb::PinnableSlice> values(count);
     std::vector<rocksdb::Status> found(count);
@@ -65,9 +66,10 @@ absl::Status View::Scan(TokenRange range, BodiesVisitor visit) const {
   Reading options(moment_->Snapshot(volume_->db()), /*fills_cache=*/false);
   options.iterate_upper_bound = &bound;
   const std::unique_ptr<rocksdb::Iterator> cursor(volume_->db().NewIterator(options));
-  for (cursor->Seek(volume_->KeyOf(RecordKey::Entries(range.first)).view()); cursor->Valid(); cursor->Next()) {
-    RETURN_IF_ERROR(
-        visit(StoredKey::RecordOf(cursor->key().ToStringView()).number, cursor->value().ToStringView()));
+  for (cursor->Seek(volume_->KeyOf(RecordKey::Entries(range.first)).view()); cursor->Valid();
+       cursor->Next()) {
+    RETURN_IF_ERROR(visit(StoredKey::RecordOf(cursor->key().ToStringView()).number,
+                          cursor->value().ToStringView()));
   }
   return volume_->store()->Check(cursor->status());
 }

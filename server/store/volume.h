@@ -32,8 +32,8 @@ struct Standing {
 // beside the old. Thread-safe, but only one thread at a time may write.
 class Volume {
  public:
-  // The time between two writes. A snapshot keeps old records of the whole store on disk, so an idle
-  // volume must hold none. One is taken for good only as the next write ends the moment.
+  // The time between two writes. A snapshot keeps old records of the whole store on disk, so an
+  // idle volume must hold none. One is taken for good only as the next write ends the moment.
   class Moment {
    public:
     // Shows the volume as it is in this moment.

@@ -26,8 +26,8 @@ def write_batches(path: Path, keys: range, changes: int, first_watermark: int) -
             file.write(f'{{"watermark":{watermark}}}\n')
 
 
-def volume_of(node: Daemon) -> Path:
-    return next((node.folder / "state").rglob("CURRENT")).parent
+def state_of(node: Daemon) -> Path:
+    return node.folder / "state/pushed/main"
 
 
 def rate(node: Daemon, batches: Path, changes: int) -> float:
@@ -38,7 +38,7 @@ def rate(node: Daemon, batches: Path, changes: int) -> float:
 
 def floor(node: Daemon, scratch: Path, changes: int) -> float:
     node.stop()
-    shutil.copytree(volume_of(node), scratch)
+    shutil.copytree(state_of(node), scratch)
     measured = run(BIN / "store_floor", scratch, changes, BATCH_ROWS)
     shutil.rmtree(scratch)
     node.start()
@@ -54,8 +54,8 @@ def at_rest(card: Scorecard, node: Daemon) -> None:
     assert table["state"] == "READY"
     card.at_most("Ready after a kill and a restart", time.monotonic() - start, "s", 2)
     node.stop()
-    assert run(BIN / "store_floor", volume_of(node), 0, 0).report.status == 0
-    size = sum(path.stat().st_size for path in volume_of(node).iterdir())
+    assert run(BIN / "store_floor", state_of(node), 0, 0).report.status == 0
+    size = sum(path.stat().st_size for path in state_of(node).glob("*/*"))
     card.at_most("Compacted state", size / table["rows"], "B/row", 48)
 
 

@@ -96,10 +96,10 @@ def test_a_newer_format_is_refused_untouched(fleet, sqlite):
     (node,) = fleet("alone")
     node.configure(sqlite(TABLE)).start().call("refresh", "main")
     node.stop()
-    (node.folder / "state/format").write_text("2\n")
+    (node.folder / "state/format").write_text("3\n")
     before = files(node)
     assert node.launch().wait() == 2
-    assert "format 2" in node.log.read_text() and files(node) == before
+    assert "format 3" in node.log.read_text() and files(node) == before
 
 
 def test_filter_figures_reach_status_and_metrics(daemons, sqlite):

@@ -48,7 +48,7 @@ TEST_F(LocalWritesTest, ATruncationWritesTheRowsThatWereThere) {
 
 TEST_F(LocalWritesTest, ATableThatNoReplicationFeedsHasNone) {
   database.facts.is_replica = false;
-  Must(table->Watch(wait));
+  Must(FollowedTable::WatchAll({table}, wait));
   database.Commit({.edits = {{1, "b"}}, .is_local = true});
   ExpectWritten({});
 }

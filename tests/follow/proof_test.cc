@@ -32,7 +32,7 @@ TEST_F(ProofTest, LoggedWritesAreProvenWithoutAScanAcrossRestarts) {
 
 TEST_F(ProofTest, AnUnloggedWriteCostsOneScanAndStatusSaysWhy) {
   database.WriteUnlogged({{1, "hidden"}});
-  Must(table->Watch(wait));
+  Must(FollowedTable::WatchAll({table}, wait));
   EXPECT_THAT(Obstacle(), HasSubstr("it is scanned because the log lacks writes"));
   EXPECT_TRUE(IsCurrent());
   EXPECT_THAT(Obstacle(), HasSubstr("the last comparison scanned it"));
@@ -70,7 +70,7 @@ TEST_F(ProofTest, ACounterThatStartsAgainAtItsBaselineProvesNothing) {
 
 TEST_F(ProofTest, AWriterThatIsOpenDuringTheBaselineHidesNoLaterWrite) {
   database.RollBack();
-  Must(table->Watch(wait));
+  Must(FollowedTable::WatchAll({table}, wait));
   database.open_writes = 1;
   ++database.counted_writes;
   Must(table->Build(FollowedTable::Rescan(), wait));
@@ -121,17 +121,21 @@ TEST(WriteLedgerTest, ACountIsHeldAgainstTheWritesUpToItsOwnPosition) {
   const FakeDatabase order;
   WriteLedger ledger(order);
   const auto count = [](size_t position, uint64_t writes) {
-    return WriteCount{.position = FakeDatabase::PositionAfter(position), .writes = writes};
+    return WriteCount{.position = FakeDatabase::PositionAfter(position), .writes = {writes}};
   };
-  const Baseline baseline{.surplus = 100};
-  for (size_t i = 1; i <= 3; ++i) ledger.Add({FakeDatabase::PositionAfter(i), i});
+  const Baseline baseline{.surplus = {100}};
+  for (size_t i = 1; i <= 3; ++i) ledger.Add({FakeDatabase::PositionAfter(i), {i}});
   EXPECT_EQ(ledger.Judge(baseline, count(2, 102)).why_not, "");
   EXPECT_NE(ledger.Judge(baseline, count(2, 103)).why_not, "");
   EXPECT_FALSE(ledger.Judge(baseline, count(2, 103)).is_final);
   EXPECT_TRUE(ledger.Judge(baseline, count(2, 101)).is_final);
+  // A lock cannot make up for a row.
+  WriteCount joined = count(2, 101);
+  joined.writes.locks = 1;
+  EXPECT_NE(ledger.Judge(baseline, joined).why_not, "");
 
   for (size_t i = 4; i < 4 + WriteLedger::kMaxEntries; ++i)
-    ledger.Add({FakeDatabase::PositionAfter(i), i});
+    ledger.Add({FakeDatabase::PositionAfter(i), {i}});
   EXPECT_NE(ledger.Judge(baseline, count(2, 100)).why_not, "");
 }
 

@@ -5,8 +5,12 @@
 namespace reckon {
 namespace {
 
+void Erase(Volume& volume, const RecordKey& key) {
+  Must(volume.store()->Set(volume.KeyOf(key).view(), {}));
+}
+
 void Erase(StoredTable& table, const RecordKey& key) {
-  ASSERT_TRUE(Must(table.state().Ready())->volume()->db().Delete({}, key.view()).ok());
+  Erase(*Must(table.state().Ready())->volume(), key);
   table.Reopen();
 }
 
@@ -18,7 +22,7 @@ TEST(Trust, ALostEntryIsRepairedInItsBucketAndThenByStartingAnew) {
   std::vector<bool> in_place;
   for (int fault = 0; fault < 3; ++fault) {
     const std::shared_ptr<Volume> volume = Must(table.state().Ready())->volume();
-    ASSERT_TRUE(volume->db().Delete({}, RecordKey::Entries(token).view()).ok());
+    Erase(*volume, RecordKey::Entries(token));
     EXPECT_THAT(Outcome(table.Apply({})->StrongHash(BucketOf(token))),
                 HasSubstr("inconsistent_state"));
     EXPECT_THAT(Outcome(table.state().Ready()), HasSubstr(std::to_string(BucketOf(token))));

@@ -24,7 +24,7 @@ class FakeCapture final : public TableCapture {
                                          const std::stop_token& stop) const override {
     return WriteCount{.counter = database_.history,
                       .position = *database_.ReadPosition(stop),
-                      .writes = database_.counted_writes,
+                      .writes = {database_.counted_writes},
                       .accesses = database_.accesses,
                       .is_at_rest = database_.open_writes == 0};
   }
@@ -68,7 +68,7 @@ class FakeStream final : public ChangeStream {
     }
     const auto& [id, value] = transaction.edits[next_edit_++];
     if (tables_ == 0) return true;
-    sink.CountWrites(0, 1);
+    sink.CountWrites(0, {.rows = 1});
     if (!transaction.doubt.empty()) {
       sink.Doubt(0, transaction.doubt);
     } else if (!value) {

@@ -5,7 +5,10 @@
 namespace reckon {
 
 void StoredTable::Reopen(const std::string& settings_id) {
-  state_.emplace(storage_, folder_.path() / "table", "t", settings_id);
+  state_.reset();
+  dataset_.reset();
+  dataset_ = std::make_shared<DatasetState>(storage_, folder_.path() / "dataset");
+  state_.emplace(dataset_, "t", settings_id);
 }
 
 EntryChange StoredTable::ChangeFor(int64_t id, const std::optional<std::string>& value) const {
@@ -86,8 +89,8 @@ testing::AssertionResult StoredTable::Holds(const Snapshot& snapshot, const Fake
 }
 
 size_t StoredTable::volumes() const {
-  return std::ranges::count_if(ListFolder(folder_.path() / "table"),
-                               [](const auto& path) { return is_directory(path); });
+  const absl::StatusOr<std::shared_ptr<Volume>> unwritten = dataset_->CreateVolume();
+  return Must((*unwritten)->store()->ListVolumes()).size();
 }
 
 }  // namespace reckon

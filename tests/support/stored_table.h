@@ -29,6 +29,7 @@ class StoredTable {
 
   EntryChange ChangeFor(int64_t id, const std::optional<std::string>& value) const;
   TableState& state() { return *state_; }
+  const std::shared_ptr<DatasetState>& dataset() const { return dataset_; }
   size_t volumes() const;
 
  private:
@@ -38,6 +39,7 @@ class StoredTable {
   TemporaryFolder folder_;
   PagePool pool_{1 << 20, folder_.path()};
   Storage storage_;
+  std::shared_ptr<DatasetState> dataset_;
   std::optional<TableState> state_;
   uint64_t watermark_ = 0;
 };

@@ -12,9 +12,9 @@ namespace {
 class BinlogRouter : public testing::Test, public ChangeSink {
  protected:
   void Follow(const LoggedTable& table, std::vector<WatchedParent> parents = {},
-              uint64_t lock_weight = 0) {
+              bool counts_locks = false) {
     tables_.push_back(std::make_shared<WatchedTable>(
-        WatchedTable{Must(KeysOf(table)), std::move(parents), lock_weight}));
+        WatchedTable{Must(KeysOf(table)), std::move(parents), counts_locks}));
     router_.SetTables(tables_);
   }
 
@@ -47,8 +47,9 @@ class BinlogRouter : public testing::Test, public ChangeSink {
   void Touch(size_t table, std::string_view key) override {
     Hear(table, "touch " + FormatValue(FirstValue(key)));
   }
-  void CountWrites(size_t table, uint64_t writes) override {
-    Hear(table, "count " + std::to_string(writes));
+  void CountWrites(size_t table, Writes writes) override {
+    if (writes.locks > 0) Hear(table, "locks " + std::to_string(writes.locks));
+    if (writes.rows > 0) Hear(table, "count " + std::to_string(writes.rows));
   }
   void Doubt(size_t table, std::string why) override { Hear(table, "doubt: " + why); }
   void Hear(size_t table, const std::string& what) {
@@ -70,10 +71,10 @@ TEST_F(BinlogRouter, TouchesBothKeysOfARowAndCountsItOnce) {
   EXPECT_THAT(Route(RowOfManyTypes()), IsEmpty());
 }
 
-TEST_F(BinlogRouter, CountsAStatementsLockByItsWeight) {
-  Follow(TableT(), {}, /*lock_weight=*/100);
+TEST_F(BinlogRouter, CountsAStatementsLockApartFromItsRows) {
+  Follow(TableT(), {}, /*counts_locks=*/true);
   EXPECT_THAT(Route(MysqlPartialUpdate()),
-              ElementsAre("0 count 100", "0 touch 1", "0 touch 3", "0 count 1"));
+              ElementsAre("0 locks 1", "0 touch 1", "0 touch 3", "0 count 1"));
 }
 
 TEST_F(BinlogRouter, DoubtsRowsThatItCannotRead) {

@@ -5,35 +5,14 @@
 #include "common/base/sha256.h"
 #include "common/base/signals.h"
 #include "common/base/text.h"
-#include "common/base/units.h"
 #include "common/source/mysql/schema.h"
 #include "common/source/mysql/stream/log_reader.h"
-#include "common/source/mysql/stream/open_transactions.h"
-#include "common/source/mysql/stream/server_facts.h"
 
 namespace reckon::mysql {
 namespace {
 
-// The last column counts reads too.
-constexpr std::string_view kCountQuery = R"(
-  SELECT {}, count_star FROM performance_schema.table_io_waits_summary_by_table
-  WHERE object_type = 'TABLE' AND object_schema = {} AND object_name = {})";
-
-// Adds one table's part. `writes` is a sum of the performance schema's columns.
-absl::Status AddCount(Connection& connection, const QualifiedName& table, std::string_view writes,
-                      WriteCount& count) {
-  ASSIGN_OR_RETURN(const auto rows,
-                   connection.Query(fmt::format(kCountQuery, writes, Literal(table.database),
-                                                Literal(table.name))));
-  if (rows.empty())
-    count.obstacle = fmt::format("the performance schema has no count for {}", Inert(table.sql()));
-  for (const Connection::TextRow& row : rows) {
-    ASSIGN_OR_RETURN(const uint64_t written, ParseCount(row[0]));
-    ASSIGN_OR_RETURN(const uint64_t accessed, ParseCount(row[1]));
-    count.writes += written;
-    count.accesses += accessed;
-  }
-  return absl::OkStatus();
+const BinlogCapture& Downcast(const TableCapture* capture) {
+  return static_cast<const BinlogCapture&>(*capture);
 }
 
 // Empty if rows can be found in the log and read again by this key.
@@ -67,11 +46,11 @@ absl::StatusOr<WatchedParent> WatchParent(Connection& connection, const Cascadin
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<const BinlogCapture>> BinlogCapture::Make(
-    SessionPool& sessions, const TableName& table, const Layout& layout, bool for_scan,
-    const std::stop_token& stop) {
+    SessionPool& sessions, InnodbListings& listings, const TableName& table, const Layout& layout,
+    bool for_scan, const std::stop_token& stop) {
   std::shared_ptr<BinlogCapture> capture;
   RETURN_IF_ERROR(sessions.Run(stop, [&](Session& session) {
-    capture = std::make_shared<BinlogCapture>(sessions);
+    capture = std::make_shared<BinlogCapture>(sessions, listings);
     return capture->Describe(session, table, layout);
   }));
   absl::ReleasableMutexLock lock(&capture->mutex_);
@@ -101,7 +80,7 @@ absl::Status BinlogCapture::Describe(Session& session, const TableName& table,
     return absl::OkStatus();
   }
 
-  WatchedTable watched{.keys = *std::move(keys), .lock_weight = LockWeight(connection)};
+  WatchedTable watched{.keys = *std::move(keys), .counts_locks = CountsLocks(connection)};
   ASSIGN_OR_RETURN(const auto ancestors, ListCascadingAncestors(connection, named.name));
   for (const CascadingParent& parent : ancestors) {
     ASSIGN_OR_RETURN(watched.parents.emplace_back(), WatchParent(connection, parent));
@@ -115,33 +94,42 @@ absl::StatusOr<TableFacts> BinlogCapture::Inspect(const std::stop_token& stop) c
   return sessions_.Ask(stop, [&](Session& session) { return ReadFacts(session); });
 }
 
+absl::StatusOr<std::vector<absl::StatusOr<TableFacts>>> BinlogCapture::InspectAll(
+    Session& session, InnodbListings& listings, ChangeLog::Captures captures) {
+  ASSIGN_OR_RETURN(CatalogSurvey survey, CatalogSurvey::Begin(session, listings));
+  std::vector<absl::StatusOr<TableFacts>> all;
+  for (const TableCapture* capture : captures) {
+    const absl::Status& read = all.emplace_back(Downcast(capture).FactsFrom(survey)).status();
+    // Only a refusal by the server leaves the connection fit for the next table.
+    if (!read.ok() && (ErrorNumberOf(read) == 0 || IsRetryable(ReasonOf(read)))) return read;
+  }
+  return all;
+}
+
 absl::StatusOr<TableFacts> BinlogCapture::ReadFacts(Session& session) const {
-  ASSIGN_OR_RETURN(ServerFacts server, ReadServerFacts(session));
-  TableFacts facts{.obstacles = std::move(server.obstacles), .is_replica = server.is_replica};
+  ASSIGN_OR_RETURN(CatalogSurvey survey, CatalogSurvey::Begin(session, listings_));
+  return FactsFrom(survey);
+}
+
+absl::StatusOr<TableFacts> BinlogCapture::FactsFrom(CatalogSurvey& survey) const {
+  const ServerFacts& server = survey.server();
+  TableFacts facts{.obstacles = server.obstacles, .is_replica = server.is_replica};
   if (!facts.obstacles.empty()) return facts;
-  ASSIGN_OR_RETURN(TableCatalog catalog,
-                   RecallCatalog(session.connection, server.history + server.definitions_mark));
+  ASSIGN_OR_RETURN(TableCatalog catalog, RecallCatalog(survey));
   facts.catalog = Hex(BytesOf(Sha256().Add(server.history).Add(catalog.mark).Finish()));
   facts.obstacles = std::move(catalog.obstacles);
   if (!facts.obstacles.empty()) return facts;
   std::vector<QualifiedName> tables{names_.front()};
   for (const CascadingParent& parent : catalog.ancestors) tables.push_back(parent.name);
-  ASSIGN_OR_RETURN(facts.obstacles, FindExclusions(session.connection, tables));
+  facts.obstacles = survey.FindExclusions(tables);
   return facts;
 }
 
-absl::StatusOr<TableCatalog> BinlogCapture::RecallCatalog(Connection& connection,
-                                                          std::string mark) const {
-  {
-    absl::MutexLock lock(&mutex_);
-    if (mark == catalog_mark_) return catalog_;
-  }
-  // A statement moves the mark as it starts. If none is running after the mark was read, then all
-  // that it counts have ended, and the catalog holds until it moves again.
-  ASSIGN_OR_RETURN(const bool may_change, MayBeChangingDefinitions(connection));
-  ASSIGN_OR_RETURN(TableCatalog catalog, ReadTableCatalog(connection, names_.front()));
+absl::StatusOr<TableCatalog> BinlogCapture::RecallCatalog(CatalogSurvey& survey) const {
+  if (absl::MutexLock lock(&mutex_); survey.mark() == catalog_mark_) return catalog_;
+  ASSIGN_OR_RETURN(TableCatalog catalog, survey.ReadTableCatalog(names_.front()));
   absl::MutexLock lock(&mutex_);
-  catalog_mark_ = may_change || !catalog.obstacles.empty() ? "" : std::move(mark);
+  catalog_mark_ = catalog.is_settled && catalog.obstacles.empty() ? survey.mark() : "";
   catalog_ = catalog;
   return catalog;
 }
@@ -151,45 +139,96 @@ absl::StatusOr<WriteCount> BinlogCapture::CountWrites(bool at_rest,
   if (watched_ == nullptr) return WriteCount{.obstacle = facts_.obstacles.front().problem};
   return sessions_.Ask(stop, [&](Session& session) -> absl::StatusOr<WriteCount> {
     ASSIGN_OR_RETURN(LogPosition position, ReadLogEnd(session.connection));
-    ASSIGN_OR_RETURN(WriteCount count, ReadCount(session));
+    ASSIGN_OR_RETURN(CountSheet sheet, ReadSheet(session));
+    ASSIGN_OR_RETURN(WriteCount count, CountFrom(session, sheet));
     count.position = std::move(position);
-    if (at_rest) RETURN_IF_ERROR(SeekRest(session, count));
-    RETURN_IF_ERROR(NoteSilentCommits(session, count));
+    if (at_rest) RETURN_IF_ERROR(SeekRest(session, sheet, count));
+    const auto have_writers_ended = [&] { return HaveWritersEnded(sheet, count); };
+    RETURN_IF_ERROR(NoteSilentCommits(session, sheet, have_writers_ended, count));
     return count;
   });
 }
 
-absl::StatusOr<WriteCount> BinlogCapture::ReadCount(Session& session) const {
-  WriteCount count{.counter = session.server};
-  RETURN_IF_ERROR(AddCount(session.connection, names_.front(), "count_write", count));
-  for (const WatchedParent& parent : watched_->parents) {
-    const std::string writes = fmt::format("{} + {}", parent.on_delete ? "count_delete" : "0",
-                                           parent.on_update.empty() ? "0" : "count_update");
-    RETURN_IF_ERROR(AddCount(session.connection, parent.table.name, writes, count));
+absl::StatusOr<std::vector<WriteCount>> BinlogCapture::CountAllWrites(
+    Session& session, ChangeLog::Captures captures) {
+  std::set<QualifiedName> followed;
+  std::set<QualifiedName> counted;
+  for (const TableCapture* capture : captures) {
+    const std::vector<QualifiedName>& names = Downcast(capture).names_;
+    followed.insert(names.front());
+    counted.insert(names.begin(), names.end());
   }
-  ASSIGN_OR_RETURN(const uint64_t locks, CountWriteLocks(session.connection, names_));
-  count.writes += locks * watched_->lock_weight;
+  ASSIGN_OR_RETURN(const LogPosition position, ReadLogEnd(session.connection));
+  ASSIGN_OR_RETURN(CountSheet sheet,
+                   CountSheet::Read(session.connection, std::move(followed), counted));
+  // The times of the last commits are read once, and must be from after each look at the writers.
+  std::vector<WriteCount> counts;
+  std::vector<bool> have_ended;
+  for (const TableCapture* capture : captures) {
+    ASSIGN_OR_RETURN(counts.emplace_back(), Downcast(capture).CountFrom(session, sheet));
+    counts.back().position = position;
+    ASSIGN_OR_RETURN(const bool ended, Downcast(capture).HaveWritersEnded(sheet, counts.back()));
+    have_ended.push_back(ended);
+  }
+  for (size_t i = 0; i < captures.size(); ++i) {
+    const auto ended = [&]() -> absl::StatusOr<bool> { return bool{have_ended[i]}; };
+    RETURN_IF_ERROR(Downcast(captures[i]).NoteSilentCommits(session, sheet, ended, counts[i]));
+  }
+  return counts;
+}
+
+absl::StatusOr<CountSheet> BinlogCapture::ReadSheet(Session& session) const {
+  return CountSheet::Read(session.connection, {names_.front()}, {names_.begin(), names_.end()});
+}
+
+absl::StatusOr<WriteCount> BinlogCapture::CountFrom(const Session& session,
+                                                    CountSheet& sheet) const {
+  WriteCount count{.counter = session.server};
+  uint64_t locks = 0;
+  const auto add = [&](const QualifiedName& table) {
+    const TableCounts* const found = sheet.CountsOf(table);
+    if (found == nullptr)
+      count.obstacle =
+          fmt::format("the performance schema has no count for {}", Inert(table.sql()));
+    const TableCounts counts = found != nullptr ? *found : TableCounts();
+    count.accesses += counts.accesses;
+    locks += counts.write_locks;
+    return counts;
+  };
+  count.writes.rows = add(names_.front()).writes;
+  for (const WatchedParent& parent : watched_->parents) {
+    const TableCounts counts = add(parent.table.name);
+    if (parent.on_delete) count.writes.rows += counts.deletes;
+    if (!parent.on_update.empty()) count.writes.rows += counts.updates;
+  }
+  if (watched_->counts_locks) count.writes.locks = locks;
   ASSIGN_OR_RETURN(const uint64_t hiding_statements,
-                   blind_spots_.CountHidingStatements(session.connection, locks));
+                   blind_spots_.CountHidingStatements(sheet, locks));
   count.counter += fmt::format(" {}", hiding_statements);
   return count;
 }
 
-absl::Status BinlogCapture::NoteSilentCommits(Session& session, WriteCount& count) const {
-  const auto have_writers_ended = [&] { return HaveWritersEnded(session.connection, count); };
-  const auto count_again = [&]() -> absl::StatusOr<uint64_t> {
-    ASSIGN_OR_RETURN(const WriteCount again, ReadCount(session));
+absl::StatusOr<WriteCount> BinlogCapture::CountAgain(Session& session) const {
+  ASSIGN_OR_RETURN(CountSheet sheet, ReadSheet(session));
+  return CountFrom(session, sheet);
+}
+
+absl::Status BinlogCapture::NoteSilentCommits(
+    Session& session, CountSheet& sheet,
+    absl::FunctionRef<absl::StatusOr<bool>()> have_writers_ended, WriteCount& count) const {
+  const auto count_again = [&]() -> absl::StatusOr<Writes> {
+    ASSIGN_OR_RETURN(const WriteCount again, CountAgain(session));
     return again.writes;
   };
   ASSIGN_OR_RETURN(const uint64_t commits,
                    blind_spots_.CountSilentCommits(
-                       session.connection, names_.front(),
+                       sheet, names_.front(),
                        {count.writes, count.is_at_rest, have_writers_ended, count_again}));
   count.counter += fmt::format(" {}", commits);
   return absl::OkStatus();
 }
 
-absl::StatusOr<bool> BinlogCapture::HaveWritersEnded(Connection& connection,
+absl::StatusOr<bool> BinlogCapture::HaveWritersEnded(CountSheet& sheet,
                                                      const WriteCount& count) const {
   // A transaction that began after the count had reached its value has added nothing to it.
   std::optional<std::set<std::string>> suspects;
@@ -200,7 +239,7 @@ absl::StatusOr<bool> BinlogCapture::HaveWritersEnded(Connection& connection,
       suspects = last_writers_;
   }
   if (suspects && suspects->empty()) return true;
-  ASSIGN_OR_RETURN(auto writers, ListOpenWriters(connection, names_));
+  ASSIGN_OR_RETURN(auto writers, sheet.OpenWriters(names_));
   if (!writers) return false;
   std::erase_if(*writers, [&](const auto& each) { return suspects && !suspects->contains(each); });
   absl::MutexLock lock(&mutex_);
@@ -209,14 +248,14 @@ absl::StatusOr<bool> BinlogCapture::HaveWritersEnded(Connection& connection,
   return writers->empty();
 }
 
-absl::Status BinlogCapture::SeekRest(Session& session, WriteCount& count) const {
-  ASSIGN_OR_RETURN(const bool have_ended, HaveWritersEnded(session.connection, count));
+absl::Status BinlogCapture::SeekRest(Session& session, CountSheet& sheet, WriteCount& count) const {
+  ASSIGN_OR_RETURN(const bool have_ended, HaveWritersEnded(sheet, count));
   if (!have_ended) return absl::OkStatus();
   // Every counted write has ended, so those that are logged lie before this position. What else
   // lies before it does no harm if it wrote to other tables, which an unchanged count shows.
   ASSIGN_OR_RETURN(LogPosition after, ReadLogEnd(session.connection));
   if (after != count.position) {
-    ASSIGN_OR_RETURN(const WriteCount again, ReadCount(session));
+    ASSIGN_OR_RETURN(const WriteCount again, CountAgain(session));
     if (again.writes != count.writes || again.counter != count.counter) return absl::OkStatus();
   }
   count.position = std::move(after);

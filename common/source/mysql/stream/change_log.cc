@@ -64,7 +64,20 @@ class BinaryLog final : public ChangeLog {
       const TableName& table, const Layout& layout, bool may_prepare,
       const std::stop_token& stop) override {
     RETURN_IF_ERROR(url_status_);
-    return BinlogCapture::Make(sessions_, table, layout, /*for_scan=*/may_prepare, stop);
+    return BinlogCapture::Make(sessions_, listings_, table, layout, /*for_scan=*/may_prepare, stop);
+  }
+
+  absl::StatusOr<std::vector<absl::StatusOr<TableFacts>>> InspectAll(
+      Captures captures, const std::stop_token& stop) override {
+    return sessions_.Ask(stop, [&](Session& session) {
+      return BinlogCapture::InspectAll(session, listings_, captures);
+    });
+  }
+
+  absl::StatusOr<std::vector<WriteCount>> CountAllWrites(Captures captures,
+                                                         const std::stop_token& stop) override {
+    return sessions_.Ask(
+        stop, [&](Session& session) { return BinlogCapture::CountAllWrites(session, captures); });
   }
 
   absl::StatusOr<LogPosition> ReadPosition(const std::stop_token& stop) override {
@@ -111,6 +124,7 @@ class BinaryLog final : public ChangeLog {
 
   const absl::Status url_status_;
   SessionPool sessions_;
+  InnodbListings listings_;
   mutable absl::Mutex mutex_;
   // These are of the latest stream.
   std::string history_ ABSL_GUARDED_BY(mutex_);

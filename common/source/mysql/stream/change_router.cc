@@ -71,7 +71,7 @@ void ChangeRouter::ForEachRoute(const TableMap& written, bool is_xa, ChangeSink&
 
 void ChangeRouter::Add(const WriteLock& lock, ChangeSink& sink) {
   ForEachRoute(*lock.table, lock.is_xa, sink, [&](const Route& route, Effect& effect) {
-    effect.writes += (*tables_)[route.table]->lock_weight;
+    if ((*tables_)[route.table]->counts_locks) ++effect.writes.locks;
   });
 }
 
@@ -89,7 +89,7 @@ void ChangeRouter::AddOwnRows(size_t table, const Rows& rows, Effect& effect, Ch
   const absl::Status read = readers_[table].Read(rows, [&](const RowChange& change) {
     touch(change.key_before);
     if (change.key_after != change.key_before) touch(change.key_after);
-    ++effect.writes;
+    ++effect.writes.rows;
     return absl::OkStatus();
   });
   if (!read.ok()) effect.doubt = MessageOf(read);
@@ -101,7 +101,7 @@ void ChangeRouter::AddParentRows(const WatchedParent& parent, const Rows& rows, 
     const auto look = [&](const RowImages& images) {
       for (const size_t column : parent.on_update)
         cascades = cascades || MayHaveChanged(images.before[column], images.after[column]);
-      effect.writes += cascades ? 0 : 1;
+      effect.writes.rows += cascades ? 0 : 1;
       return absl::OkStatus();
     };
     if (!parent.table.Fits(*rows.table) || !splitter_.Split(rows, look).ok()) cascades = true;
@@ -170,7 +170,7 @@ void ChangeRouter::Release(const Held& held, bool is_committed, ChangeSink& sink
 }
 
 void ChangeRouter::Pass(size_t table, const Effect& effect, ChangeSink& sink) {
-  if (effect.writes > 0) sink.CountWrites(table, effect.writes);
+  if (effect.writes != Writes()) sink.CountWrites(table, effect.writes);
   if (!effect.doubt.empty()) sink.Doubt(table, effect.doubt);
 }
 

@@ -26,8 +26,8 @@ struct WatchedParent {
 struct WatchedTable {
   KeyReader keys;
   std::vector<WatchedParent> parents;
-  // How many writes each write lock on the table or a parent counts as. See blind_spots.h.
-  uint64_t lock_weight = 0;
+  // The write locks on the table and its parents count too. See CountsLocks().
+  bool counts_locks = false;
 };
 
 // Every row is passed on as touched, even a deleted one, and so is read from the table. That is
@@ -60,7 +60,7 @@ class ChangeRouter {
   struct Effect {
     // Each with its size before it. Only an XA transaction's are kept here.
     ByteWriter keys;
-    uint64_t writes = 0;
+    Writes writes;
     std::string doubt;
   };
 

@@ -3,11 +3,12 @@
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/source/mysql/schema.h"
 #include "common/source/mysql/stream/log_reader.h"
-#include "common/source/mysql/stream/server_facts.h"
 
 namespace reckon::mysql {
 namespace {
@@ -19,45 +20,22 @@ constexpr std::string_view kTableQuery = R"(
   SELECT engine, create_time, TIMESTAMPDIFF(MICROSECOND, create_time, NOW(6))
   FROM information_schema.tables WHERE {})";
 
-// A partition's name goes on after a #. MySQL also counts instant changes of columns here.
-constexpr std::string_view kInnodbQuery = R"(
-  SELECT * FROM information_schema.{0} WHERE name LIKE {1} OR name LIKE CONCAT({1}, '#%')
-  ORDER BY table_id)";
+constexpr const char* kCountingRulesQuery = R"(
+  SELECT object_schema, object_name, enabled FROM performance_schema.setup_objects
+  WHERE object_type = 'TABLE')";
 
-// The most specific rule counts.
-constexpr std::string_view kIsCountedQuery = R"(
-  SELECT enabled FROM performance_schema.setup_objects
-  WHERE object_type = 'TABLE' AND (object_schema, object_name) IN (({0}, {1}), ({0}, '%'), ('%', '%'))
-  ORDER BY object_schema = '%', object_name = '%', enabled = 'YES' LIMIT 1)";
+// Each row has the table's id, and then a name like database/table#partition. MySQL also counts
+// instant changes of columns here.
+absl::StatusOr<std::vector<Connection::TextRow>> ListInnodbTables(Connection& connection,
+                                                                  const std::string& pattern) {
+  return connection.Query(fmt::format(
+      "SELECT * FROM information_schema.{0} WHERE name LIKE {1} OR name LIKE CONCAT({1}, '#%') "
+      "ORDER BY table_id",
+      connection.is_mariadb() ? "innodb_sys_tables" : "innodb_tables", Literal(pattern)));
+}
 
-absl::Status AddTable(Connection& connection, const QualifiedName& table, TableCatalog& catalog) {
-  enum Field { kEngine, kDefinedAt, kAgeMicros };
-  ASSIGN_OR_RETURN(const std::string definition, ReadDefinition(connection, table.sql()));
-  ASSIGN_OR_RETURN(const auto facts, connection.Query(fmt::format(kTableQuery, IsTableSql(table))));
-  if (definition.empty() || facts.empty()) {
-    catalog.obstacles.push_back({"it is a view, and the binary log has only the rows of tables"});
-    return absl::OkStatus();
-  }
-  const std::string pattern =
-      InnodbNamePattern(table.database) + '/' + InnodbNamePattern(table.name);
-  ASSIGN_OR_RETURN(
-      const auto parts,
-      connection.Query(fmt::format(kInnodbQuery,
-                                   connection.is_mariadb() ? "innodb_sys_tables" : "innodb_tables",
-                                   Literal(pattern))));
-  if (facts[0][kEngine] != "InnoDB" || parts.empty()) {
-    catalog.obstacles.push_back(
-        {fmt::format("only InnoDB shows an unlogged TRUNCATE, and it does not list {}",
-                     Inert(table.sql())),
-         fmt::format("ALTER TABLE {} ENGINE = InnoDB;", Inert(table.sql()))});
-  }
-  catalog.mark += definition + facts[0][kDefinedAt];
-  for (const Connection::TextRow& part : parts)
-    catalog.mark += fmt::format("\n{}", fmt::join(part, " "));
-  const auto age = ParseWhole<uint32_t>(facts[0][kAgeMicros]);
-  if (age && connection.is_mariadb())
-    catalog.blind_for = std::max(catalog.blind_for, kDefinitionTick - absl::Microseconds(*age));
-  return absl::OkStatus();
+std::string LineOf(const Connection::TextRow& part) {
+  return fmt::format("\n{}", fmt::join(part, " "));
 }
 
 bool IsListed(const std::string& list, const std::string& database) {
@@ -81,11 +59,94 @@ std::string InnodbNamePattern(std::string_view name) {
   return pattern;
 }
 
-absl::StatusOr<TableCatalog> ReadTableCatalog(Connection& connection, const QualifiedName& table) {
+absl::StatusOr<std::shared_ptr<const InnodbListing>> InnodbListings::Recall(
+    Connection& connection, const std::string& database, const std::string& mark) {
+  if (absl::MutexLock lock(&mutex_); mark == mark_ && settled_.contains(database))
+    return settled_[database];
+  // A statement moves the mark as it starts. If none is running after the mark was read, then all
+  // that it counts have ended, and the catalog holds until it moves again.
+  ASSIGN_OR_RETURN(const bool may_change, MayBeChangingDefinitions(connection));
+  ASSIGN_OR_RETURN(const auto parts,
+                   ListInnodbTables(connection, InnodbNamePattern(database) + "/%"));
+  auto listing = std::make_shared<InnodbListing>(InnodbListing{.is_settled = !may_change});
+  for (const Connection::TextRow& part : parts) {
+    const std::string name = part[1].substr(part[1].find('/') + 1);
+    listing->tables[absl::AsciiStrToLower(name.substr(0, name.find('#')))] += LineOf(part);
+  }
+  absl::MutexLock lock(&mutex_);
+  if (std::exchange(mark_, mark) != mark) settled_.clear();
+  if (listing->is_settled) settled_[database] = listing;
+  return listing;
+}
+
+absl::StatusOr<CatalogSurvey> CatalogSurvey::Begin(Session& session, InnodbListings& listings) {
+  CatalogSurvey survey(session.connection, listings);
+  ASSIGN_OR_RETURN(survey.server_, ReadServerFacts(session));
+  if (!survey.server_.obstacles.empty()) return survey;
+  survey.mark_ = survey.server_.history + survey.server_.definitions_mark;
+  ASSIGN_OR_RETURN(LogStatus log, ReadLogStatus(session.connection));
+  survey.logged_databases_ = std::move(log.logged_databases);
+  survey.ignored_databases_ = std::move(log.ignored_databases);
+  ASSIGN_OR_RETURN(const auto rules, session.connection.Query(kCountingRulesQuery));
+  for (const Connection::TextRow& rule : rules) {
+    bool& is_counted =
+        survey.is_counted_.try_emplace({FoldCase(rule[0]), FoldCase(rule[1])}, true).first->second;
+    is_counted = is_counted && rule[2] == "YES";
+  }
+  return survey;
+}
+
+absl::StatusOr<std::string> CatalogSurvey::ReadInnodbLines(const QualifiedName& table,
+                                                           TableCatalog& catalog) {
+  std::shared_ptr<const InnodbListing>& listing = listed_[table.database];
+  if (listing == nullptr) {
+    ASSIGN_OR_RETURN(listing, listings_->Recall(*connection_, table.database, mark_));
+  }
+  catalog.is_settled = catalog.is_settled && listing->is_settled;
+  std::string pattern = InnodbNamePattern(table.name);
+  if (pattern.find('%') == std::string::npos) {
+    std::erase(pattern, '\\');
+    const auto found = listing->tables.find(absl::AsciiStrToLower(pattern));
+    return found != listing->tables.end() ? found->second : "";
+  }
+  // Only the server knows how it spells this name.
+  ASSIGN_OR_RETURN(
+      const auto parts,
+      ListInnodbTables(*connection_, InnodbNamePattern(table.database) + '/' + pattern));
+  std::string lines;
+  for (const Connection::TextRow& part : parts) lines += LineOf(part);
+  return lines;
+}
+
+absl::Status CatalogSurvey::AddTable(const QualifiedName& table, TableCatalog& catalog) {
+  enum Field { kEngine, kDefinedAt, kAgeMicros };
+  // This comes first, since it finds out whether the rest is settled.
+  ASSIGN_OR_RETURN(const std::string parts, ReadInnodbLines(table, catalog));
+  ASSIGN_OR_RETURN(const std::string definition, ReadDefinition(*connection_, table.sql()));
+  ASSIGN_OR_RETURN(const auto facts,
+                   connection_->Query(fmt::format(kTableQuery, IsTableSql(table))));
+  if (definition.empty() || facts.empty()) {
+    catalog.obstacles.push_back({"it is a view, and the binary log has only the rows of tables"});
+    return absl::OkStatus();
+  }
+  if (facts[0][kEngine] != "InnoDB" || parts.empty()) {
+    catalog.obstacles.push_back(
+        {fmt::format("only InnoDB shows an unlogged TRUNCATE, and it does not list {}",
+                     Inert(table.sql())),
+         fmt::format("ALTER TABLE {} ENGINE = InnoDB;", Inert(table.sql()))});
+  }
+  catalog.mark += definition + facts[0][kDefinedAt] + parts;
+  const auto age = ParseWhole<uint32_t>(facts[0][kAgeMicros]);
+  if (age && connection_->is_mariadb())
+    catalog.blind_for = std::max(catalog.blind_for, kDefinitionTick - absl::Microseconds(*age));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<TableCatalog> CatalogSurvey::ReadTableCatalog(const QualifiedName& table) {
   TableCatalog catalog;
-  RETURN_IF_ERROR(AddTable(connection, table, catalog));
+  RETURN_IF_ERROR(AddTable(table, catalog));
   if (!catalog.obstacles.empty()) return catalog;
-  auto ancestors = ListCascadingAncestors(connection, table);
+  auto ancestors = ListCascadingAncestors(*connection_, table);
   const Reason reason = ancestors.ok() ? Reason::kInternal : ReasonOf(ancestors.status());
   if (reason == Reason::kAccessDenied || reason == Reason::kTableMissing) {
     catalog.obstacles.push_back(
@@ -95,26 +156,31 @@ absl::StatusOr<TableCatalog> ReadTableCatalog(Connection& connection, const Qual
   }
   ASSIGN_OR_RETURN(catalog.ancestors, std::move(ancestors));
   for (const CascadingParent& parent : catalog.ancestors)
-    RETURN_IF_ERROR(AddTable(connection, parent.name, catalog));
+    RETURN_IF_ERROR(AddTable(parent.name, catalog));
   return catalog;
 }
 
-absl::StatusOr<std::vector<Obstacle>> FindExclusions(Connection& connection,
-                                                     std::span<const QualifiedName> tables) {
-  ASSIGN_OR_RETURN(const LogStatus log, ReadLogStatus(connection));
+// The most specific rule counts.
+bool CatalogSurvey::IsCounted(const QualifiedName& table) const {
+  const std::string database = FoldCase(table.database);
+  for (const QualifiedName& rule :
+       {QualifiedName{database, FoldCase(table.name)}, {database, "%"}, {"%", "%"}}) {
+    if (const auto found = is_counted_.find(rule); found != is_counted_.end()) return found->second;
+  }
+  return false;
+}
+
+std::vector<Obstacle> CatalogSurvey::FindExclusions(std::span<const QualifiedName> tables) const {
   std::vector<Obstacle> obstacles;
   for (const QualifiedName& table : tables) {
-    if (log.logged_databases.empty() ? IsListed(log.ignored_databases, table.database)
-                                     : !IsListed(log.logged_databases, table.database)) {
+    if (logged_databases_.empty() ? IsListed(ignored_databases_, table.database)
+                                  : !IsListed(logged_databases_, table.database)) {
       obstacles.push_back(
           {fmt::format("the binary log leaves out the database {}", Quoted(table.database)),
            "change binlog_do_db or binlog_ignore_db in the server's configuration, and restart "
            "it"});
     }
-    ASSIGN_OR_RETURN(const auto rule,
-                     connection.Query(fmt::format(kIsCountedQuery, Literal(table.database),
-                                                  Literal(table.name))));
-    if (rule.empty() || rule[0][0] != "YES") {
+    if (!IsCounted(table)) {
       obstacles.push_back(
           {fmt::format("the performance schema does not count writes to {}", Inert(table.sql())),
            "enable the table in performance_schema.setup_objects"});

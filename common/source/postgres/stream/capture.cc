@@ -6,12 +6,12 @@
 
 namespace reckon::postgres {
 
-absl::StatusOr<TableDescription> DescribeForFollowing(Connection& connection,
+absl::StatusOr<TableDescription> DescribeForFollowing(Connection& connection, Inspector& inspector,
                                                       const std::string& own_name,
                                                       const TableName& name, const Layout& layout) {
   TableDescription description{name, layout};
   // This comes first, so that a change during the rest shows as another catalog later.
-  ASSIGN_OR_RETURN(description.inspection, InspectTable(connection, own_name, name, layout));
+  ASSIGN_OR_RETURN(description.inspection, inspector.Inspect(connection, own_name, {name, layout}));
   ASSIGN_OR_RETURN(description.table, DescribeTable(connection, TableView{name}));
   RETURN_IF_ERROR(CheckUnchanged(layout, description.table.info.schema));
   ASSIGN_OR_RETURN(description.parents, ListParents(connection, name));
@@ -22,8 +22,7 @@ absl::StatusOr<TableDescription> DescribeForFollowing(Connection& connection,
 
 absl::StatusOr<TableFacts> PostgresCapture::Inspect(const std::stop_token& stop) const {
   ASSIGN_OR_RETURN(TableInspection now, sessions_.Ask(stop, [this](Connection& connection) {
-    return InspectTable(connection, own_name_, description_.name, description_.layout,
-                        description_.inspection.publication);
+    return inspector_.Inspect(connection, own_name_, request());
   }));
   return std::move(now.facts);
 }

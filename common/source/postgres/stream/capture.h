@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "common/source/postgres/stream/inspection.h"
+#include "common/source/postgres/stream/inspector.h"
 #include "common/source/postgres/stream/shared_sessions.h"
 
 namespace reckon::postgres {
@@ -19,16 +19,17 @@ struct TableDescription {
 };
 
 // Reads all of that in one transaction. `own_name` is that of Reckon's slot and publication.
-absl::StatusOr<TableDescription> DescribeForFollowing(Connection& connection,
+absl::StatusOr<TableDescription> DescribeForFollowing(Connection& connection, Inspector& inspector,
                                                       const std::string& own_name,
                                                       const TableName& name, const Layout& layout);
 
 class PostgresCapture final : public TableCapture {
  public:
-  // `sessions` must outlive it.
-  PostgresCapture(SharedSessions& sessions, std::string own_name, TableDescription description,
-                  bool needs_new_stream)
+  // `sessions` and `inspector` must outlive it.
+  PostgresCapture(SharedSessions& sessions, Inspector& inspector, std::string own_name,
+                  TableDescription description, bool needs_new_stream)
       : sessions_(sessions),
+        inspector_(inspector),
         own_name_(std::move(own_name)),
         description_(std::move(description)),
         needs_new_stream_(needs_new_stream) {}
@@ -40,10 +41,15 @@ class PostgresCapture final : public TableCapture {
   std::string_view source_origin() const override { return description_.inspection.origin; }
 
   const TableDescription& description() const { return description_; }
+  // What Inspect() asks.
+  Inspector::Request request() const {
+    return {description_.name, description_.layout, description_.inspection.publication};
+  }
   bool uses_own_publication() const { return description_.inspection.publication == own_name_; }
 
  private:
   SharedSessions& sessions_;
+  Inspector& inspector_;
   const std::string own_name_;
   const TableDescription description_;
   const bool needs_new_stream_;

@@ -60,7 +60,7 @@ class PostgresLog final : public ChangeLog {
       if (server.is_standby || !server.caps_slots) RETURN_IF_ERROR(DropIdleSlot(name, stop));
       return server.obstacles.front();
     }
-    ASSIGN_OR_RETURN(std::set<std::string> publications, ListNeededPublications(name, stop));
+    ASSIGN_OR_RETURN(std::set<std::string> publications, ListNeededPublications(stop));
     // A stream needs a publication even while no table can be followed.
     if (server.has_publication || (publications.empty() && server.may_publish))
       publications.insert(name);
@@ -88,7 +88,7 @@ class PostgresLog final : public ChangeLog {
       const std::stop_token& stop) override {
     ASSIGN_OR_RETURN(const std::string name, Name(stop));
     const auto describe = [&](Connection& connection) {
-      return DescribeForFollowing(connection, name, table, layout);
+      return DescribeForFollowing(connection, inspector_, name, table, layout);
     };
     ASSIGN_OR_RETURN(TableDescription description, sessions_.Ask(stop, describe));
     // While this lives, ReleaseUnused() leaves alone what is published below.
@@ -108,6 +108,18 @@ class PostgresLog final : public ChangeLog {
                           : MessageOf(published)});
     }
     return Register(name, std::move(description));
+  }
+
+  absl::StatusOr<std::vector<absl::StatusOr<TableFacts>>> InspectAll(
+      Captures captures, const std::stop_token& stop) override {
+    std::vector<Inspector::Request> requests;
+    for (const TableCapture* capture : captures)
+      requests.push_back(static_cast<const PostgresCapture*>(capture)->request());
+    ASSIGN_OR_RETURN(auto inspections, InspectTables(requests, stop));
+    std::vector<absl::StatusOr<TableFacts>> all;
+    for (absl::StatusOr<TableInspection>& each : inspections)
+      each.ok() ? all.emplace_back(std::move(each->facts)) : all.emplace_back(each.status());
+    return all;
   }
 
   absl::StatusOr<LogPosition> ReadPosition(const std::stop_token& stop) override {
@@ -160,6 +172,9 @@ class PostgresLog final : public ChangeLog {
   }
 
   void ReleaseUnused(const std::stop_token& stop) override {
+    std::set<std::string> tables;
+    for (const CapturePtr& capture : captures()) tables.insert(capture->description().name.sql());
+    inspector_.KeepOnly(tables);
     const absl::StatusOr<std::string> name = Name(stop);
     if (!name.ok() || !publications().contains(*name)) return;
     const auto list_needed = [this] {
@@ -213,16 +228,35 @@ class PostgresLog final : public ChangeLog {
                          [&](Connection& connection) { return InspectServer(connection, name); });
   }
 
+  absl::StatusOr<std::vector<absl::StatusOr<TableInspection>>> InspectTables(
+      std::span<const Inspector::Request> requests, const std::stop_token& stop) {
+    ASSIGN_OR_RETURN(const std::string name, Name(stop));
+    auto together = sessions_.Ask(stop, [&](Connection& connection) {
+      return inspector_.InspectAll(connection, name, requests);
+    });
+    if (together.ok() || IsRetryable(ReasonOf(together.status())) || stop.stop_requested())
+      return together;
+    // One table, such as one in a schema that may no longer be used, has failed them all.
+    std::vector<absl::StatusOr<TableInspection>> all;
+    for (const Inspector::Request& request : requests) {
+      all.push_back(sessions_.Ask(stop, [&](Connection& connection) {
+        return inspector_.Inspect(connection, name, request);
+      }));
+      if (!all.back().ok() && IsRetryable(ReasonOf(all.back().status())))
+        return all.back().status();
+    }
+    return all;
+  }
+
   // A stream's publications are fixed when it starts, so it takes those of every known table.
-  absl::StatusOr<std::set<std::string>> ListNeededPublications(const std::string& name,
-                                                               const std::stop_token& stop) {
+  absl::StatusOr<std::set<std::string>> ListNeededPublications(const std::stop_token& stop) {
+    const std::vector<CapturePtr> known = captures();
+    std::vector<Inspector::Request> requests;
+    for (const CapturePtr& capture : known)
+      requests.push_back({capture->description().name, capture->description().layout});
+    ASSIGN_OR_RETURN(const auto inspections, InspectTables(requests, stop));
     std::set<std::string> needed;
-    for (const CapturePtr& capture : captures()) {
-      const TableDescription& table = capture->description();
-      const auto now = sessions_.Ask(stop, [&](Connection& connection) {
-        return InspectTable(connection, name, table.name, table.layout);
-      });
-      if (!now.ok() && IsRetryable(ReasonOf(now.status()))) return now.status();
+    for (const absl::StatusOr<TableInspection>& now : inspections) {
       if (now.ok() && now->facts.obstacles.empty()) needed.insert(now->publication);
     }
     return needed;
@@ -263,8 +297,8 @@ class PostgresLog final : public ChangeLog {
   CapturePtr Register(const std::string& name, TableDescription description) {
     absl::MutexLock lock(&mutex_);
     const bool needs_new_stream = !publications_.contains(description.inspection.publication);
-    auto capture = std::make_shared<PostgresCapture>(sessions_, name, std::move(description),
-                                                     needs_new_stream);
+    auto capture = std::make_shared<PostgresCapture>(sessions_, inspector_, name,
+                                                     std::move(description), needs_new_stream);
     std::erase_if(captures_, [](const auto& each) { return each.expired(); });
     captures_.push_back(capture);
     return capture;
@@ -287,6 +321,7 @@ class PostgresLog final : public ChangeLog {
   const std::string url_;
   const FollowerSettings settings_;
   SharedSessions sessions_;
+  Inspector inspector_;
   // Only the one thread that calls Patrol() uses it.
   SlotPatrol patrol_;
   std::atomic<bool> slot_lasts_ = false;

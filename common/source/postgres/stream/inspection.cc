@@ -180,12 +180,9 @@ std::optional<Obstacle> InspectPublishing(const Result& family, int row, const s
 absl::StatusOr<TableInspection> InspectFamily(Connection& connection, const std::string& name,
                                               const TableName& table, const Layout& layout,
                                               const std::optional<Carrier>& carrier) {
-  std::vector<std::string> key;
-  for (size_t i = 0; i < layout.key_width(); ++i)
-    key.push_back(layout.table().columns[layout.read_order()[i]].name);
   ASSIGN_OR_RETURN(const Result family,
                    connection.Query(std::string(kFamilySql) + kFamilyQuery,
-                                    {table.sql(), carrier ? "" : name, ArrayOf(key)}));
+                                    {table.sql(), carrier ? "" : name, ArrayOf(KeyNames(layout))}));
   if (family.rows() == 0)
     return Fail(Reason::kTableMissing, "there is no table {}", Quoted(table.label()));
   TableInspection inspection{.publication = carrier ? carrier->name : name};
@@ -228,6 +225,13 @@ absl::StatusOr<TableInspection> InspectFamily(Connection& connection, const std:
 }
 
 }  // namespace
+
+std::vector<std::string> KeyNames(const Layout& layout) {
+  std::vector<std::string> key;
+  for (size_t i = 0; i < layout.key_width(); ++i)
+    key.push_back(layout.table().columns[layout.read_order()[i]].name);
+  return key;
+}
 
 Obstacle CannotPublish(const std::string& name) {
   return {"no publication carries the tables, and the role may not create a publication",

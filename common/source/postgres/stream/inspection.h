@@ -44,10 +44,14 @@ struct TableInspection {
   std::string origin;
 };
 
-// Looks at the table as it is carried by `publication`. If that is empty, it picks one.
+// Looks at the table as it is carried by `publication`. If that is empty, it picks one. Whatever
+// this reads of the catalog must also be in the table's stamp: see inspector.cc.
 absl::StatusOr<TableInspection> InspectTable(Connection& connection, const std::string& name,
                                              const TableName& table, const Layout& layout,
                                              const std::string& publication = "");
+
+// All that InspectTable() takes from a layout.
+std::vector<std::string> KeyNames(const Layout& layout);
 
 // What keeps the stream from naming the table's rows by the layout's key.
 std::vector<Obstacle> InspectKey(const Table& table, const Layout& layout);

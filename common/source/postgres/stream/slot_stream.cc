@@ -149,7 +149,8 @@ class SlotStream final : public ChangeStream {
 
   void Take(const Relation& relation, ChangeSink& /*sink*/) {
     relations_[relation.id] = relation;
-    for (TableDecoder& decoder : decoders_) decoder.Forget(relation.id);
+    for (auto [next, end] = decoders_by_relation_.equal_range(relation.id); next != end; ++next)
+      decoders_[next->second].Forget(relation.id);
   }
 
   void Take(const RowChange& change, ChangeSink& sink) {

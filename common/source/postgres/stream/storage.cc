@@ -1,5 +1,7 @@
 #include "common/source/postgres/stream/storage.h"
 
+#include <fmt/format.h>
+
 #include <array>
 
 #include "common/source/postgres/position.h"
@@ -28,15 +30,22 @@ constexpr const char* kMembersSql = R"(
   FROM family JOIN pg_catalog.pg_class c USING (oid)
        JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace {} ORDER BY c.oid)";
 
-// The kind and the access method, and then whether each extension's catalog exists.
-std::string OverviewQuery() {
-  std::string columns = "c.relkind, (SELECT amname FROM pg_catalog.pg_am WHERE oid = c.relam)";
+// A column for each extension, which says whether its catalog exists.
+std::string PresenceSql() {
+  std::vector<std::string> columns;
   for (const Extension& extension : kExtensions) {
-    columns += fmt::format(
-        ", EXISTS (SELECT FROM pg_catalog.pg_class WHERE relname = '{}' AND relnamespace = "
+    columns.push_back(fmt::format(
+        "EXISTS (SELECT FROM pg_catalog.pg_class WHERE relname = '{}' AND relnamespace = "
         "pg_catalog.to_regnamespace('{}'))",
-        extension.catalog, extension.catalog_schema);
+        extension.catalog, extension.catalog_schema));
   }
+  return fmt::format("{}", fmt::join(columns, ", "));
+}
+
+// The kind and the access method, and then PresenceSql().
+std::string OverviewQuery() {
+  const std::string columns =
+      "c.relkind, (SELECT amname FROM pg_catalog.pg_am WHERE oid = c.relam), " + PresenceSql();
   return kFamilySql + fmt::format(kMembersSql, columns, "");
 }
 
@@ -72,6 +81,20 @@ absl::StatusOr<std::vector<Obstacle>> InspectStorage(Connection& connection,
     }
   }
   return obstacles;
+}
+
+absl::StatusOr<std::string> ReadStorageStamp(Connection& connection) {
+  ASSIGN_OR_RETURN(const Result present, connection.Query("SELECT " + PresenceSql()));
+  std::string stamp;
+  for (int i = 0; i < std::ssize(kExtensions); ++i) {
+    if (!present.Flag(0, i)) continue;
+    ASSIGN_OR_RETURN(
+        const Result rows,
+        connection.Query(fmt::format("SELECT ARRAY(SELECT x::text FROM {}.{} x ORDER BY 1)",
+                                     kExtensions[i].catalog_schema, kExtensions[i].catalog)));
+    stamp += rows.At(0, 0);
+  }
+  return stamp;
 }
 
 }  // namespace reckon::postgres

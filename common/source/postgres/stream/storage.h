@@ -11,4 +11,7 @@ namespace reckon::postgres {
 absl::StatusOr<std::vector<Obstacle>> InspectStorage(Connection& connection,
                                                      const TableName& table);
 
+// Changes whenever an extension takes over a table, or gives one back.
+absl::StatusOr<std::string> ReadStorageStamp(Connection& connection);
+
 }  // namespace reckon::postgres
