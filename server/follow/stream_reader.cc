@@ -219,9 +219,11 @@ absl::Status StreamReader::ReleaseLog() {
     LogPosition position;
     v1::SharedMark mark;
   };
+  // A dataset that closes waits for its tables, so these must outlast the use of their stores.
+  const FollowedTables tables = tables_();
   std::map<std::shared_ptr<Store>, Shared> stores;
   LogPosition unneeded = delivered_;
-  for (const std::shared_ptr<FollowedTable>& table : tables_()) {
+  for (const std::shared_ptr<FollowedTable>& table : tables) {
     const std::optional<FollowedTable::Progress> progress = table->progress();
     if (!progress) continue;
     hold_back(progress->position, unneeded);

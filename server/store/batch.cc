@@ -3,6 +3,10 @@
 #include <absl/time/clock.h>
 #include <rocksdb/write_batch.h>
 
+#include <algorithm>
+#include <array>
+#include <utility>
+
 #include "common/base/status.h"
 
 namespace reckon {
@@ -14,36 +18,46 @@ constexpr uint64_t kMinBatchWeight = 16;
 // after this many changes, which take about as long to replay as the tree takes to load.
 constexpr uint64_t kChangesPerSmallSummary = 4'096;
 
-std::string Changed(std::string_view bodies, const EntryChange& change) {
-  std::vector<Entry> entries;
+// Writes the bodies of one token's entries as they are after the change.
+void WriteChanged(std::string_view bodies, const EntryChange& change, ByteWriter& out) {
+  bool is_placed = change.removes;
+  const auto place = [&] {
+    if (!std::exchange(is_placed, true)) WriteEntryBody({change.element, change.key}, out);
+  };
   ForEachEntry(change.element.token, bodies, [&](const Entry& entry) {
-    if (entry.key != change.key) entries.push_back(entry);
+    if (entry.key == change.key) return;
+    if (change.element < entry.element) place();
+    WriteEntryBody(entry, out);
   });
-  if (!change.removes) entries.push_back({change.element, change.key});
-  std::ranges::sort(entries, {}, &Entry::element);
-  ByteWriter out;
-  for (const Entry& entry : entries) WriteEntryBody(entry, out);
-  return std::string(out.view());
+  place();
 }
 
 // Adds the new entries to `batch`, and returns the packed transitions.
 absl::StatusOr<std::string> WriteEntries(const View& view, std::vector<EntryChange> changes,
                                          rocksdb::WriteBatch& batch) {
-  std::ranges::stable_sort(changes, {},
-                           [](const EntryChange& change) { return change.element.token; });
+  // By token, and the changes of one token in their order.
+  std::vector<std::pair<Token, size_t>> order;
+  order.reserve(changes.size());
+  for (const EntryChange& change : changes) order.emplace_back(change.element.token, order.size());
+  std::ranges::sort(order);
   std::vector<Token> tokens;
-  for (const EntryChange& change : changes) {
-    if (tokens.empty() || tokens.back() != change.element.token)
-      tokens.push_back(change.element.token);
+  for (const auto& [token, place] : order) {
+    if (tokens.empty() || tokens.back() != token) tokens.push_back(token);
   }
   ByteWriter transitions;
-  auto next = changes.begin();
+  // Each change of a token reads from one of these, and writes to the other.
+  std::array<ByteWriter, 2> buffers;
+  size_t next = 0;
   RETURN_IF_ERROR(view.LookUp(tokens, [&](Token token, std::string_view stored) {
-    std::string bodies(stored);
-    for (; next != changes.end() && next->element.token == token; ++next) {
-      std::string after = Changed(bodies, *next);
-      if (after != bodies) WriteTransition({token, bodies, after, next->origin}, transitions);
-      bodies = std::move(after);
+    std::string_view bodies = stored;
+    for (; next < order.size() && order[next].first == token; ++next) {
+      const EntryChange& change = changes[order[next].second];
+      ByteWriter& after = buffers[next % 2];
+      after.Clear();
+      WriteChanged(bodies, change, after);
+      if (after.view() != bodies)
+        WriteTransition({token, bodies, after.view(), change.origin}, transitions);
+      bodies = after.view();
     }
     if (bodies != stored)
       SetRecord(view.volume()->KeyOf(RecordKey::Entries(token)).view(), bodies, batch);

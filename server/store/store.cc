@@ -31,6 +31,18 @@ class SilentLogger final : public rocksdb::Logger {
   void Logv(const char* /*format*/, va_list /*arguments*/) override {}
 };
 
+// A batch is sorted, so each entry's place in the memtable is sought from that of the last one. No
+// other key may share a hint: older releases of RocksDB crash if the start of a deleted range does.
+class EntryHints final : public rocksdb::SliceTransform {
+ public:
+  const char* Name() const override { return "reckon.EntryHints"; }
+  bool InDomain(const rocksdb::Slice& key) const override {
+    return key.size() > sizeof(Token) &&
+           StoredKey::RecordOf(key.ToStringView()).letter == RecordKey::Entries(0).letter;
+  }
+  rocksdb::Slice Transform(const rocksdb::Slice& key) const override { return {key.data(), 1}; }
+};
+
 rocksdb::Options MakeOptions(const FilterConfig& filters) {
   rocksdb::BlockBasedTableOptions table;
   table.block_cache = rocksdb::NewLRUCache(kCacheBytes);
@@ -44,9 +56,7 @@ rocksdb::Options MakeOptions(const FilterConfig& filters) {
   options.compression = rocksdb::kNoCompression;
   options.write_buffer_size = kMemtableBytes;
   options.write_buffer_manager = std::make_shared<rocksdb::WriteBufferManager>(kAllMemtablesBytes);
-  // A batch is sorted, so each key's place is sought from that of the last with the same first
-  // byte.
-  options.memtable_insert_with_hint_prefix_extractor.reset(rocksdb::NewFixedPrefixTransform(1));
+  options.memtable_insert_with_hint_prefix_extractor = std::make_shared<EntryHints>();
   // A torn last write was never acknowledged. Any other damage to the log must not pass in silence.
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
   // The rest keeps a small store small.

@@ -92,19 +92,38 @@ def until_the_metric(card: Scorecard, nodes: list[Daemon], target: Postgres | My
     nodes[0].config.write_text(settings)
 
 
+def seconds_to_receive(source: Postgres, slot: str, end: str) -> float:
+    """The floor: pg_recvlogical takes what a daemon would, and throws it away."""
+    publications = source.value("select string_agg(pubname, ',') from pg_publication")
+    options = ["proto_version=1", f"publication_names={publications}", "binary=true"]
+    command = [f"{source.server.programs}/pg_recvlogical", f"-d{source}", f"-S{slot}", f"-E{end}"]
+    command += ["--start", "--no-loop", "-f/dev/null", *(f"-o{option}" for option in options)]
+    start = time.monotonic()
+    subprocess.run(command, check=True, timeout=600)
+    return time.monotonic() - start
+
+
 def catching_up(card: Scorecard, node: Daemon, source: Postgres, rows: int) -> None:
     node.stop()
+    source.run(
+        """select pg_copy_logical_replication_slot(slot_name, 'floor')
+        from pg_replication_slots where slot_name like 'reckon%'"""
+    )
     changes = 0
     for residue in range(0, 1000, 10):
         keys = f"select generate_series({residue + 1}, {rows}, 1000)"
         update = f"update orders set amount = amount + 1 where id = any (array({keys})) returning 1"
         changes += source.value(f"with done as ({update}) select count(*) from done")
     end = source.value("select pg_current_wal_lsn()")
+    floor = changes / seconds_to_receive(source, "floor", end)
+    card.note("pg_recvlogical", floor, "/s")
     start = time.monotonic()
     node.start()
     while not source.value(f"select '{node.table()['position']}'::pg_lsn >= '{end}'"):
-        time.sleep(0.2)
-    card.at_least("Catching up", changes / (time.monotonic() - start), "/s", 40_000)
+        time.sleep(0.1)
+    rate = changes / (time.monotonic() - start)
+    card.note("Catching up", rate, "/s")
+    card.at_least("  to the rate of pg_recvlogical", rate / floor, "x", 0.5)
     assert node.metric("reckon_scanned_rows_total") == 0
 
 

@@ -33,7 +33,7 @@ def test_datasets_come_and_go_while_the_others_keep_their_state(daemons, sqlite)
     assert "removed=more" in primary.configure(urls[0]).reload()
     assert "no dataset" in reconcile(primary, "more").stderr
     assert primary.series("reckon_differing_rows", "dataset") == {"main": 1}
-    assert [each.name for each in (primary.folder / "state/scanned").iterdir()] == ["main"]
+    assert [each.name for each in (primary.folder / "state/databases").iterdir()] == ["main"]
 
 
 def test_a_changed_dataset_is_compared_by_its_new_settings(daemons, sqlite):

@@ -1,4 +1,6 @@
 
+#include <rocksdb/db.h>
+
 #include <thread>
 
 #include "common/base/clock.h"
@@ -103,6 +105,46 @@ TEST(Store, ARescanRewritesOnlyTheBucketsThatChanged) {
   }
   EXPECT_THAT(rewritten, ElementsAre(BucketOf(table.ChangeFor(7, "").element.token)));
   EXPECT_TRUE(table.Holds(*epoch, rows));
+}
+
+TEST(Store, ASmallTablesTreeIsRestoredAcrossItsStoredSummaries) {
+  std::mt19937_64 random(3);
+  StoredTable table;
+  FakeRows model = NumberedRows(50);
+  table.Replace(model);
+  for (int step = 0; step < 9; ++step) {
+    const EpochPtr epoch = table.Apply(RandomEdits(random, 1000, 90, model));
+    ASSERT_TRUE(epoch->is_small());
+    EXPECT_TRUE(table.Holds(*epoch->Lend(), model));
+    EXPECT_EQ(epoch->root().hash, epoch->tree().root_hash());
+    EXPECT_EQ(epoch->head().digest(), BytesOf(epoch->root().digest));
+  }
+  EXPECT_EQ(Must(table.state().Ready())->head().summarized(), 10);
+}
+
+TEST(Store, AScanThatFindsNothingNewKeepsTheSummaries) {
+  StoredTable table;
+  table.Replace(NumberedRows(50));
+  table.Replace(NumberedRows(50));
+  table.Reopen();
+  const EpochPtr epoch = Must(table.state().Ready());
+  EXPECT_EQ(epoch->head().generation(), 2);
+  EXPECT_TRUE(table.Holds(*epoch, NumberedRows(50)));
+}
+
+TEST(Store, AnIdleTableHoldsNoSnapshotOfTheStore) {
+  StoredTable table;
+  const EpochPtr first = table.Replace(NumberedRows(5));
+  const auto snapshots = [&] {
+    uint64_t count = 0;
+    first->volume()->db().GetIntProperty(rocksdb::DB::Properties::kNumSnapshots, &count);
+    return count;
+  };
+  EXPECT_EQ(snapshots(), 0);
+  table.Apply({{1, "new"}});
+  table.Apply({{2, "new"}});
+  EXPECT_EQ(snapshots(), 1);
+  EXPECT_TRUE(table.Holds(*first, NumberedRows(5)));
 }
 
 TEST(Store, AScanThatDiesChangesNothing) {

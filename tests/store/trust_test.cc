@@ -57,6 +57,16 @@ TEST(Trust, AnIndexThatIsNotWholeStaysStaleAcrossRestarts) {
   EXPECT_EQ(table.volumes(), 1);
 }
 
+TEST(Trust, ATreeThatCannotBeLoadedEqualsNoTable) {
+  StoredTable table;
+  table.Replace({{1, "a"}});
+  const EpochPtr epoch = table.Apply({{1, std::nullopt}});
+  Erase(*epoch->volume(), RecordKey::Summaries());
+  EXPECT_NE(epoch->root().hash, MerkleTree().root_hash());
+  EXPECT_NE(epoch->tree().digest(), Digest());
+  EXPECT_TRUE(table.state().IsStale());
+}
+
 v1::StoreStatus::Level LastLevel(StoredTable& table) {
   v1::TableStatus status;
   table.state().Describe(status);

@@ -76,6 +76,12 @@ constexpr const char* kPreferenceSql =
 absl::StatusOr<std::optional<Carrier>> FindCarrier(Connection& connection, const TableName& table,
                                                    const std::string& own_name,
                                                    const std::string& name) {
+  // The query below takes long to plan, and a database often has no other publication.
+  ASSIGN_OR_RETURN(
+      const Result others,
+      connection.Query("SELECT FROM pg_catalog.pg_publication WHERE pubname <> $1 LIMIT 1",
+                       {own_name}));
+  if (others.rows() == 0) return std::nullopt;
   const std::string sql =
       fmt::format("{}{}{}{}{} AND NOT ({} AND {}) {}", kFamilySql, kMembershipsSql,
                   connection.server_version() >= 150000 ? kSchemaMembershipsSql : "", kCarrierSql,

@@ -1,6 +1,7 @@
 #include "common/source/postgres/stream/slot_stream.h"
 
 #include <absl/strings/str_replace.h>
+#include <absl/time/clock.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -21,6 +22,8 @@ constexpr const char* kOpenTransactionsQuery =
     "SELECT FROM pg_catalog.pg_locks WHERE locktype = 'transactionid' AND transactionid::text = "
     "ANY ($1::text[])";
 constexpr absl::Duration kLongestPause = absl::Milliseconds(200);
+// A unix socket holds about 270 messages, which the server sends in three times as long.
+constexpr absl::Duration kGatherPause = absl::Microseconds(250);
 
 // A server that is restored from a copy of its disk keeps its system id, its timeline and its
 // slots. Only the time of its start shows it.
@@ -82,7 +85,7 @@ class SlotStream final : public ChangeStream {
 
   absl::StatusOr<bool> Read(absl::Duration patience, bool is_awaited, ChangeSink& sink) override {
     const absl::StatusOr<bool> received =
-        connection_.Receive(patience, [&](std::string_view bytes) -> absl::Status {
+        Receive(patience, [&](std::string_view bytes) -> absl::Status {
           ASSIGN_OR_RETURN(const StreamMessage message, ParseStreamMessage(bytes));
           std::visit([&](const auto& each) { Take(each, sink); }, message);
           return absl::OkStatus();
@@ -123,6 +126,19 @@ class SlotStream final : public ChangeStream {
   bool wants_release() const override { return server_wants_reply_; }
 
  private:
+  // The server sends each message alone. Waking up for each would cost both sides more than the
+  // message does, so a stream that has just run dry is given a moment to fill up.
+  absl::StatusOr<bool> Receive(absl::Duration patience,
+                               absl::FunctionRef<absl::Status(std::string_view)> visit) {
+    if (is_flowing_) {
+      ASSIGN_OR_RETURN(const bool received, connection_.Receive(absl::ZeroDuration(), visit));
+      if (received) return true;
+      absl::SleepFor(kGatherPause);
+    }
+    ASSIGN_OR_RETURN(is_flowing_, connection_.Receive(patience, visit));
+    return is_flowing_;
+  }
+
   void Take(const Keepalive& keepalive, ChangeSink& /*sink*/) {
     if (!transaction_id_) offset_ = std::max(offset_, keepalive.offset);
     server_wants_reply_ = server_wants_reply_ || keepalive.wants_reply;
@@ -199,6 +215,7 @@ class SlotStream final : public ChangeStream {
   uint64_t offset_ = 0;
   uint64_t released_;
   bool server_wants_reply_ = false;
+  bool is_flowing_ = false;
 };
 
 }  // namespace
