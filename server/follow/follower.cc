@@ -103,9 +103,11 @@ void Follower::KeepStreaming(const std::stop_token& stop) {
 
 absl::StatusOr<Obstacle> Follower::Stream(const std::stop_token& stop) {
   for (const auto& table : tables()) {
+    if (table->is_introduced()) continue;
     // A table's own trouble shows when it is built, and is no reason to keep the others waiting.
     const absl::Status introduced = table->Introduce(stop);
     if (!introduced.ok() && ReasonOf(introduced) == Reason::kDatabaseUnavailable) return introduced;
+    if (introduced.ok()) status_.NoteStillStarting();
   }
   const auto on_wait = [this](std::string why) {
     status_.NoteNotRunning(std::move(why), /*obstacle=*/false);

@@ -31,6 +31,7 @@ absl::Status StreamReader::Start(const std::stop_token& stop) {
   LogPosition earliest;
   for (const std::shared_ptr<FollowedTable>& table : tables_()) {
     ASSIGN_OR_RETURN(const LogPosition needed, table->Resume(stream_, stop));
+    if (!needed.empty()) database_.status.NoteStillStarting();
     if (!needed.empty() && (earliest.empty() || database_.log.Includes(earliest, needed)))
       earliest = needed;
   }

@@ -33,6 +33,11 @@ void StreamStatus::NoteNotRunning(std::string why, bool obstacle) {
   changed_.NotifyAll();
 }
 
+void StreamStatus::NoteStillStarting() {
+  absl::MutexLock lock(&mutex_);
+  if (worth_waiting_until_ != absl::InfinitePast()) worth_waiting_until_.reset();
+}
+
 void StreamStatus::EndRun() {
   absl::ReleasableMutexLock lock(&mutex_);
   std::stop_source end_run = end_run_;

@@ -28,6 +28,10 @@ class StreamStatus {
   // An `obstacle` lasts until someone changes the database's set-up, so nobody waits for a run.
   void NoteNotRunning(std::string why, bool obstacle);
 
+  // The attempt at a run is getting on, which with many tables takes long. Waiting is still worth
+  // it.
+  void NoteStillStarting();
+
   // Ends the present run, or the attempt at one. The next attempt follows by itself.
   void EndRun();
 
