@@ -98,11 +98,10 @@ absl::StatusOr<KeyCursor> FindCutByProbing(const KeyOrder& order, const TablePar
 }
 
 std::optional<int64_t> ExtrapolateKey(int64_t after, int64_t sampled, uint64_t rows) {
-  constexpr int64_t kMaxStep = 16;
   int64_t span = 0;
   int64_t end = 0;
   if (__builtin_sub_overflow(sampled, after, &span) || span <= 0 ||
-      span > kMaxStep * int64_t{kSampledKeys} ||
+      span > kMaxKeyStep * int64_t{kSampledKeys} ||
       __builtin_add_overflow(after, span * (rows / kSampledKeys), &end))
     return std::nullopt;
   return end;

@@ -54,9 +54,11 @@ using KeyProbe = absl::FunctionRef<absl::StatusOr<KeyCursor>(const std::string& 
 absl::StatusOr<KeyCursor> FindCutByProbing(const KeyOrder& order, const TablePart& range,
                                            uint64_t rows, KeyProbe probe);
 
-// Counting off a part's rows would add a fifth to the cost of reading them. So for integers only
-// this many are counted, and the rest is taken to be as dense.
+// Counting off a part's rows costs a server up to half as much as reading them. So for integers
+// only this many are counted, and the rest is taken to be as dense.
 inline constexpr uint64_t kSampledKeys = 1000;
+// Keys count as dense if they are no further apart than this, on average.
+inline constexpr int64_t kMaxKeyStep = 16;
 
 // Where `rows` keys beyond `after` end, given where kSampledKeys do. Nothing if they are so sparse
 // that a denser stretch could make the part far too large.

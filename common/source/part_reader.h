@@ -24,6 +24,8 @@ struct TableSurvey {
   Way way = Way::kOneRead;
   // For kPieces: where each piece but the last ends.
   std::vector<KeyCursor> cuts;
+  // For kKeyRanges: each range's rows have to be counted off before they are read.
+  bool cuts_are_costly = false;
   // More connections than this would cost more than they save, or strain the server.
   size_t max_connections = 1;
   // Whether to start over in key ranges if the read takes too long. It is false if no index serves

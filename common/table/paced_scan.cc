@@ -170,11 +170,22 @@ absl::Status ScanWithinTimeLimit(ScanConnections connections, const ScanTask& ta
   return ran_out ? SnapshotTooOld() : status;
 }
 
+// Two cores are kept busy by one connection to each side, so there a cost of dividing is pure loss.
+// Whoever allows more connections than the default has asked for it all the same.
+bool AreKeyRangesWorthIt(ScanConnections connections, const TableSurvey& survey) {
+  constexpr size_t kDefaultConnections = 4;
+  if (survey.way != TableSurvey::Way::kKeyRanges) return false;
+  if (!survey.cuts_are_costly) return true;
+  return survey.max_connections > 1 &&
+         (std::thread::hardware_concurrency() > 2 ||
+          connections.spares->max_connections() > kDefaultConnections);
+}
+
 absl::Status ScanAsSurveyed(ScanConnections connections, const ScanTask& task,
                             const TableSurvey& survey, const std::stop_token& stop) {
   const bool is_gentle = task.pace.short_snapshots || task.pace.rows_per_second > 0;
   const bool ranges_are_safe = RowsStayInKeyRanges(task.request.layout);
-  if (is_gentle || (ranges_are_safe && survey.way == TableSurvey::Way::kKeyRanges))
+  if (is_gentle || (ranges_are_safe && AreKeyRangesWorthIt(connections, survey)))
     return ScanKeyRanges(connections, task, survey.max_connections, stop);
   if (ranges_are_safe && survey.can_resort_to_key_ranges)
     return ScanWithinTimeLimit(connections, task, survey, stop);

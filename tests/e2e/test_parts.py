@@ -218,7 +218,11 @@ def test_mysql_is_read_in_key_ranges(mysql, columns, values, options):
     counters = "Connections", "Com_stmt_execute", "Handler_read_next"
     before = [mysql_count(database, each) for each in counters]
     gently = ["--short-snapshots"] if "enum" in columns else []
-    assert counts(diff(database, database, "--table=t", *gently)) == (0, MYSQL_ROWS, MYSQL_ROWS)
+    assert counts(diff(database, database, "--table=t", "--jobs=8", *gently)) == (
+        0,
+        MYSQL_ROWS,
+        MYSQL_ROWS,
+    )
     sessions, statements, rows = (
         mysql_count(database, each) - earlier for each, earlier in zip(counters, before)
     )

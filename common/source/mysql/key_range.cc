@@ -100,6 +100,17 @@ absl::StatusOr<QueryPlan> Explain(Connection& connection, const std::string& que
                    ParseCount(step["rows"]).value_or(0)};
 }
 
+// Whether FindCut() can guess the bounds, and so need not count rows off.
+absl::StatusOr<bool> HasDenseKeys(Connection& connection, const RowRequest& request,
+                                  uint64_t rows) {
+  if (!OrderOf(request.layout.table()).is_one_integer) return false;
+  ASSIGN_OR_RETURN(const auto dense, connection.Query(fmt::format(
+                                         "SELECT MAX({0}) / {1} - MIN({0}) / {1} < {2} FROM {3} t",
+                                         KeyList(request.layout.table(), Term), kMaxKeyStep, rows,
+                                         Identifier(request.table.name.name))));
+  return dense.at(0).at(0) == "1";
+}
+
 }  // namespace
 
 bool MayBeWorthDividing(const RowRequest& request, uint64_t estimated_rows) {
@@ -124,8 +135,11 @@ absl::StatusOr<TableSurvey> SurveyTable(Connection& connection, const RowRequest
       lacks_statistics ? SIZE_MAX : std::max<uint64_t>(whole.rows / kRowsPerConnection, 1);
   if (whole.walks_index) {
     // Otherwise each range that spans two values of an ENUM would read the whole table.
-    if (survey.max_connections > 1 && OrderOf(request.layout.table()).seeks_whole_bound)
-      survey.way = TableSurvey::Way::kKeyRanges;
+    if (survey.max_connections == 1 || !OrderOf(request.layout.table()).seeks_whole_bound)
+      return survey;
+    ASSIGN_OR_RETURN(const bool is_dense, HasDenseKeys(connection, request, whole.rows));
+    survey.way = TableSurvey::Way::kKeyRanges;
+    survey.cuts_are_costly = !is_dense;
     return survey;
   }
   ASSIGN_OR_RETURN(
