@@ -96,7 +96,7 @@ def shares(card: Scorecard, rows: int) -> None:
 def rows_read(database: Postgres) -> int:
     """From tables and from indexes, once Reckon's sessions have ended and so reported them."""
     sessions = "select count(*) from pg_stat_activity where application_name = 'reckon'"
-    wait_for(lambda: database.value(sessions) == 0)
+    wait_for(lambda: bool(database.value(sessions) == 0))
     return int(
         database.value(
             """select (select sum(seq_tup_read) from pg_stat_user_tables) +
