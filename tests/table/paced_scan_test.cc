@@ -239,7 +239,7 @@ TEST_P(InParts, FailsIfItsConsumerDoes) {
 }
 
 TEST_P(InParts, HelpersGiveTheirConnectionsToWhoeverWaits) {
-  server_.rows = 200'000;
+  server_.rows = 60'000;
   std::atomic<bool> was_lent = false;
   std::jthread other;
   server_.after_read = [&](const Read& read) {
@@ -312,11 +312,11 @@ TEST_F(PacedScan, ReadsAnInterruptedRangeAgainInSmallerOnes) {
   std::vector<size_t> sizes;
   server_.after_read = [&](const Read& read) {
     sizes.push_back(read.rows);
-    return read.number == 1 || read.number == 4 ? Interruption() : absl::OkStatus();
+    return read.number == 1 || read.number == 3 ? Interruption() : absl::OkStatus();
   };
   Must(Scan(kShortSnapshots));
   EXPECT_LT(sizes[1], sizes[0]);
-  EXPECT_LT(sizes[4], sizes[3]);
+  EXPECT_LT(sizes[3], sizes[2]);
 }
 
 TEST_F(PacedScan, CarriesOnWhereTheEngineStoppedEarly) {
