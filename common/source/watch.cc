@@ -59,8 +59,8 @@ absl::StatusOr<bool> Watch::Await(short events, absl::Duration patience) {
     failure_ = Cancelled();
     Cancel();
   }
+  if (!socket_.valid()) failure_.Update(Fail(Reason::kDatabaseUnavailable, "too many open files"));
   RETURN_IF_ERROR(failure_);
-  if (!socket_.valid()) return Fail(Reason::kDatabaseUnavailable, "too many files are open");
   pollfd socket{.fd = socket_.get(), .events = events};
   const int ready = poll(&socket, 1, static_cast<int>(absl::ToInt64Milliseconds(patience)));
   if (ready > 0) {
