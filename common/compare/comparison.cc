@@ -1,5 +1,7 @@
 #include "common/compare/comparison.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <set>
 
@@ -18,6 +20,8 @@ namespace reckon {
 namespace {
 
 constexpr uint64_t kSuspectsPerProgress = 100'000;
+// Confirming them takes over 100 MB.
+constexpr uint64_t kManySuspects = 100'000;
 
 constexpr absl::Duration kPollInterval = absl::Milliseconds(5);
 
@@ -192,6 +196,8 @@ class Comparison {
 
   // Visits them in key order, once.
   absl::Status VisitSuspects(SuspectVisitor visit) {
+    // The scans' threads have freed memory that large batches could otherwise not use.
+    if (suspects_.size() >= kManySuspects) malloc_trim(0);
     uint64_t taken = 0;
     return suspects_.Drain([&](const Suspect& suspect) {
       if (taken++ % kSuspectsPerProgress == 0)

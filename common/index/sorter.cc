@@ -59,6 +59,9 @@ absl::Status Sorter::EndRun() {
 
 absl::Status Sorter::Drain(Visitor visit) {
   RETURN_IF_ERROR(EndRun());
+  // Whoever takes the records may need this memory.
+  items_ = ByteWriter();
+  handles_.shrink_to_fit();
   std::vector<RunCursor> cursors;
   cursors.reserve(runs_.size());
   std::vector<RunCursor*> heap;

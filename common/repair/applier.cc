@@ -1,5 +1,7 @@
 #include "common/repair/applier.h"
 
+#include <absl/container/flat_hash_map.h>
+
 #include <map>
 #include <thread>
 
@@ -221,7 +223,7 @@ absl::StatusOr<bool> Applier::ReadBack(std::span<const RowWrite* const> writes,
                                        std::vector<PendingWrite>& rows) {
   const TablePlan& plan = writes.front()->table->plan;
   std::vector<WantedRow> wanted;
-  std::map<const Finding*, uint64_t> copies;
+  absl::flat_hash_map<const Finding*, uint64_t> copies;
   for (const RowWrite* write : writes) {
     wanted.push_back({write->finding->key, write->finding->stored_keys[kTarget]});
     copies[write->finding] = write->copies_after();

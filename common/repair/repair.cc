@@ -209,10 +209,14 @@ RunResult Repair(std::span<const TableToRepair> tables, const Target& target,
   CatalogFindings findings;
   if (options.sequences != nullptr && result.status.ok())
     findings = CatchUpSequences(target, options, stop, result);
-  result.status.Update(run.Report([&](v1::ReconcileResponse event) {
-    if (event.has_summary()) findings.Annotate(*event.mutable_summary());
-    return sink(event);
-  }));
+  const EventSink annotate = [&](const v1::ReconcileResponse& event) {
+    if (!event.has_summary()) return sink(event);
+    v1::Summary summary = event.summary();
+    findings.Annotate(summary);
+    return sink(ToEvent(std::move(summary)));
+  };
+  // The caller has to hear of the undo log, even if the rows cannot be listed.
+  result.status.Update(UnlessExhausted([&] { return run.Report(annotate); }));
   result.status.Update(findings.ReportDatabase("", sink));
   return result;
 }

@@ -96,6 +96,7 @@ void TableRepair::CompareAgain() {
     return;
   std::deque<Finding> earlier = std::exchange(work_.findings, {});
   std::vector<Suspect> suspects;
+  suspects.reserve(earlier.size());
   absl::flat_hash_map<std::string_view, Skip, BytesHash> skips;
   for (const Finding& each : earlier) {
     const uint64_t copies = each.states[each.written > 0 ? kSource : kTarget].copies;

@@ -4,6 +4,7 @@
 #include <rapidjson/stringbuffer.h>
 #include <rapidjson/writer.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -68,7 +69,16 @@ class JsonLine {
 
  private:
   void Write(std::string_view text) {
-    writer_.String(text.data(), static_cast<rapidjson::SizeType>(text.size()));
+    const auto is_plain = [](unsigned char c) {
+      return c >= ' ' && c <= '~' && c != '"' && c != '\\';
+    };
+    if (!std::ranges::all_of(text, is_plain)) {
+      writer_.String(text.data(), static_cast<rapidjson::SizeType>(text.size()));
+      return;
+    }
+    // The writer would decode and encode each character, which is most of the cost of a line.
+    writer_.RawValue("\"", 1, rapidjson::kStringType);
+    *std::ranges::copy(text, buffer_.Push(text.size() + 1)).out = '"';
   }
   void Write(absl::Time time) { Write(TimeText(time)); }
   void Write(std::nullptr_t) { writer_.Null(); }

@@ -19,17 +19,28 @@ RowConsumer RowCatcher::Start() {
   values_.Clear();
   return [this](const RowBatch& rows) {
     RowEncoder encoder(plan_.layout, plan_.hasher);
-    for (size_t i = 0; i < rows.size(); ++i) RETURN_IF_ERROR(Catch(rows[i], 1, encoder));
+    size_t likely = 0;
+    for (size_t i = 0; i < rows.size(); ++i) RETURN_IF_ERROR(Catch(rows[i], 1, encoder, likely));
     return absl::OkStatus();
   };
 }
 
 absl::Status RowCatcher::Catch(std::string_view bytes, uint64_t copies, RowEncoder& encoder) {
+  size_t likely = 0;
+  return Catch(bytes, copies, encoder, likely);
+}
+
+absl::Status RowCatcher::Catch(std::string_view bytes, uint64_t copies, RowEncoder& encoder,
+                               size_t& likely) {
   const DeliveredRow row(bytes, plan_.layout);
   const std::string_view values = row.values();
   RETURN_IF_ERROR(encoder.Encode(values));
-  const auto place = places_.find(encoder.key());
-  if (place == places_.end()) return absl::OkStatus();
+  if (likely == wanted_.size() || wanted_[likely].key != encoder.key()) {
+    const auto found = places_.find(encoder.key());
+    if (found == places_.end()) return absl::OkStatus();
+    likely = found->second;
+  }
+  const size_t place = first_places_[likely++];
   const RowVersion version = row.version();
   // In a table with no key, a row's version is the sum over its copies. Each is hashed first, since
   // different sets of small numbers often have the same sum.
@@ -42,7 +53,7 @@ absl::Status RowCatcher::Catch(std::string_view bytes, uint64_t copies, RowEncod
   const Fingerprint fingerprint = plan_.hasher.FingerprintOf(encoder.row());
   const std::string with_verbatim = is_verbatim ? std::string(values).append(row.verbatim()) : "";
   absl::MutexLock lock(&mutex_);
-  Caught& caught = caught_[place->second];
+  Caught& caught = caught_[place];
   if (caught.copies == 0) caught.spelling = spelling;
   caught.is_mixed = caught.is_mixed || caught.spelling != spelling;
   caught.version = {caught.version.version + term, version.touched};

@@ -48,6 +48,10 @@ class RowCatcher {
     Shelf::Place values;
   };
 
+  // Rows often come in the order in which they are wanted. `likely` is the place to try first, and
+  // moves on with each row that is caught.
+  absl::Status Catch(std::string_view bytes, uint64_t copies, RowEncoder& encoder, size_t& likely);
+
   const TablePlan& plan_;
   std::span<const WantedRow> wanted_;
   bool keep_values_;
