@@ -3,6 +3,7 @@
 import argparse
 
 from bench import (
+    differences,
     follow,
     follow_mysql,
     gzipped_csv,
@@ -32,6 +33,7 @@ BENCHMARKS = {
     "shares": parts.shares,
     "partitions": parts.partitions,
     "ratios": ratios.measure,
+    "every-row": differences.every_row,
     "repeat": repeat.measure,
     "ingest": ingest.measure,
     "follow": follow.measure,
@@ -40,6 +42,7 @@ BENCHMARKS = {
     "follow-mysql": follow_mysql.on_mysql,
     "follow-mariadb": follow_mysql.on_mariadb,
     "repair": repair.measure,
+    "repair-wide": repair.of_wide_rows,
 }
 
 parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)

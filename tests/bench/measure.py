@@ -7,7 +7,7 @@ import tempfile
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NoReturn
+from typing import IO, NoReturn
 
 from harness.programs import Report
 
@@ -19,15 +19,16 @@ class Run:
     report: Report
 
 
-def run(*command: object) -> Run:
-    with tempfile.TemporaryFile("w+") as output:
+def run(*command: object, output: IO[str] | None = None) -> Run:
+    """What it prints is in the report, unless it goes to `output`."""
+    with tempfile.TemporaryFile("w+") as printed:
         start = time.monotonic()
-        process = subprocess.Popen(list(map(str, command)), stdout=output)
+        process = subprocess.Popen(list(map(str, command)), stdout=output or printed)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.monotonic() - start
         process.returncode = os.waitstatus_to_exitcode(status)
-        output.seek(0)
-        return Run(seconds, usage.ru_maxrss * 1024, Report(process.returncode, output.read(), ""))
+        printed.seek(0)
+        return Run(seconds, usage.ru_maxrss * 1024, Report(process.returncode, printed.read(), ""))
 
 
 def run_together(commands: Sequence[Sequence[str]]) -> float:
