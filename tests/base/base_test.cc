@@ -1,5 +1,9 @@
 #include <atomic>
+#include <new>
+#include <stdexcept>
+#include <system_error>
 
+#include "common/base/exhaustion.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/base/workers.h"
@@ -65,6 +69,30 @@ TEST(Workers, RunEveryTask) {
   }
   Must(workers.Finish());
   EXPECT_EQ(runs, 1000);
+}
+
+TEST(Exhaustion, OnAnyThreadBecomesAFailureWithAWayOut) {
+  const absl::Status parallel = UnlessExhausted([] {
+    InParallel(8, 4, [](size_t) { throw std::bad_alloc(); });
+    return absl::OkStatus();
+  });
+  EXPECT_EQ(ReasonOf(parallel), Reason::kLimitExceeded);
+  EXPECT_THAT(MessageOf(parallel), HasSubstr("out of memory; allow the process more"));
+
+  Workers workers;
+  for (int i = 0; i < 8; ++i) {
+    workers
+        .Submit([]() -> absl::Status {
+          throw std::system_error(std::make_error_code(std::errc::resource_unavailable_try_again));
+        })
+        .IgnoreError();
+  }
+  EXPECT_THAT(MessageOf(workers.Finish()), HasSubstr("a thread cannot be started"));
+}
+
+TEST(Exhaustion, DoesNotHideOtherExceptions) {
+  const auto fault = []() -> absl::Status { throw std::out_of_range("a fault"); };
+  EXPECT_THROW(UnlessExhausted(fault).IgnoreError(), std::out_of_range);
 }
 
 TEST(Workers, ReportAFailureOfAnyTask) {

@@ -4,22 +4,23 @@
 #include <map>
 #include <set>
 
+#include "common/repair/shelved_writes.h"
 #include "tests/repair/model_table.h"
 #include "tests/support/property.h"
 
 namespace reckon::repair {
 namespace {
 
-// Two tables of (id, code, own, other), in which `code` is unique, `own` refers to a row of the
-// same table, and `other` to a row of the other one.
-enum Place { kId, kCode, kOwn, kOther };
+// Two tables of (id, code, own, other, note), in which `code` is unique, `own` refers to a row of
+// the same table, and `other` to a row of the other one.
+enum Place { kId, kCode, kOwn, kOther, kNote };
 using Contents = std::array<std::map<int64_t, Numbers>, 2>;
 
 class Schemas {
  public:
   explicit Schemas(bool code_is_nullable) {
     for (const char* name : {"a", "b"})
-      tables_.push_back(TableOfNumbers(name, {"id", "code", "own", "other"}));
+      tables_.push_back(TableOfNumbers(name, {"id", "code", "own", "other", "note"}));
     for (const size_t i : {0, 1}) {
       tables_[i].writable.unique.insert({kCode});
       tables_[i].writable.columns[kCode].nullable = code_is_nullable;
@@ -94,7 +95,9 @@ Contents DrawContents(std::mt19937_64& random, int64_t ids, bool with_references
     return with_references && contents[table].contains(id) ? std::optional(id) : std::nullopt;
   };
   for (const size_t i : {0, 1}) {
-    for (auto& [id, row] : contents[i]) row = {id, row[kCode], draw_parent(i), draw_parent(1 - i)};
+    for (auto& [id, row] : contents[i])
+      row = {id, row[kCode], draw_parent(i), draw_parent(1 - i),
+             static_cast<int64_t>(random() % 2)};
   }
   return contents;
 }
@@ -127,11 +130,34 @@ RC_GTEST_PROP(OrderWrites, BreaksNoConstraintAtAnyStep,
   RC_ASSERT(schemas.WritesBetween(target, source).empty());
 }
 
+RC_GTEST_PROP(ShelvedWrites, ComeBackWholeAndInOrder, (uint64_t seed, bool code_is_nullable)) {
+  const int64_t ids = *rc::gen::inRange(1, 9);
+  std::mt19937_64 random(seed);
+  const Schemas schemas(code_is_nullable);
+  Contents target = DrawContents(random, ids, /*with_references=*/true);
+  const Contents source = DrawContents(random, ids, /*with_references=*/true);
+  PagePool pool(/*memory_bytes=*/1 << 20, "");
+  Shelf shelf(pool, /*own_bytes=*/random() % 100);
+  Finding finding;
+  std::vector<RowWrite> writes;
+  for (RowWrite& write : schemas.WritesBetween(target, source)) {
+    write.finding = &finding;
+    Must(AddShelved(write, shelf, writes));
+    for (const std::string& row : {writes.back().before, writes.back().after})
+      RC_ASSERT(row.empty() || !IsNumber(SplitValues(row)[kNote].tag));
+  }
+
+  WholeGroups whole;
+  for (const WriteGroup& group : OrderWrites(writes)) Must(whole.Add(group));
+  for (const WriteGroup* group : whole.list()) RC_ASSERT(schemas.Run({group, 1}, target) == "");
+  RC_ASSERT(target == source);
+}
+
 // Rows of the first table that have these codes, and refer to nothing.
 Contents WithCodes(const std::vector<int64_t>& codes) {
   Contents contents;
   for (int64_t id = 0; const int64_t code : codes) {
-    contents[0][id] = {id, code, {}, {}};
+    contents[0][id] = {id, code, {}, {}, {}};
     ++id;
   }
   return contents;
