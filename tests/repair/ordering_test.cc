@@ -143,8 +143,9 @@ RC_GTEST_PROP(ShelvedWrites, ComeBackWholeAndInOrder, (uint64_t seed, bool code_
   for (RowWrite& write : schemas.WritesBetween(target, source)) {
     write.finding = &finding;
     Must(AddShelved(write, shelf, writes));
-    for (const std::string& row : {writes.back().before, writes.back().after})
-      RC_ASSERT(row.empty() || !IsNumber(SplitValues(row)[kNote].tag));
+    for (const std::string& row : {writes.back().before, writes.back().after}) {
+      if (!row.empty()) RC_ASSERT(!IsNumber(SplitValues(row)[kNote].tag));
+    }
   }
 
   WholeGroups whole;
