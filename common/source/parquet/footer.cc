@@ -152,7 +152,8 @@ void MakePlain(Leaf::Sort sort, Record& element) {
 // Reads the flattened tree of columns, and writes it again with plain types.
 std::optional<std::vector<FooterColumn>> ReadSchema(std::string_view list, ByteWriter& plain) {
   ByteReader in(list);
-  const uint64_t count = ReadListHeader(in).first;
+  const auto [count, item] = ReadListHeader(in);
+  if (item != kStruct) return std::nullopt;
   plain.Raw(list.substr(0, list.size() - in.rest().size()));
   std::vector<FooterColumn> columns;
   // How many more elements belong to the latest column.
@@ -181,7 +182,8 @@ absl::StatusOr<Footer> Footer::Parse(std::string_view bytes) {
   ByteReader in(bytes);
   Record file;
   ByteWriter schema;
-  auto columns = file.Read(in) ? ReadSchema(file.Get(kSchema).bytes, schema) : std::nullopt;
+  const bool has_schema = file.Read(in) && file.Get(kSchema).wire == kList;
+  auto columns = has_schema ? ReadSchema(file.Get(kSchema).bytes, schema) : std::nullopt;
   if (!columns || columns->empty()) return Fail(Reason::kBadInput, "its Parquet footer is damaged");
   file.Set(kSchema, {kList, schema.view()});
   ByteWriter plain;

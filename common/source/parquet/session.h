@@ -42,7 +42,7 @@ class Session {
   explicit Session(const Library& library)
       : library_(library), database_(library.close), connection_(library.disconnect) {}
 
-  // The next query ends this one's rows.
+  // The next query ends the rows of this one.
   absl::StatusOr<std::unique_ptr<Rows>> Query(const std::string& sql);
 
  private:
