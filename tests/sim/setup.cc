@@ -53,6 +53,13 @@ Setup Setup::Draw(Dice& dice, Breach breach) {
   s.strong = dice.OneIn(50);
   s.repairs = !s.keyless && !aligns && !s.is_dead && s.can_await_writes() && dice.OneIn(2);
   s.quiet_batch_rows = dice.Pick({1, 2, 5, 100});
+  // Sides that seem quiet, at least at first, and differ in most rows.
+  if (s.replication == kUnseen && s.rows < 100 && dice.OneIn(3)) {
+    s.settles = s.has_heartbeat = s.repairs = false;
+    s.hot_rows = dice.Below(2);
+    s.damaged_rows = s.rows;
+    s.quiet_batch_rows = dice.Pick({1, 2, 5});
+  }
   return s;
 }
 
