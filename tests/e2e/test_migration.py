@@ -223,6 +223,31 @@ pool_mode = transaction\ndefault_pool_size = 1\n"""
     assert (report.status, report.rows) == (1, [("missing", "1"), ("missing", "2")]), report.stderr
     shown = subprocess.run(["psql", "-XAtc", "show row_security", urls[0]], capture_output=True)
     assert shown.stdout == b"on\n"
+    prepared = "select count(*) from pg_prepared_statements"
+    assert (
+        subprocess.run(["psql", "-XAtc", prepared, urls[0]], capture_output=True).stdout == b"0\n"
+    )
+
+
+def test_catalog_queries_are_prepared_for_as_long_as_the_session_keeps_them(own_server):
+    """The view does to the session what a pooler would that passes for the server."""
+    server = own_server("log_statement = all")
+    source, target = server.create(), server.create()
+    for database in source, target:
+        database.run(
+            tables(*"abcdefxyz")
+            + """create function forget() returns int language plpgsql
+                as $$begin execute 'deallocate all'; return 1; end$$;
+            create view m as select forget() as id"""
+        )
+    target.run("delete from y where id = 2; alter table f add w int")
+    named = (f"--table={name}" for name in "abcdefmxyz")
+    report = diff(source, target, "--jobs=1", "--settle=0s", *named)
+    expected = dict.fromkeys("abcdemxz", "same") | {"f": "incomplete", "y": "different"}
+    assert verdicts(report) == expected, report.stderr
+    log = (server.home / "log").read_text()
+    assert "execute reckon_" in log
+    assert 1 <= len(re.findall('prepared statement "reckon_.*" does not exist', log)) <= 2
 
 
 def run_recipe(heading, folder, **variables):

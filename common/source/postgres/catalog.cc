@@ -132,7 +132,7 @@ absl::StatusOr<std::vector<TableName>> ListTables(Connection& connection) {
 absl::StatusOr<Table> DescribeTable(Connection& connection, const TableView& view) {
   if (view.is_query()) return DescribeQuery(connection, view);
   const TableName& name = view.name;
-  ASSIGN_OR_RETURN(const Result facts, connection.Query(kFactsQuery, {name.sql()}));
+  ASSIGN_OR_RETURN(const Result facts, connection.QueryOften(kFactsQuery, {name.sql()}));
   if (facts.rows() == 0)
     return Fail(Reason::kTableMissing, "there is no table {}", Quoted(name.label()));
   if (facts.Flag(0, 4)) {
@@ -166,7 +166,7 @@ absl::StatusOr<Table> DescribeTable(Connection& connection, const TableView& vie
 absl::StatusOr<std::vector<Sequence>> ListSequences(Connection& connection, const TableName& name) {
   std::vector<Sequence> sequences;
   if (name.name.empty()) return sequences;
-  ASSIGN_OR_RETURN(const Result rows, connection.Query(kSequencesQuery, {name.sql()}));
+  ASSIGN_OR_RETURN(const Result rows, connection.QueryOften(kSequencesQuery, {name.sql()}));
   for (int row = 0; row < rows.rows(); ++row) {
     const bool descends = rows.At(row, 2).starts_with('-');
     sequences.push_back(
@@ -196,7 +196,8 @@ absl::StatusOr<std::vector<LaggingSequence>> FindLaggingSequences(Connection& co
 
 absl::StatusOr<std::vector<Obstacle>> CheckAccess(Connection& connection, const TableName& name) {
   if (name.name.empty()) return std::vector<Obstacle>();
-  ASSIGN_OR_RETURN(const Result access, connection.Query(kAccessQuery, {name.schema, name.name}));
+  ASSIGN_OR_RETURN(const Result access,
+                   connection.QueryOften(kAccessQuery, {name.schema, name.name}));
   if (access.rows() == 0)
     return Fail(Reason::kTableMissing, "there is no table {}", Quoted(name.label()));
   const std::string role = access.Text(0, 0);

@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "common/base/bytes.h"
 #include "common/base/units.h"
@@ -16,6 +17,10 @@ namespace reckon::postgres {
 namespace {
 
 constexpr const char* kSqlStatePayload = "reckon.sqlstate";
+
+// Set once a prepared statement has vanished or was there already. That is the work of a pooler
+// that passes for the server, and it would do the same to the next connection.
+std::atomic<bool> statements_go_astray = false;
 
 Reason ReasonFor(std::string_view sql_state) {
   if (sql_state == "42501") return Reason::kAccessDenied;
@@ -39,6 +44,12 @@ absl::Status FailureOf(const Result& result) {
            OneLine(primary != nullptr ? primary : PQresultErrorMessage(result.get())));
   failure.SetPayload(kSqlStatePayload, absl::Cord(state));
   return failure;
+}
+
+std::vector<const char*> PointersTo(const Connection::Parameters& parameters) {
+  std::vector<const char*> values(parameters.size());
+  std::ranges::transform(parameters, values.begin(), &std::string::c_str);
+  return values;
 }
 
 }  // namespace
@@ -115,6 +126,7 @@ absl::Status Connection::Introduce(const std::string& whole_url) {
   const absl::StatusOr<Result> own = Query(kIdentityQuery);
   if (!own.ok())
     return ReasonOf(own.status()) == Reason::kDatabaseUnavailable ? own.status() : DiscardResults();
+  is_direct_ = own->Text(0, 0) == std::to_string(PQbackendPID(get()));
   watch_->set_control(ControlOf(whole_url, get(), {own->Text(0, 1), own->Text(0, 2)}));
   return absl::OkStatus();
 }
@@ -129,6 +141,37 @@ absl::StatusOr<Result> Connection::Query(const std::string& sql, const Parameter
   return LastResult();
 }
 
+absl::StatusOr<Result> Connection::QueryOften(const char* sql, const Parameters& parameters) {
+  constexpr int kUsesUnprepared = 4;
+  if (!is_direct_ || statements_go_astray) return Query(sql, parameters);
+  int& uses = uses_[sql];
+  if (uses < kUsesUnprepared) {
+    ++uses;
+    return Query(sql, parameters);
+  }
+  // Whoever's session this turns out to be, the name cannot stand for another query.
+  const std::string name = fmt::format("reckon_{:x}", std::hash<std::string_view>()(sql));
+  const auto run = [&]() -> absl::StatusOr<Result> {
+    if (uses == kUsesUnprepared) {
+      watch_->NoteBusy();
+      if (PQsendPrepare(get(), name.c_str(), sql, 0, nullptr) != 1) return ConnectionLost();
+      RETURN_IF_ERROR(LastResult().status());
+      ++uses;
+    }
+    watch_->NoteBusy();
+    const std::vector<const char*> values = PointersTo(parameters);
+    if (PQsendQueryPrepared(get(), name.c_str(), static_cast<int>(values.size()), values.data(),
+                            nullptr, nullptr, 0) != 1)
+      return ConnectionLost();
+    return LastResult();
+  };
+  absl::StatusOr<Result> result = run();
+  const std::string state = SqlStateOf(result.status());
+  if (state != "26000" && state != "42P05") return result;
+  statements_go_astray = true;
+  return MakeFailure(Reason::kScanInterrupted, MessageOf(result.status()));
+}
+
 absl::StatusOr<const Result*> Connection::Recall(const char* sql, const std::string& parameter,
                                                  std::string_view stamp) {
   constexpr size_t kMaxRecalled = 2000;
@@ -136,7 +179,7 @@ absl::StatusOr<const Result*> Connection::Recall(const char* sql, const std::str
     std::erase_if(recalled_, [&](const auto& known) { return known.first.first == sql; });
   auto& [known_stamp, result] = recalled_[{sql, parameter}];
   if (result.get() == nullptr || known_stamp != stamp) {
-    ASSIGN_OR_RETURN(result, Query(sql, {parameter}));
+    ASSIGN_OR_RETURN(result, QueryOften(sql, {parameter}));
     known_stamp = stamp;
   }
   return &result;
@@ -254,8 +297,7 @@ std::string Connection::Literal(std::string_view text) const {
 
 absl::Status Connection::Send(const std::string& sql, const Parameters& parameters, bool binary) {
   watch_->NoteBusy();
-  std::vector<const char*> values(parameters.size());
-  std::ranges::transform(parameters, values.begin(), &std::string::c_str);
+  const std::vector<const char*> values = PointersTo(parameters);
   const int sent =
       parameters.empty() && !binary
           ? PQsendQuery(get(), sql.c_str())

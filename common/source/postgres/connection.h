@@ -84,6 +84,10 @@ class Connection {
   // Returns the last result, as text. Without parameters, `sql` may be several statements.
   absl::StatusOr<Result> Query(const std::string& sql, const Parameters& parameters = {});
 
+  // The same, for a constant query of the catalog that is asked about one table after another.
+  // Planning takes most of its time, so it is prepared once it repeats, except behind a pooler.
+  absl::StatusOr<Result> QueryOften(const char* sql, const Parameters& parameters);
+
   // The same, for a query whose result stays as it is for as long as `stamp` does. The result lasts
   // until the next such call with this query.
   absl::StatusOr<const Result*> Recall(const char* sql, const std::string& parameter,
@@ -126,6 +130,10 @@ class Connection {
   Handle connection_;
   std::unique_ptr<Watch> watch_;
   std::stop_token stop_;
+  // Whether the server's session is the one that was announced, as it is without a pooler.
+  bool is_direct_ = false;
+  // How often each query has been asked, until it was prepared.
+  std::map<const char*, int> uses_;
   // By query and parameter: a stamp and a result.
   std::map<std::pair<const char*, std::string>, std::pair<std::string, Result>> recalled_;
 };
