@@ -10,6 +10,29 @@
 #include "common/source/table_index.h"
 
 namespace reckon {
+namespace {
+
+// Names and patterns, of which only the patterns are tried one by one.
+class Patterns {
+ public:
+  explicit Patterns(std::span<const std::string> all) {
+    for (const std::string& each : all) (IsPattern(each) ? patterns_ : names_).insert(each);
+  }
+
+  bool Fit(const TableName& table) const { return Fit(table.label()) || Fit(table.qualified()); }
+
+ private:
+  bool Fit(const std::string& name) const {
+    return names_.contains(name) || std::ranges::any_of(patterns_, [&](const std::string& pattern) {
+             return fnmatch(pattern.c_str(), name.c_str(), FNM_NOESCAPE) == 0;
+           });
+  }
+
+  std::set<std::string> names_;
+  std::set<std::string> patterns_;
+};
+
+}  // namespace
 
 std::string TableName::sql() const { return SqlIdentifier(schema) + "." + SqlIdentifier(name); }
 
@@ -45,16 +68,13 @@ std::vector<TableName> SelectTables(std::span<const TableName> tables,
     if (const absl::StatusOr<TableName> table = index.Find(name); table.ok())
       named_by_label[table->label()].push_back(*table);
   }
+  const Patterns wanted(included);
+  const Patterns unwanted(excluded);
   std::vector<TableName> selected;
   std::ranges::copy_if(tables, std::back_inserter(selected), [&](const TableName& table) {
-    const auto fits = [&](const std::string& pattern) {
-      return fnmatch(pattern.c_str(), table.label().c_str(), FNM_NOESCAPE) == 0 ||
-             fnmatch(pattern.c_str(), table.qualified().c_str(), FNM_NOESCAPE) == 0;
-    };
     const auto named = named_by_label.find(table.label());
     return (named != named_by_label.end() && std::ranges::count(named->second, table) > 0) ||
-           (table.is_user_table && std::ranges::any_of(included, fits) &&
-            std::ranges::none_of(excluded, fits));
+           (table.is_user_table && wanted.Fit(table) && !unwanted.Fit(table));
   });
   return selected;
 }

@@ -1,5 +1,7 @@
 #include "common/table/dataset_tables.h"
 
+#include <absl/strings/match.h>
+
 #include <algorithm>
 
 #include "common/base/text.h"
@@ -12,6 +14,12 @@ using Tables = std::vector<TableName>;
 // An entry of `per_table` is matched against the label alone, and not the qualified name, because
 // the node that runs a job knows only the labels of its peers' tables.
 bool Covers(const std::string& name_or_pattern, const std::string& label) {
+  // There may be thousands of entries for each of thousands of tables, and most are plain names.
+  const auto is_ascii = [](const std::string& text) {
+    return std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
+  };
+  if (is_ascii(name_or_pattern) && is_ascii(label) && !IsPattern(name_or_pattern))
+    return absl::EqualsIgnoreCase(name_or_pattern, label);
   return !SelectTables(Tables{{.alias = label}}, {&name_or_pattern, 1}, {}).empty();
 }
 
@@ -56,16 +64,18 @@ absl::Status CheckColumnsAmong(const DatasetTables& dataset, const TableSpec& sp
 
 absl::Status CheckEntries(const DatasetTables& dataset, const Tables& members, Database& database,
                           const std::stop_token& stop) {
+  std::vector<std::pair<std::string, const TableName*>> labelled;
+  for (const TableName& table : members) labelled.emplace_back(table.label(), &table);
   std::map<std::string, std::string> entries_by_label;
   for (const auto& [entry, spec] : dataset.per_table) {
     Tables covered;
-    for (const TableName& table : members) {
-      if (!Covers(entry, table.label())) continue;
-      covered.push_back(table);
-      const auto [other, is_first] = entries_by_label.emplace(table.label(), entry);
+    for (const auto& [label, table] : labelled) {
+      if (!Covers(entry, label)) continue;
+      covered.push_back(*table);
+      const auto [other, is_first] = entries_by_label.emplace(label, entry);
       if (!is_first) {
         return Fail(Reason::kBadInput, "in `per_table`, both {} and {} cover {}",
-                    Quoted(other->second), Quoted(entry), Quoted(table.label()));
+                    Quoted(other->second), Quoted(entry), Quoted(label));
       }
     }
     if (covered.empty()) {
@@ -83,6 +93,7 @@ absl::Status CheckEntries(const DatasetTables& dataset, const Tables& members, D
 }  // namespace
 
 const TableSpec& DatasetTables::SpecFor(const std::string& label) const {
+  if (const auto named = per_table.find(label); named != per_table.end()) return named->second;
   for (const auto& [entry, own] : per_table) {
     if (Covers(entry, label)) return own;
   }

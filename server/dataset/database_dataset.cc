@@ -107,7 +107,9 @@ absl::StatusOr<v1::Position> DatabaseDataset::ReadPosition(const std::string& ta
                                                            const std::stop_token& stop) {
   ASSIGN_OR_RETURN(const auto database, database_.Borrow(stop));
   const std::string& label = table.empty() ? config_.table : table;
-  const MembersPtr members = MembersWith(label, *database, stop).value_or(nullptr);
+  // A wait for the dataset as a whole names no table, and no listing would have that one.
+  const MembersPtr members =
+      label.empty() ? nullptr : MembersWith(label, *database, stop).value_or(nullptr);
   return database->ReadPosition(members ? members->Find(label).value_or(TableView()) : TableView(),
                                 stop);
 }

@@ -252,7 +252,7 @@ def test_a_dataset_has_settings_for_single_tables(sqlite, daemons):
     source, target = sqlite(script.format("")), sqlite(script.format(" "))
     settings = """tables = "*"
         per_table."log_*".exclude = ["v"]
-        per_table.orders = { trim_spaces = true, min_rows = 2 }
+        per_table.ORDERS = { trim_spaces = true, min_rows = 2 }
         per_table.totals.query = "select count(*) as n from totals"
         """
     primary, _ = daemons(source, target, settings)
