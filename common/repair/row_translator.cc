@@ -4,6 +4,7 @@
 #include "common/repair/column_model.h"
 #include "common/repair/stored_form.h"
 #include "common/row/respelling.h"
+#include "common/source/blank_cell.h"
 
 namespace reckon::repair {
 namespace {
@@ -12,6 +13,11 @@ namespace {
 std::string WrittenBack(const Layout& layout, size_t place, Value value, Value like = {}) {
   ByteWriter out;
   return layout.WriteBack(place, value, like, out) ? std::string(out.view()) : "";
+}
+
+bool IsBlank(Value value) {
+  return value.tag == Tag::kNull ||
+         ((value.tag == Tag::kText || value.tag == Tag::kBytes) && value.payload.empty());
 }
 
 }  // namespace
@@ -38,10 +44,15 @@ absl::StatusOr<std::string> RowTranslator::Translate(std::string_view source_row
     RETURN_IF_ERROR(source_.ConvertValue(place, source[place], wanted));
     if (!target.empty()) RETURN_IF_ERROR(layout.ConvertValue(place, target[place], held));
     if (wanted.view() == held.view()) continue;
+    Value verbatim = source[width + place];
+    if (verbatim.tag == kBlank) {
+      RETURN_IF_ERROR(CheckBlank(place, verbatim, held.view()));
+      verbatim = source[place];
+    }
     RETURN_IF_ERROR(source_.CheckCertain(place, source[place],
                                          target.empty() ? Value() : FirstValue(held.view())));
     ASSIGN_OR_RETURN(translated[place],
-                     TranslateValue(place, source[place], source[width + place], wanted.view(),
+                     TranslateValue(place, source[place], verbatim, wanted.view(),
                                     Exemplar(place, target.empty() ? Value() : target[place])));
     const size_t column = layout.read_order()[place];
     after[column] = FirstValue(translated[place]);
@@ -49,6 +60,19 @@ absl::StatusOr<std::string> RowTranslator::Translate(std::string_view source_row
   }
   if (!writes) return Fail(Reason::kIncompatible, "only generated columns differ");
   return JoinValues(after);
+}
+
+absl::Status RowTranslator::CheckBlank(size_t place, Value doubt, std::string_view held) const {
+  // A new row may be one that the target has under the other reading, if the cell identifies it.
+  const bool identifies = source_.key_width() == 0 || place < source_.key_width();
+  const bool may_be_right = held.empty() ? identifies : IsBlank(FirstValue(held));
+  if (source_.rules().empty_as_null || (doubt == kLikelyBlank && !may_be_right))
+    return absl::OkStatus();
+  return Fail(Reason::kAmbiguousValue,
+              "an empty cell of column {} may be NULL or empty text, since the file does not show "
+              "that it tells them apart; give --null '' if it is NULL, --null '\\N' if it is text "
+              "(null in a config), or --empty-as-null to count the two as equal",
+              Quoted(source_.table().columns[source_.read_order()[place]].name));
 }
 
 Value RowTranslator::Exemplar(size_t place, Value present) const {

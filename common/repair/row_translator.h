@@ -12,11 +12,15 @@ class RowTranslator {
 
   // Each argument is a stored row followed by its verbatim values. `target_row` is empty if the
   // target lacks the row. Returns the verbatim row that the target should have: only the columns
-  // that differ are changed. Fails, and names the column, if one cannot hold the source's value.
+  // that differ are changed. Fails, and names the column, if one cannot hold the source's value,
+  // or with kAmbiguousValue if a write would rest on a guess.
   absl::StatusOr<std::string> Translate(std::string_view source_row,
                                         std::string_view target_row) const;
 
  private:
+  // Fails unless a file's empty cell, with this doubt, may be written over the canonical value
+  // `held`. That is empty for a new row.
+  absl::Status CheckBlank(size_t place, Value doubt, std::string_view held) const;
   // A value that shows how the target's column spells its values, or NULL if none is known. The
   // best one is `present`, which is about to be replaced.
   Value Exemplar(size_t place, Value present) const;

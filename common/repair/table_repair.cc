@@ -272,8 +272,8 @@ absl::Status TableRepair::PlanRead(std::span<Finding* const> findings, WritePlan
   for (size_t i = 0; i < findings.size(); ++i) {
     ASSIGN_OR_RETURN(const VerbatimRow source, rows[kSource].At(i));
     ASSIGN_OR_RETURN(const VerbatimRow target, rows[kTarget].At(i));
-    if (std::optional<RowWrite> write = planner.Plan(*findings[i], source, target))
-      RETURN_IF_ERROR(AddWrite(*std::move(write), target, writes));
+    ASSIGN_OR_RETURN(std::optional<RowWrite> write, planner.Plan(*findings[i], source, target));
+    if (write) RETURN_IF_ERROR(AddWrite(*std::move(write), target, writes));
   }
   return absl::OkStatus();
 }

@@ -4,8 +4,9 @@
 
 namespace reckon::repair {
 
-std::optional<RowWrite> WritePlanner::Plan(Finding& finding, const VerbatimRow& source,
-                                           const VerbatimRow& target) {
+absl::StatusOr<std::optional<RowWrite>> WritePlanner::Plan(Finding& finding,
+                                                           const VerbatimRow& source,
+                                                           const VerbatimRow& target) {
   const auto skip = [&](Skip::Why why, std::string message) {
     finding.skip = {why, std::move(message)};
     return std::nullopt;
@@ -30,6 +31,7 @@ std::optional<RowWrite> WritePlanner::Plan(Finding& finding, const VerbatimRow& 
   absl::StatusOr<std::string> after =
       is_placeholder ? PlaceholderRow(source_, target_, *finding.blocking, placeholders_++)
                      : translator_.Translate(source.values, inserts ? "" : target.values);
+  if (!after.ok() && ReasonOf(after.status()) == Reason::kAmbiguousValue) return after.status();
   if (!after.ok()) return skip(Skip::Why::kInexact, MessageOf(after.status()));
   write.after = *std::move(after);
   return write;

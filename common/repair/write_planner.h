@@ -17,9 +17,9 @@ class WritePlanner {
         translator_(source, target) {}
 
   // Takes both sides' rows as they have just been read. Returns the finding's first write, or else
-  // nothing, having noted in the finding why it is skipped.
-  std::optional<RowWrite> Plan(Finding& finding, const VerbatimRow& source,
-                               const VerbatimRow& target);
+  // nothing, having noted in the finding why it is skipped. Fails if the source has two readings.
+  absl::StatusOr<std::optional<RowWrite>> Plan(Finding& finding, const VerbatimRow& source,
+                                               const VerbatimRow& target);
 
  private:
   const Layout& source_;

@@ -28,7 +28,9 @@ std::optional<Decimal> NumberIn(Value value) {
 }
 
 // DuckDB prints the bytes that are printable ASCII as they are, and each other one as \xNN.
+// Other programs print all of them as they are.
 std::optional<std::string> UnescapeBytes(std::string_view text) {
+  if (text.find("\\x") == std::string_view::npos) return std::string(text);
   std::string bytes;
   while (!text.empty()) {
     if (text.front() != '\\') {

@@ -163,7 +163,12 @@ bool Unchanged(Value value, Value /*like*/, const Converting& /*where*/, ByteWri
   return true;
 }
 
-bool Utf8ToBytes(Value value, const Converting& /*where*/, ByteWriter& out) {
+bool Utf8ToBytes(Value value, const Converting& where, ByteWriter& out) {
+  // A file has only the digits of a number that SQLite keeps among blobs.
+  if (const auto number = where.column.imports_as ? DecimalOf(value) : std::nullopt) {
+    WriteValue({Tag::kBytes, PlainText(*number)}, out);
+    return true;
+  }
   if (value.tag != Tag::kText && value.tag != Tag::kBytes) return false;
   WriteValue({Tag::kBytes, value.payload}, out);
   return true;

@@ -3,10 +3,16 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
 
+#include <array>
+#include <utility>
+
 #include "common/base/text.h"
 
 namespace reckon {
 namespace {
+
+constexpr auto kEscapeNames = std::to_array<std::pair<Escape, std::string_view>>(
+    {{Escape::kBackslash, "backslash"}, {Escape::kQuote, "quote"}, {kNoEscape, "none"}});
 
 bool NamesAColumn(const Rules& rules) {
   return !rules.renames.empty() || !rules.exclude.empty() || !rules.types.empty();
@@ -15,9 +21,10 @@ bool NamesAColumn(const Rules& rules) {
 }  // namespace
 
 absl::StatusOr<Escape> ParseEscape(std::string_view text) {
-  if (text == "backslash") return Escape::kBackslash;
-  if (text == "quote") return Escape::kQuote;
-  return Fail(Reason::kBadInput, "it must be backslash or quote");
+  for (const auto& [escape, name] : kEscapeNames) {
+    if (text == name) return escape;
+  }
+  return Fail(Reason::kBadInput, "it must be backslash, quote or none");
 }
 
 absl::StatusOr<char> ParseDelimiter(std::string_view text) {
@@ -30,8 +37,9 @@ absl::StatusOr<char> ParseDelimiter(std::string_view text) {
 
 std::vector<std::string> DialectSettings(const ReadOptions& reading) {
   std::vector<std::string> settings;
-  if (reading.escape != Escape::kUnknown)
-    settings.emplace_back(reading.escape == Escape::kQuote ? "escape=quote" : "escape=backslash");
+  for (const auto& [escape, name] : kEscapeNames) {
+    if (reading.escape == escape) settings.push_back(fmt::format("escape={}", name));
+  }
   if (reading.delimiter != 0) settings.push_back(fmt::format("delimiter={}", reading.delimiter));
   for (const std::string& column : reading.columns) settings.push_back("column=" + column);
   return settings;

@@ -109,17 +109,19 @@ constexpr auto kOptions = std::to_array<TableOption>({
      [](Setting s) { return Assign(s.reading.encoding, s.value.text); }, "NAME",
      "Of a file with no byte-order mark. Default: UTF-8"},
     {"null", kText, kReading, kEachSide,
-     [](Setting s) { return Assign(s.reading.null_text, s.value.text); }, "TEXT",
-     "How a file spells NULL. Default: an empty cell"},
+     [](Setting s) {
+       return Assign(s.reading.null_text, s.value.text.empty() ? kEmptyCell : s.value.text);
+     },
+     "TEXT", "How a file spells NULL. Default: an empty cell"},
     {"columns", kList, kReading, kEachSide,
      [](Setting s) { return Assign(s.reading.columns, s.value.list); }, "A,B,C",
      "The columns of a file that has no header"},
     {"delimiter", kText, kReading, kEachSide,
      [](Setting s) { return Assign(s.reading.delimiter, ParseDelimiter(s.value.text)); }, "C",
-     "Of a file. Default: comma, semicolon or tab"},
+     "Of a file. Default: comma, semicolon, tab or pipe"},
     {"escape", kText, kReading, kEachSide,
      [](Setting s) { return Assign(s.reading.escape, ParseEscape(s.value.text)); },
-     "backslash|quote", "A file is escaped as by COPY and mysql, or quoted as CSV is"},
+     "backslash|quote|none", "A file is escaped as by COPY and mysql, quoted as CSV is, or neither"},
 
     // The verdict.
     {"min_rows", kNumber, kRunning, kPushedToo,

@@ -102,23 +102,44 @@ def test_sqlite3(sqlite, csv):
     # Its shell cuts a blob off at the first zero byte.
     query = "select id, note, amount, seen, iif(data is null, null, '\\x' || hex(data)) data from t"
     file = csv(output_of("sqlite3", "-csv", "-header", table.path, query))
-    check_export(file, table, "--type=data=bytes")
+    check_export(file, table)
     listed = csv(output_of("sqlite3", table.path, query))
-    report = apply(listed, table, "--columns", COLUMNS)
-    assert report.status == 2 and "-csv" in report.summary["message"]
+    assert "--escape none" in apply(listed, table, "--columns", COLUMNS).refused("bad_input")
+    assert "-csv" in apply(listed, table, "--columns", COLUMNS, "--escape=none").refused(
+        "bad_input"
+    )
+    table.run("update t set note = 'one' || char(13) || 'line' where id in (3, 5)")
+    listed = csv(output_of("sqlite3", "-nullvalue", "NA", table.path, query))
+    check_export(listed, table, "--columns", COLUMNS, "--escape=none", "--null=NA")
+
+
+def test_an_sqlite_blob_is_read_in_each_spelling(sqlite, csv):
+    table = sqlite(
+        """create table t(id int primary key, v blob); insert into t values
+        (1, x'00ff'), (2, x'00ff'), (3, x'6100ff'), (4, x'616263'), (5, 'Zoë'), (6, 7), (7, x'01')"""
+    )
+    cells = r"\x00ff", r"\x00FF", r"a\x00\xFF", "abc", "Zoë", "7", r"\x02", r"\x03"
+    file = csv("id,v\n" + "".join(f"{i + 1},{cell}\n" for i, cell in enumerate(cells)))
+    before = table.query("select v from t where id < 7")
+    assert diff(file, table).rows == [("changed", "7"), ("missing", "8")]
+    assert apply(file, table).status == 0
+    assert table.query("select v from t") == [*before, (b"\2",), (b"\3",)]
 
 
 def test_the_plain_output_of_sqlite3(sqlite, csv):
     table = sqlite("create table t(id int primary key, v); insert into t values (1,'a,b'),(2,null)")
 
     def listed():
-        return diff(
-            csv(output_of("sqlite3", table.path, "select * from t")), table, "--columns=id,v"
-        )
+        return csv(output_of("sqlite3", table.path, "select * from t")), table, "--columns=id,v"
 
-    assert listed().status == 0
+    files = listed()
+    assert diff(*files).status == 0
+    table.run("update t set v = 'wrong' where id = 1")
+    assert apply(*files).status == 0
     table.run("""insert into t values (3, '"hi"')""")
-    assert "sqlite3 -csv" in listed().refused("ambiguous_value")
+    assert "--escape none" in diff(*listed()).refused("ambiguous_value")
+    table.run(r"""insert into t values (4, '"open'), (5, 'C:\temp'), (6, '\N'), (7, 'a\')""")
+    assert diff(*listed(), "--escape=none").status == 0
 
 
 @pytest.mark.duckdb
@@ -151,6 +172,44 @@ def test_a_spreadsheet(on_postgres, csv, tmp_path):
     output_of("ssconvert", given, tmp_path / "book.xlsx")
     output_of("ssconvert", tmp_path / "book.xlsx", tmp_path / "saved.csv")
     check_export(tmp_path / "saved.csv", on_postgres, "--null=NA")
+
+
+@pytest.mark.parametrize(
+    "content, held, options",
+    [
+        ("id,v\n1,\n", "", []),
+        ("id\tv\n1\t\n", "", ["--escape=quote"]),
+        ('"id","v"\n"1",""\n', None, []),
+        # From pandas and sqlite3, an empty cell replaces no value at all.
+        (",id,v\n0,1,\n", "old", []),
+        ("id|v\n1|\n", "old", []),
+    ],
+)
+def test_a_repair_does_not_guess_what_an_empty_cell_is(sqlite, csv, content, held, options):
+    file, table = csv(content), sqlite("create table t(id int primary key, v text)")
+    with table.connect() as connection:
+        connection.execute("insert into t values (1, ?)", [held])
+    message = apply(file, table, *options).refused("ambiguous_value")
+    assert '"v"' in message and "--null ''" in message and "--empty-as-null" in message
+    assert table.value("select v from t") == held
+    assert apply(file, table, *options, "--empty-as-null").status == 0
+    assert table.value("select v from t") == (held if not held else None)
+    assert apply(file, table, *options, "--null", "").status == 0
+    assert table.value("select v from t") == ("" if '""' in content else None)
+
+
+def test_a_file_that_tells_null_from_empty_text_repairs_both(sqlite, csv):
+    table = sqlite(
+        "create table t(id int primary key, v text); insert into t values (1,''),(2,null)"
+    )
+    assert apply(csv('id,v\n1,\n2,""\n'), table).status == 0
+    assert table.query("select v from t") == [(None,), ("",)]
+
+
+def test_a_row_with_no_key_is_not_replaced_for_an_empty_cell(sqlite, csv):
+    table = sqlite("create table t(n int, v text); insert into t values (1, '')")
+    assert "--null ''" in apply(csv("n,v\n1,\n"), table, "--delete").refused("ambiguous_value")
+    assert table.query("select * from t") == [(1, "")]
 
 
 def test_only_row_numbers_are_passed_over(csv):

@@ -4,6 +4,7 @@
 #include "common/source/csv/header.h"
 #include "common/source/csv/records.h"
 #include "common/source/csv/row_parser.h"
+#include "common/source/file_options.h"
 #include "common/source/mysql/url.h"
 #include "common/source/password_file.h"
 #include "common/source/postgres/binary.h"
@@ -99,8 +100,10 @@ void RunCsv(std::string_view input) {
   const size_t step = 1 + in.Fixed<uint8_t>() % 32;
   const std::string_view text = in.rest();
   const std::vector<std::string> wanted(step % 2, "id");
+  constexpr std::array kEscapes = {Escape::kBackslash, Escape::kUnknown, Escape::kUnknown,
+                                   kNoEscape, Escape::kQuote};
   const ReadOptions reading{.header_columns = wanted,
-                            .escape = step % 5 == 0 ? Escape::kBackslash : Escape::kUnknown,
+                            .escape = kEscapes[step % kEscapes.size()],
                             .against_file = step % 3 == 0};
   const absl::StatusOr<csv::Header> header = csv::FindHeader(text, reading);
   Require(!header.ok() || (header->end <= text.size() && !header->schema.columns.empty()),

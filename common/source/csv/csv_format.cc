@@ -138,7 +138,7 @@ absl::Status Read(std::span<const files::Part> parts, const RowRequest& request,
   const ReadOptions& reading = request.table.options;
   ASSIGN_OR_RETURN(OpenFile first, OpenFirst(parts, reading));
   RETURN_IF_ERROR(Within(parts[0].name, CheckUnchanged(request.layout, first.header.schema)));
-  RowParser first_parser(first.header, request, only);
+  RowParser first_parser(first.header, first.text, request, only);
   RETURN_IF_ERROR(Within(parts[0].name, ReadRecords(first, first_parser, consume, stop)));
   SpellingClues spellings = first_parser.spellings();
   const auto read_next = [&](const files::Part& part) -> absl::Status {
@@ -148,7 +148,7 @@ absl::Status Read(std::span<const files::Part> parts, const RowRequest& request,
     // The delimiter says how numbers may be spelled, and the first part's stands for all.
     if (open->header.schema.columns != first.header.schema.columns)
       return Fail(Reason::kBadInput, "its delimiter is not that of {}", parts[0].name);
-    RowParser parser(open->header, request, only);
+    RowParser parser(open->header, open->text, request, only);
     RETURN_IF_ERROR(ReadRecords(*open, parser, consume, stop));
     spellings.Merge(parser.spellings());
     return Within("together with the parts before it", spellings.Check());

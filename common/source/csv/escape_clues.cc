@@ -8,8 +8,8 @@ namespace {
 absl::Status TwoReadings(Sighting sighting, std::string_view doubt) {
   return Fail(Reason::kAmbiguousValue,
               "line {}: {}; give --escape backslash for a file from PostgreSQL's COPY or from "
-              "mysql, or --escape quote for one from a spreadsheet or in CSV format (escape in a "
-              "config)",
+              "mysql, --escape quote for one from a spreadsheet or in CSV format, or --escape none "
+              "for one from sqlite3 (escape in a config)",
               sighting.line(), doubt);
 }
 
@@ -28,13 +28,13 @@ bool IsDialectOpen(const Header& header, const ReadOptions& reading) {
 
 EscapeClues::EscapeClues(const Header& header, const ReadOptions& reading)
     : reading_(&reading),
+      is_bare_(header.dialect.is_bare),
       delimiter_(header.dialect.delimiter),
       // A file of one column shows no delimiter.
       may_escape_(IsDialectOpen(header, reading) &&
                   (delimiter_ == '\t' || delimiter_ == '|' ||
                    (header.columns.size() == 1 && reading.delimiter == 0))),
-      may_be_bare_(IsDialectOpen(header, reading) && delimiter_ == '|'),
-      may_confuse_null_(may_be_bare_ || (header.has_index && reading.escape == Escape::kUnknown)) {}
+      may_be_bare_(IsDialectOpen(header, reading) && delimiter_ == '|') {}
 
 void EscapeClues::NoteEach(std::span<const Cell> cells, LineNumber line) {
   // The cells of a record lie in one piece of text, which is quicker to search than each of them.
@@ -52,20 +52,14 @@ void EscapeClues::NoteEach(std::span<const Cell> cells, LineNumber line) {
   }
 }
 
-void EscapeClues::NoteWritten(std::span<const Cell> cells, std::span<const size_t> places,
-                              LineNumber line) {
+void EscapeClues::NoteWritten(const Cell& cell, bool may_be_empty_text, LineNumber line) {
   const bool is_open = may_be_bare_ || (may_escape_ && delimiter_ == '\t');
-  if (!is_open && !may_confuse_null_) return;
-  for (const size_t place : places) {
-    if (place >= cells.size()) continue;
-    const Cell& cell = cells[place];
-    if (cell.quoted) {
-      if (is_open) quotes_.Note(line);
-    } else if (reading_->null_text.empty() &&
-               (cell.text.empty() || (is_open && cell.text == "NULL"))) {
-      null_.Note(line);
-    }
-  }
+  if (!is_open) return;
+  if (cell.quoted) return quotes_.Note(line);
+  // Between pipes, each empty cell carries its own doubt.
+  const bool may_be_null =
+      cell.text == "NULL" || (cell.text.empty() && may_be_empty_text && !may_be_bare_);
+  if (may_be_null && reading_->null_text.empty()) null_.Note(line);
 }
 
 void EscapeClues::Merge(const EscapeClues& other) {
@@ -81,19 +75,12 @@ absl::Status EscapeClues::Check() const {
   if (may_be_bare_ && quotes_) {
     return Fail(
         Reason::kAmbiguousValue,
-        "line {}: the quotes around a cell may be part of the value, as from sqlite3; "
-        "export with `sqlite3 -csv`, or give --escape quote if they are not (escape in a config)",
+        "line {}: the quotes around a cell may be part of the value; give --escape none if they "
+        "are, as from sqlite3, or else --escape quote (escape in a config)",
         quotes_.line());
   }
   if (may_escape_ && quotes_)
     return TwoReadings(quotes_, "the quotes around a cell may be part of the value");
-  if (may_confuse_null_ && null_) {
-    return Fail(
-        Reason::kAmbiguousValue,
-        "line {}: pandas and sqlite3 write NULL and empty text alike; export NULL as a word "
-        "and name that with --null, or give --escape quote if every empty cell is NULL",
-        null_.line());
-  }
   if (may_escape_ && null_)
     return TwoReadings(null_, "a cell that is empty or says NULL may be NULL or text");
   return absl::OkStatus();
@@ -103,7 +90,8 @@ absl::Status EscapeClues::Advise(const absl::Status& failure) const {
   std::string message = MessageOf(failure);
   if (may_escape_)
     message += "; for a file from PostgreSQL's COPY or from mysql, give --escape backslash";
-  if (may_be_bare_) message += "; from sqlite3, export with -csv, as it otherwise escapes nothing";
+  if (may_be_bare_) message += "; for one from sqlite3, give --escape none";
+  if (is_bare_) message += "; if a value has a delimiter or a line break, export with sqlite3 -csv";
   return MakeFailure(ReasonOf(failure), message);
 }
 

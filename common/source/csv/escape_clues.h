@@ -9,9 +9,8 @@ namespace reckon::csv {
 
 // Text between tabs or pipes comes in several dialects. A spreadsheet quotes its cells and leaves
 // NULL empty, COPY and mysql escape with backslashes and spell NULL as \N or NULL, and sqlite3 does
-// neither. This finds the cells
-// that would be misread if the file were of another dialect than it is read in. The reading must
-// outlive it. Not thread-safe.
+// neither. This finds the cells that would be misread if the file were of another dialect than it
+// is read in. The reading must outlive it. Not thread-safe.
 class EscapeClues {
  public:
   EscapeClues(const Header& header, const ReadOptions& reading);
@@ -20,8 +19,8 @@ class EscapeClues {
   void Note(std::span<const Cell> cells, LineNumber line) {
     if (may_escape_ || may_be_bare_) NoteEach(cells, line);
   }
-  // Also takes the records that a repair would write, where even a slight doubt counts.
-  void NoteWritten(std::span<const Cell> cells, std::span<const size_t> places, LineNumber line);
+  // Also takes the cells that a repair would write, where even a slight doubt counts.
+  void NoteWritten(const Cell& cell, bool may_be_empty_text, LineNumber line);
   // Takes those of another part of the file.
   void Merge(const EscapeClues& other);
 
@@ -34,13 +33,12 @@ class EscapeClues {
   void NoteEach(std::span<const Cell> cells, LineNumber line);
 
   const ReadOptions* reading_;
+  bool is_bare_;
   char delimiter_;
   // The user has not said which dialect it is, and nothing so far has ruled out backslashes.
   bool may_escape_;
   // Nor has anything ruled out that quotes are part of the values, as from sqlite3.
   bool may_be_bare_;
-  // It shows signs of a program that writes NULL and empty text alike.
-  bool may_confuse_null_;
   Sighting backslash_;
   Sighting quotes_;
   Sighting null_;

@@ -10,6 +10,7 @@
 #include "common/base/text.h"
 #include "common/row/names.h"
 #include "common/source/csv/first_line.h"
+#include "common/source/file_options.h"
 
 namespace reckon::csv {
 namespace {
@@ -42,11 +43,15 @@ Line NamesIn(std::span<const Cell> cells) {
 // Those that the file may have. The first is the one for a file of one column.
 std::vector<Dialect> Dialects(std::string_view text, const ReadOptions& reading) {
   const bool backslashes = reading.escape == Escape::kBackslash;
-  const bool crlf = backslashes && text.substr(0, text.find('\n')).ends_with('\r');
-  std::string delimiters = backslashes ? "\t,;|" : ",;\t|";
+  const bool is_bare = reading.escape == kNoEscape;
+  const bool crlf = text.substr(0, text.find('\n')).ends_with('\r');
+  std::string delimiters = ",;\t|";
+  if (backslashes) delimiters = "\t,;|";
+  if (is_bare) delimiters = "|\t,;";
   if (reading.delimiter != 0) delimiters = reading.delimiter;
   std::vector<Dialect> dialects;
-  for (const char delimiter : delimiters) dialects.push_back({delimiter, backslashes, crlf});
+  for (const char delimiter : delimiters)
+    dialects.push_back({delimiter, backslashes, is_bare, crlf});
   return dialects;
 }
 
@@ -98,6 +103,7 @@ Header ReadLine(std::string_view text, size_t start, std::span<const Dialect> di
     if (!reader.Read(cells).ok() || cells.size() > kMaxColumns) continue;
     Header header = HeaderOf(dialect, NamesIn(cells));
     header.has_quotes = std::ranges::any_of(cells, &Cell::quoted);
+    header.is_all_quoted = std::ranges::all_of(cells, &Cell::quoted);
     header.end = start + reader.offset();
     header.schema.rules = SpellingOf(cells);
     header.has_index = cells.size() > 1 && !header.columns[0] && header.columns[1] &&
@@ -187,8 +193,10 @@ absl::StatusOr<Dialect> FindDialect(std::string_view text, size_t width,
   });
   const auto most = std::ranges::max_element(fitting);
   if (*most == 0) {
-    return Fail(Reason::kBadInput, "--columns names {} columns, and its lines have not as many {}",
-                width, DelimitersText(reading));
+    return Fail(Reason::kBadInput,
+                "--columns names {} columns, and its lines have not as many {}{}", width,
+                DelimitersText(reading),
+                reading.escape == Escape::kUnknown ? "; or it may need --escape" : "");
   }
   if (std::ranges::count(fitting, *most) == 1) return dialects[most - fitting.begin()];
   return Fail(Reason::kAmbiguousValue,

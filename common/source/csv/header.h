@@ -17,6 +17,7 @@ struct Header {
   std::string line_end;
   // A name is in quotes, which no program that escapes with backslashes writes.
   bool has_quotes = false;
+  bool is_all_quoted = false;
   // The first cell of each record is the number that pandas or R gave the row, and is passed over.
   bool has_index = false;
   // Its columns are untyped, and it has no key. If nothing shows that the line is no row of data,

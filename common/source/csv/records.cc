@@ -61,6 +61,7 @@ size_t LastEscapedRecordEnd(std::string_view text) {
 
 std::array<char, 4> MarksOf(Dialect dialect) {
   if (dialect.backslashes) return {dialect.delimiter, '\\', '\n', '\n'};
+  if (dialect.is_bare) return {dialect.delimiter, '\n', '\n', '\n'};
   return {dialect.delimiter, '"', '\n', '\r'};
 }
 
@@ -69,7 +70,7 @@ std::array<char, 4> MarksOf(Dialect dialect) {
 RecordReader::RecordReader(std::string_view text, Dialect dialect)
     : text_(text), dialect_(dialect), found_(FindMarks(text, MarksOf(dialect))) {}
 
-absl::Status RecordReader::ReadEscaped(std::vector<Cell>& cells) {
+absl::Status RecordReader::ReadWithoutQuotes(std::vector<Cell>& cells) {
   const auto at = [this](size_t place) { return place < text_.size() ? text_[place] : '\n'; };
   cells.clear();
   size_t end = 0;
@@ -95,7 +96,7 @@ absl::Status RecordReader::ReadEscaped(std::vector<Cell>& cells) {
 }
 
 absl::Status RecordReader::Read(std::vector<Cell>& cells) {
-  if (dialect_.backslashes) return ReadEscaped(cells);
+  if (!dialect_.has_quotes()) return ReadWithoutQuotes(cells);
   const std::string_view text = text_;
   const auto at = [text](size_t place) { return place < text.size() ? text[place] : '\n'; };
   // A copy can stay in registers.
@@ -130,6 +131,7 @@ absl::Status RecordReader::Read(std::vector<Cell>& cells) {
 
 size_t WholeRecordBytes(std::string_view text, Dialect dialect) {
   if (dialect.backslashes) return LastEscapedRecordEnd(text);
+  if (dialect.is_bare) return text.rfind('\n') + 1;
   // Its LF may be yet to come.
   if (text.ends_with('\r')) text.remove_suffix(1);
   // The last line end is usually near the end.

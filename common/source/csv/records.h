@@ -1,8 +1,9 @@
-// The grammar of a delimited file, in its two dialects. No I/O.
+// The grammar of a delimited file, in its three dialects. No I/O.
 //
 // In CSV, a quote opens a field only at its start, and is otherwise just a character. A line ends
 // in LF, CR or both. With backslashes, a quote is always just a character, and so is CR, which
-// mysql does not escape; a backslash takes the meaning from a delimiter or LF that follows it.
+// mysql does not escape; a backslash takes the meaning from a delimiter or LF that follows it. In
+// bare text, as sqlite3 prints it, not even a backslash has a meaning.
 #pragma once
 
 #include <absl/status/status.h>
@@ -17,9 +18,13 @@ namespace reckon::csv {
 
 struct Dialect {
   char delimiter = ',';
+  // At most one of these holds. With neither it is CSV.
   bool backslashes = false;
-  // Only with backslashes: a CR before LF is part of the line end.
+  bool is_bare = false;
+  // Not for CSV: a CR before LF is part of the line end.
   bool crlf = false;
+
+  bool has_quotes() const { return !backslashes && !is_bare; }
 };
 
 struct Cell {
@@ -43,7 +48,7 @@ class RecordReader {
   bool done() const { return offset_ == text_.size(); }
 
  private:
-  absl::Status ReadEscaped(std::vector<Cell>& cells);
+  absl::Status ReadWithoutQuotes(std::vector<Cell>& cells);
 
   std::string_view text_;
   Dialect dialect_;

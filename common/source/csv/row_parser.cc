@@ -6,7 +6,9 @@
 #include <charconv>
 
 #include "common/base/text.h"
+#include "common/source/blank_cell.h"
 #include "common/source/csv/escapes.h"
+#include "common/source/file_options.h"
 
 namespace reckon::csv {
 namespace {
@@ -23,18 +25,23 @@ std::vector<size_t> PlacesOf(std::span<const size_t> columns, const Header& head
   return places;
 }
 
-// In an encoding other than UTF-8, the bytes would have been converted.
-std::vector<size_t> PlacesOfBlobs(const Header& header, const RowRequest& request,
-                                  std::span<const size_t> places) {
-  if (!header.dialect.backslashes || !request.table.options.encoding.empty()) return {};
-  const Schema& schema = request.layout.schema();
+// Those of the layout's `places` whose cells are the file's own, and are compared as this kind.
+std::vector<size_t> PlacesOfKind(Kind kind, const Header& header, const Layout& layout,
+                                 std::span<const size_t> places) {
+  const Schema& schema = layout.schema();
   const std::vector<size_t> order = schema.EncodingOrder();
-  std::vector<size_t> blobs;
+  std::vector<size_t> found;
   for (size_t i = 0; i < order.size(); ++i) {
-    if (schema.columns[order[i]].type == Type{Kind::kBytes} && places[i] < header.columns.size())
-      blobs.push_back(places[i]);
+    if (schema.columns[order[i]].type == Type{kind} && places[i] < header.columns.size())
+      found.push_back(places[i]);
   }
-  return blobs;
+  return found;
+}
+
+// Between two files, all empty cells are empty text.
+bool IsEmptyNull(const Header& header, const ReadOptions& reading) {
+  if (reading.against_file) return false;
+  return reading.null_text.empty() ? !header.dialect.backslashes : reading.null_text == kEmptyCell;
 }
 
 absl::Status CheckEncodingOfEach(std::span<const Cell> cells, LineNumber line) {
@@ -46,7 +53,8 @@ absl::Status CheckEncodingOfEach(std::span<const Cell> cells, LineNumber line) {
 // Between two files, NULL is spelled as an empty cell is.
 Cell CellOf(const std::optional<std::string>& folder_value, const ReadOptions& reading) {
   if (folder_value) return {.text = *folder_value, .quoted = folder_value->empty()};
-  if (reading.against_file && reading.null_text.empty()) return {.text = ""};
+  const bool names_null = !reading.null_text.empty() && reading.null_text != kEmptyCell;
+  if (reading.against_file && !names_null) return {.text = ""};
   return {.text = kEscapedNull, .is_literal = false};
 }
 
@@ -71,17 +79,24 @@ absl::Status CheckEncoding(std::string_view text, uint64_t first_line) {
            "--encoding (encoding in a config), or for blobs from mysql give --escape backslash"));
 }
 
-RowParser::RowParser(const Header& header, const RowRequest& request, const KeySet* only)
+RowParser::RowParser(const Header& header, std::string_view start, const RowRequest& request,
+                     const KeySet* only)
     : header_(header),
       only_(only),
       key_width_(request.layout.key_width()),
       reading_(request.table.options),
-      rows_may_be_empty_(key_width_ == 0 && !reading_.against_file && reading_.null_text.empty() &&
-                         !header.dialect.backslashes),
+      empty_is_null_(IsEmptyNull(header, reading_)),
+      rows_may_be_empty_(key_width_ == 0 && empty_is_null_),
+      doubts_(request.verbatim.empty() ? EmptyCellDoubts() : FindDoubts(header, reading_, start)),
       places_(PlacesOf(request.layout.read_order(), header)),
       verbatim_(PlacesOf(request.verbatim, header)),
-      blobs_(PlacesOfBlobs(header, request, places_)),
       no_clues_{{header, reading_}, {request.layout, places_}} {
+  const std::vector<size_t> texts = PlacesOfKind(Kind::kText, header, request.layout, places_);
+  const std::vector<size_t> blobs = PlacesOfKind(Kind::kBytes, header, request.layout, places_);
+  strings_.insert(texts.begin(), texts.end());
+  strings_.insert(blobs.begin(), blobs.end());
+  // In an encoding other than UTF-8, the bytes would have been converted.
+  if (header.dialect.backslashes && reading_.encoding.empty()) blobs_ = blobs;
   for (size_t place = 0; place < header.columns.size(); ++place) {
     if (header.columns[place]) width_ = place + 1;
     if (!header.columns[place] && (place > 0 || !header.has_index)) unnamed_.push_back(place);
@@ -118,7 +133,6 @@ absl::StatusOr<RowBatch> RowParser::Parse(std::string_view records, uint64_t fir
     clues.escapes.Note(cells, line);
     if (!blobs_.empty()) SpellBlobs(cells, blobs);
     if (!is_text.ok()) RETURN_IF_ERROR(CheckEncodingOfEach(cells, line));
-    const size_t own_cells = std::min(cells.size(), header_.columns.size());
     if (!folder_cells_.empty()) {
       cells.resize(header_.columns.size());
       cells.insert(cells.end(), folder_cells_.begin(), folder_cells_.end());
@@ -130,11 +144,7 @@ absl::StatusOr<RowBatch> RowParser::Parse(std::string_view records, uint64_t fir
       if (!only_->contains(key.view())) continue;
     }
     for (const size_t place : places_) WriteCell(cells[place], scratch, rows.values());
-    if (!verbatim_.empty()) {
-      clues.escapes.NoteWritten({cells.data(), own_cells}, verbatim_, line);
-      WriteNull(rows.values());
-      for (const size_t place : verbatim_) WriteCell(cells[place], scratch, rows.values());
-    }
+    if (!verbatim_.empty()) WriteVerbatim(cells, line, clues.escapes, scratch, rows.values());
     rows.EndRow();
   }
   absl::MutexLock lock(&mutex_);
@@ -215,8 +225,7 @@ absl::Status RowParser::CheckShape(std::span<const Cell> cells) const {
 
 inline bool RowParser::IsNull(const Cell& cell) const {
   if (cell.quoted) return false;
-  if (cell.text.empty())
-    return reading_.null_text.empty() && !reading_.against_file && !header_.dialect.backslashes;
+  if (cell.text.empty()) return empty_is_null_;
   return cell.text == reading_.null_text || (!cell.is_literal && cell.text == kEscapedNull);
 }
 
@@ -241,6 +250,21 @@ inline void RowParser::WriteCell(const Cell& cell, std::string& scratch, ByteWri
   if (cell.is_literal) return WriteText(cell.text, out);
   WriteText(Content(cell, reading_.against_file ? std::string_view(header_.line_end) : "", scratch),
             out);
+}
+
+void RowParser::WriteVerbatim(std::span<const Cell> cells, LineNumber line, EscapeClues& clues,
+                              std::string& scratch, ByteWriter& out) const {
+  WriteNull(out);
+  for (const size_t place : verbatim_) {
+    const Cell& cell = cells[place];
+    const bool is_string = strings_.contains(place);
+    if (place < header_.columns.size()) clues.NoteWritten(cell, is_string, line);
+    if (!is_string || !doubts_.Covers(cell)) {
+      WriteCell(cell, scratch, out);
+    } else {
+      WriteValue(doubts_.are_even ? kUnknownBlank : kLikelyBlank, out);
+    }
+  }
 }
 
 }  // namespace reckon::csv

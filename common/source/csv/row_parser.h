@@ -4,6 +4,7 @@
 #include <absl/synchronization/mutex.h>
 
 #include "common/base/bytes_hash.h"
+#include "common/source/csv/empty_cells.h"
 #include "common/source/csv/escape_clues.h"
 #include "common/source/csv/header.h"
 #include "common/source/csv/records.h"
@@ -24,7 +25,9 @@ using files::KeySet;
 // must outlive it. Thread-safe.
 class RowParser {
  public:
-  RowParser(const Header& header, const RowRequest& request, const KeySet* only);
+  // `start` is the text that follows the header, as far as it has been read. It need not last.
+  RowParser(const Header& header, std::string_view start, const RowRequest& request,
+            const KeySet* only);
 
   absl::StatusOr<RowBatch> Parse(std::string_view records, uint64_t first_line);
   // Once every record has been parsed: fails if the file as a whole has a second reading, which
@@ -49,18 +52,24 @@ class RowParser {
   // Gives the cells that hold a blob's own bytes the spelling \x00ff, which is kept in `spellings`.
   void SpellBlobs(std::span<Cell> cells, std::vector<std::string>& spellings) const;
   void WriteCell(const Cell& cell, std::string& scratch, ByteWriter& out) const;
+  void WriteVerbatim(std::span<const Cell> cells, LineNumber line, EscapeClues& clues,
+                     std::string& scratch, ByteWriter& out) const;
 
   const Header& header_;
   const KeySet* only_;
   size_t key_width_;
   const ReadOptions& reading_;
+  bool empty_is_null_;
   bool rows_may_be_empty_;
+  EmptyCellDoubts doubts_;
   // Among a record's cells: the columns of the layout, the verbatim ones, those with no name, and
   // the end of the named.
   std::vector<size_t> places_;
   std::vector<size_t> verbatim_;
   std::vector<size_t> unnamed_;
   size_t width_ = 0;
+  // The places of the columns that can hold empty text or no bytes.
+  absl::flat_hash_set<size_t> strings_;
   // The places of the columns that may hold a blob's own bytes, as mysql writes them.
   std::vector<size_t> blobs_;
   // The header's folder values, which follow each record's own cells.

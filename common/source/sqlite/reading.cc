@@ -45,8 +45,9 @@ Column ColumnOf(const std::string& name, const char* declared, const ReadOptions
     column.form = Form::kUntypedNumber;
   if (has_any({"char", "clob", "text"}) && !has_any({"int"})) column.form = Form::kUntypedText;
   const bool keeps_text = type.empty() || has_any({"char", "clob", "text", "blob", "date", "time"});
-  if (reading.against_file)
-    column.imports_as = Type{keeps_text && !has_any({"int"}) ? Kind::kText : Kind::kNumber};
+  Kind kind = keeps_text && !has_any({"int"}) ? Kind::kText : Kind::kNumber;
+  if (column.form == Form::kUntyped && has_any({"blob", "binary", "bytea"})) kind = Kind::kBytes;
+  if (reading.against_file) column.imports_as = Type{kind};
   return column;
 }
 
