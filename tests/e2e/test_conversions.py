@@ -44,7 +44,7 @@ PAIRS = {
     "bits and sqlite": ("postgres bit(3): '110'; '110'", "sqlite int: 6; 110"),
     "bits in a file": ("csv: 00000110; 00001010", "mysql bit(8): 6; 2"),
     "bytes": (r"postgres text: 'Größe'; '\x41'", "mysql varbinary(9): 'Größe'; 'A'"),
-    "bytes in a file": (r"csv: \x41; A", "postgres bytea: 'A'; 'A'"),
+    "bytes in a file": (r"csv: \x41; 41", "postgres bytea: 'A'; 'A'"),
     "bytes as text": ("mysql blob: 'é'; x'ff'", r"postgres text: 'é'; '\xff'", "--type=v=text"),
     "blob and text": ("sqlite : x'41'; x'41'", r"postgres text: 'A'; '\x41'"),
     "storage classes": ("sqlite : 'a'; x'41'; 1", "sqlite text: 'a'; 'A'; '1'"),
