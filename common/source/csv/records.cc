@@ -14,6 +14,11 @@ constexpr size_t kNone = std::string_view::npos;
 
 bool IsLineEnd(char c) { return c == '\n' || c == '\r'; }
 
+// Zero if there is none.
+size_t AfterLastLineEnd(std::string_view text) {
+  return text.rend() - std::find_if(text.rbegin(), text.rend(), IsLineEnd);
+}
+
 // Takes the marks up to the one that closes a quote. Clears `is_literal` as Cell describes it.
 inline size_t FindClosingQuote(std::string_view text, MarkCursor& marks, bool& is_literal) {
   for (size_t at = marks.Next(); at < text.size(); at = marks.Next()) {
@@ -38,9 +43,7 @@ size_t LastRecordEnd(std::string_view text, char delimiter, size_t from) {
            !IsLineEnd(text[open - 1]))
       open = quotes.Next();
     if (open >= from) {
-      const std::string_view plain = text.substr(start, open - start);
-      const size_t after_line_end =
-          plain.rend() - std::find_if(plain.rbegin(), plain.rend(), IsLineEnd);
+      const size_t after_line_end = AfterLastLineEnd(text.substr(start, open - start));
       if (after_line_end > 0) whole = start + after_line_end;
     }
     const size_t close = open == text.size() ? kNone : FindClosingQuote(text, quotes, is_literal);
@@ -99,13 +102,18 @@ absl::Status RecordReader::Read(std::vector<Cell>& cells) {
   if (!dialect_.has_quotes()) return ReadWithoutQuotes(cells);
   const std::string_view text = text_;
   const auto at = [text](size_t place) { return place < text.size() ? text[place] : '\n'; };
-  // A copy can stay in registers.
+  // Copies can stay in registers. So can a place among the last record's cells, which are reused.
+  const char delimiter = dialect_.delimiter;
   MarkCursor marks = marks_;
-  cells.clear();
+  std::span<Cell> unused = cells;
   size_t end = 0;
   for (size_t start = offset_;; start = end + 1) {
-    Cell& cell = cells.emplace_back();
+    if (unused.empty()) unused = {&cells.emplace_back(), 1};
+    Cell& cell = unused.front();
+    unused = unused.subspan(1);
     end = marks.Next();
+    cell = {.text = {text.data() + start, end - start}};
+    if (at(end) == delimiter) continue;
     if (end == start && at(end) == '"') {
       const size_t close = FindClosingQuote(text, marks, cell.is_literal);
       if (close == kNone)
@@ -121,8 +129,9 @@ absl::Status RecordReader::Read(std::vector<Cell>& cells) {
       while (at(end) == '"') end = marks.Next();
       cell.text = {text.data() + start, end - start};
     }
-    if (at(end) != dialect_.delimiter) break;
+    if (at(end) != delimiter) break;
   }
+  cells.resize(cells.size() - unused.size());
   if (at(end) == '\r' && at(end + 1) == '\n') end = marks.Next();
   marks_ = marks;
   offset_ = std::min(end + 1, text.size());
@@ -134,6 +143,7 @@ size_t WholeRecordBytes(std::string_view text, Dialect dialect) {
   if (dialect.is_bare) return text.rfind('\n') + 1;
   // Its LF may be yet to come.
   if (text.ends_with('\r')) text.remove_suffix(1);
+  if (text.find('"') == kNone) return AfterLastLineEnd(text);
   // The last line end is usually near the end.
   const size_t tail = text.size() - text.size() / 16;
   const size_t whole = LastRecordEnd(text, dialect.delimiter, tail);

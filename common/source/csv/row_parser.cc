@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstring>
 
 #include "common/base/text.h"
 #include "common/source/blank_cell.h"
@@ -119,17 +120,13 @@ absl::StatusOr<RowBatch> RowParser::Parse(std::string_view records, uint64_t fir
   for (RecordReader reader(records, header_.dialect); !reader.done();) {
     const std::string_view before(records.data(), reader.offset());
     const auto line = [&] { return first_line + CountLineEnds(before); };
-    absl::Status status = reader.Read(cells);
-    if (status.ok() && IsBlank(cells)) {
-      if (!rows_may_be_empty_ || cells.size() != header_.columns.size()) continue;
-      status = Fail(Reason::kAmbiguousValue,
-                    "with no key, an empty row may be nothing or a row of NULLs; remove it, give "
-                    "--key, or export NULL as a word and name that with --null");
+    if (const absl::Status read = reader.Read(cells); !read.ok())
+      return AtLine(line(), clues.escapes.Advise(read));
+    if (!IsOrdinary(cells)) {
+      const absl::StatusOr<bool> is_row = CheckRecord(cells, index);
+      if (!is_row.ok()) return AtLine(line(), clues.escapes.Advise(is_row.status()));
+      if (!*is_row) continue;
     }
-    if (status.ok()) status = CheckShape(cells);
-    if (status.ok() && header_.dialect.backslashes) status = CheckEscaped(cells);
-    if (status.ok() && header_.has_index) status = CheckIndex(cells[0], index);
-    if (!status.ok()) return AtLine(line(), clues.escapes.Advise(status));
     clues.escapes.Note(cells, line);
     if (!blobs_.empty()) SpellBlobs(cells, blobs);
     if (!is_text.ok()) RETURN_IF_ERROR(CheckEncodingOfEach(cells, line));
@@ -140,10 +137,10 @@ absl::StatusOr<RowBatch> RowParser::Parse(std::string_view records, uint64_t fir
     clues.spellings.Note(cells, line);
     if (only_ != nullptr) {
       key.Clear();
-      for (size_t i = 0; i < key_width_; ++i) WriteCell(cells[places_[i]], scratch, key);
+      WriteCells(cells, std::span(places_).first(key_width_), records, scratch, key);
       if (!only_->contains(key.view())) continue;
     }
-    for (const size_t place : places_) WriteCell(cells[place], scratch, rows.values());
+    WriteCells(cells, places_, records, scratch, rows.values());
     if (!verbatim_.empty()) WriteVerbatim(cells, line, clues.escapes, scratch, rows.values());
     rows.EndRow();
   }
@@ -162,6 +159,25 @@ absl::Status RowParser::Finish() const {
 SpellingClues RowParser::spellings() const {
   absl::MutexLock lock(&mutex_);
   return clues_.spellings;
+}
+
+inline bool RowParser::IsOrdinary(std::span<const Cell> cells) const {
+  return cells.size() == width_ && unnamed_.empty() && !cells[0].text.empty() &&
+         !header_.dialect.backslashes && !header_.has_index;
+}
+
+absl::StatusOr<bool> RowParser::CheckRecord(std::span<const Cell> cells,
+                                            std::optional<uint64_t>& index) const {
+  if (IsBlank(cells)) {
+    if (!rows_may_be_empty_ || cells.size() != header_.columns.size()) return false;
+    return Fail(Reason::kAmbiguousValue,
+                "with no key, an empty row may be nothing or a row of NULLs; remove it, give "
+                "--key, or export NULL as a word and name that with --null");
+  }
+  RETURN_IF_ERROR(CheckShape(cells));
+  if (header_.dialect.backslashes) RETURN_IF_ERROR(CheckEscaped(cells));
+  if (header_.has_index) RETURN_IF_ERROR(CheckIndex(cells[0], index));
+  return true;
 }
 
 absl::Status RowParser::CheckIndex(const Cell& cell, std::optional<uint64_t>& last) const {
@@ -245,11 +261,40 @@ void RowParser::SpellBlobs(std::span<Cell> cells, std::vector<std::string>& spel
   }
 }
 
-inline void RowParser::WriteCell(const Cell& cell, std::string& scratch, ByteWriter& out) const {
+void RowParser::WriteCell(const Cell& cell, std::string& scratch, ByteWriter& out) const {
   if (IsNull(cell)) return WriteNull(out);
   if (cell.is_literal) return WriteText(cell.text, out);
   WriteText(Content(cell, reading_.against_file ? std::string_view(header_.line_end) : "", scratch),
             out);
+}
+
+inline void RowParser::WriteCells(std::span<const Cell> cells, std::span<const size_t> places,
+                                  std::string_view records, std::string& scratch,
+                                  ByteWriter& out) const {
+  // Most cells are short. To copy a fixed number of bytes takes two moves, and no call or branch.
+  constexpr size_t kShortBytes = 32;
+  const size_t room = places.size() * (2 + kShortBytes);
+  const size_t null_bytes = reading_.null_text.size();
+  const auto first = reinterpret_cast<uintptr_t>(records.data());
+  char* next = out.Room(room);
+  for (const size_t place : places) {
+    const Cell& cell = cells[place];
+    const std::string_view text = cell.text;
+    const size_t offset = reinterpret_cast<uintptr_t>(text.data()) - first;
+    if (cell.is_literal && !text.empty() && text.size() <= kShortBytes &&
+        text.size() != null_bytes && offset < records.size() &&
+        records.size() - offset >= kShortBytes) {
+      next[0] = static_cast<char>(Tag::kText);
+      next[1] = static_cast<char>(text.size());
+      std::memcpy(next + 2, text.data(), kShortBytes);
+      next += 2 + text.size();
+    } else {
+      out.EndAt(next);
+      WriteCell(cell, scratch, out);
+      next = out.Room(room);
+    }
+  }
+  out.EndAt(next);
 }
 
 void RowParser::WriteVerbatim(std::span<const Cell> cells, LineNumber line, EscapeClues& clues,

@@ -42,6 +42,9 @@ class RowParser {
     SpellingClues spellings;
   };
 
+  // Returns false for a blank record, which is passed over. `index` is as for CheckIndex().
+  absl::StatusOr<bool> CheckRecord(std::span<const Cell> cells,
+                                   std::optional<uint64_t>& index) const;
   // Fails for a cell of a file with backslashes that has two readings even so.
   absl::Status CheckEscaped(std::span<const Cell> cells) const;
   bool IsNull(const Cell& cell) const;
@@ -51,7 +54,12 @@ class RowParser {
   absl::Status CheckIndex(const Cell& cell, std::optional<uint64_t>& last) const;
   // Gives the cells that hold a blob's own bytes the spelling \x00ff, which is kept in `spellings`.
   void SpellBlobs(std::span<Cell> cells, std::vector<std::string>& spellings) const;
+  // Whether the record is sure to pass CheckRecord(), as nearly all do.
+  bool IsOrdinary(std::span<const Cell> cells) const;
   void WriteCell(const Cell& cell, std::string& scratch, ByteWriter& out) const;
+  // The same for those at `places`, and quicker for the cells that lie within `records`.
+  void WriteCells(std::span<const Cell> cells, std::span<const size_t> places,
+                  std::string_view records, std::string& scratch, ByteWriter& out) const;
   void WriteVerbatim(std::span<const Cell> cells, LineNumber line, EscapeClues& clues,
                      std::string& scratch, ByteWriter& out) const;
 

@@ -10,7 +10,9 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr size_t kReadBytes = 512 << 10;
+// The first read must hold the header. Later ones, and the rows made of them, should fit the cache.
+constexpr size_t kFirstReadBytes = 512 << 10;
+constexpr size_t kReadBytes = 128 << 10;
 // No byte of any encoding takes more in UTF-8.
 constexpr size_t kMaxGrowth = 4;
 
@@ -48,11 +50,12 @@ absl::StatusOr<TextFile> TextFile::Open(const std::string& path, const std::stri
 }
 
 absl::StatusOr<bool> TextFile::ReadMore(std::string& text) {
+  const size_t bytes = std::exchange(has_read_, true) ? kReadBytes : kFirstReadBytes;
   if (converter_ == nullptr) {
     text += std::exchange(unconverted_, "");
-    return bytes_.ReadMore(kReadBytes, text);
+    return bytes_.ReadMore(bytes, text);
   }
-  ASSIGN_OR_RETURN(const bool more, bytes_.ReadMore(kReadBytes, unconverted_));
+  ASSIGN_OR_RETURN(const bool more, bytes_.ReadMore(bytes, unconverted_));
   char* in = unconverted_.data();
   size_t in_left = unconverted_.size();
   size_t out_left = kMaxGrowth * in_left;

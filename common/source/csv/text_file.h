@@ -24,6 +24,7 @@ class TextFile {
   explicit TextFile(files::ByteStream bytes) : bytes_(std::move(bytes)) {}
 
   files::ByteStream bytes_;
+  bool has_read_ = false;
   std::string encoding_;
   // Null for UTF-8.
   std::shared_ptr<void> converter_;
