@@ -151,6 +151,15 @@ def test_each_node_reads_its_table_by_its_own_settings(repairable, csv, postgres
     assert target.query("select t::text from t") == [("(7,a@b,2027-01-04,4)",)]
 
 
+def test_an_empty_cell_of_a_peer_does_not_replace_empty_text(repairable, csv, postgres):
+    target = postgres("create table t(id text primary key, v text); insert into t values ('a', '')")
+    node = repairable(csv("id,v\na,\nb,\n"), target, at_source='key = ["id"]')
+    assert "null in a config" in repair(node, "--apply").refused("ambiguous_value")
+    target.run("update t set v = 'wrong'")
+    assert repair(node, "--apply").status == 0
+    assert target.query("select v from t") == [(None,), (None,)]
+
+
 def test_one_engine_is_repaired_from_another(repairable, mysql, postgres):
     source = mysql(
         """create table t(id int primary key, flags bit(4), e enum('x', 'y'), d decimal(5, 2));

@@ -61,6 +61,19 @@ RC_GTEST_PROP(CsvRecords, ReadBackAsWritten, (uint64_t seed)) {
   RC_ASSERT(read == written);
 }
 
+TEST(CsvRecords, InBareTextOnlyTheDelimiterAndLfHaveAMeaning) {
+  const Dialect bare{.delimiter = '|', .is_bare = true};
+  constexpr std::string_view kRecord = "\"a|b\r\\|\\\n";
+  const std::string text = std::string(kRecord) + "c\r";
+  EXPECT_EQ(WholeRecordBytes(text, bare), kRecord.size());
+  std::vector<Cell> cells;
+  Must(RecordReader(text, bare).Read(cells));
+  std::string scratch;
+  Record read;
+  for (const Cell& cell : cells) read.emplace_back(Content(cell, "", scratch));
+  EXPECT_EQ(read, (Record{"\"a", "b\r\\", "\\"}));
+}
+
 TEST(CsvRecords, OnlySpacesMayFollowAClosingQuote) {
   std::vector<Cell> cells;
   for (const char* text : {R"("a"  ,b)", R"("a" )", "\"a\" \r\n"})
