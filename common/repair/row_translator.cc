@@ -46,7 +46,7 @@ absl::StatusOr<std::string> RowTranslator::Translate(std::string_view source_row
     if (wanted.view() == held.view()) continue;
     Value verbatim = source[width + place];
     if (verbatim.tag == kBlank) {
-      RETURN_IF_ERROR(CheckBlank(place, verbatim, held.view()));
+      RETURN_IF_ERROR(CheckBlank(place, source[place], verbatim, held.view()));
       verbatim = source[place];
     }
     RETURN_IF_ERROR(source_.CheckCertain(place, source[place],
@@ -62,17 +62,25 @@ absl::StatusOr<std::string> RowTranslator::Translate(std::string_view source_row
   return JoinValues(after);
 }
 
-absl::Status RowTranslator::CheckBlank(size_t place, Value doubt, std::string_view held) const {
+absl::Status RowTranslator::CheckBlank(size_t place, Value stored, Value doubt,
+                                       std::string_view held) const {
   // A new row may be one that the target has under the other reading, if the cell identifies it.
   const bool identifies = source_.key_width() == 0 || place < source_.key_width();
   const bool may_be_right = held.empty() ? identifies : IsBlank(FirstValue(held));
-  if (source_.rules().empty_as_null || (doubt == kLikelyBlank && !may_be_right))
-    return absl::OkStatus();
+  if (doubt == kLikelyBlank && !may_be_right) return absl::OkStatus();
+  const std::string column = Quoted(source_.table().columns[source_.read_order()[place]].name);
+  if (!IsBlank(stored)) {
+    return Fail(Reason::kAmbiguousValue,
+                "{0} in column {1} may be NULL or text; give --null '{0}' for the first, or --null "
+                "'' (null in a config)",
+                Inert(stored.payload), column);
+  }
+  if (source_.rules().empty_as_null) return absl::OkStatus();
   return Fail(Reason::kAmbiguousValue,
               "an empty cell of column {} may be NULL or empty text, since the file does not show "
               "that it tells them apart; give --null '' if it is NULL, --null '\\N' if it is text "
               "(null in a config), or --empty-as-null to count the two as equal",
-              Quoted(source_.table().columns[source_.read_order()[place]].name));
+              column);
 }
 
 Value RowTranslator::Exemplar(size_t place, Value present) const {

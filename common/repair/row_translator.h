@@ -18,9 +18,9 @@ class RowTranslator {
                                         std::string_view target_row) const;
 
  private:
-  // Fails unless a file's empty cell, with this doubt, may be written over the canonical value
+  // Fails unless a file's cell, with this doubt, may be written over the canonical value
   // `held`. That is empty for a new row.
-  absl::Status CheckBlank(size_t place, Value doubt, std::string_view held) const;
+  absl::Status CheckBlank(size_t place, Value stored, Value doubt, std::string_view held) const;
   // A value that shows how the target's column spells its values, or NULL if none is known. The
   // best one is `present`, which is about to be replaced.
   Value Exemplar(size_t place, Value present) const;

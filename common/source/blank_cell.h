@@ -1,5 +1,5 @@
-// An empty cell of a file may stand for NULL or for empty text. It is compared as one of them, and
-// in place of its verbatim value it has one of these, which tell a repair of the doubt.
+// A cell that is empty, or says NULL, may stand for NULL or for text. It is compared as one of
+// them, and in place of its verbatim value it has one of these, which tell a repair of the doubt.
 #pragma once
 
 #include "common/row/value.h"

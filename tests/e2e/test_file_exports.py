@@ -80,6 +80,10 @@ def test_psql_csv(on_postgres, csv, more):
     check_export(csv(copied(on_postgres, f"csv header {more}")), on_postgres, *options)
 
 
+def test_psql_csv_with_no_header(on_postgres, csv):
+    assert diff(csv(copied(on_postgres, "csv")), on_postgres, "--columns", COLUMNS).status == 0
+
+
 def test_mysql_batch(on_mysql, csv):
     client = *on_mysql.shell(), "--batch", "--default-character-set=utf8mb4"
     file = csv(output_of(*client, stdin="select * from t"))
@@ -95,6 +99,12 @@ def test_mysql_outfile(own_mysql):
     file = server.home / "t.txt"
     table.run(f"select * from t into outfile '{file}'")
     check_export(file, table, "--escape=backslash", "--columns", COLUMNS)
+    for name, enclosed in ("commas", ""), ("quotes", """optionally enclosed by '"'"""):
+        file = server.home / f"{name}.csv"
+        rows = "select id, note from t where id = 0"
+        table.run(f"{rows} into outfile '{file}' fields terminated by ',' {enclosed}")
+        options = "--columns=id,note", "--exclude=amount,seen,data"
+        assert "--escape backslash" in apply(file, table, *options).refused("ambiguous_value")
 
 
 def test_sqlite3(sqlite, csv):
@@ -196,6 +206,31 @@ def test_a_repair_does_not_guess_what_an_empty_cell_is(sqlite, csv, content, hel
     assert table.value("select v from t") == (held if not held else None)
     assert apply(file, table, *options, "--null", "").status == 0
     assert table.value("select v from t") == ("" if '""' in content else None)
+
+
+@pytest.mark.parametrize("word", ["\\N", "NULL"])
+def test_a_repair_does_not_put_a_word_for_null_in_its_place(sqlite, csv, word):
+    table = sqlite("create table t(id int primary key, v text); insert into t values (1, null)")
+    file = csv(f"id,v\n1,{word}\n")
+    assert f"--null '{word}'" in apply(file, table).refused("ambiguous_value")
+    assert diff(file, table, "--null", word).status == 0
+    assert (apply(file, table, "--null", "").status, table.value("select v from t")) == (0, word)
+
+
+def test_a_table_that_is_drawn_for_people_is_not_read_with_its_padding(postgres, sqlite, csv):
+    rows = "create table t(id int primary key, v text); insert into t values (1, 'a'), (2, 'bcd')"
+    table, other = sqlite(rows), postgres(rows)
+    markdown = csv(output_of("sqlite3", "-markdown", table.path, "select * from t"))
+    aligned = csv(output_of(*other.shell(), "-P", "format=aligned", "-t", stdin="table t"))
+    assert "padded" in apply(markdown, table).refused("ambiguous_value")
+    assert "padded" in apply(aligned, table, "--columns=id,v").refused("ambiguous_value")
+    assert diff(aligned, table, "--columns=id,v", "--delimiter=|").status == 1
+
+
+@pytest.mark.parametrize("escape, delimiter", [("backslash", "\t"), ("none", "|")])
+def test_a_comma_in_every_row_does_not_hide_the_usual_delimiter(sqlite, csv, escape, delimiter):
+    table = sqlite("create table t(id int primary key, v text); insert into t values (1, 'a,b')")
+    assert diff(csv(f"1{delimiter}a,b\n"), table, "--columns=id,v", "--escape", escape).status == 0
 
 
 def test_a_file_that_tells_null_from_empty_text_repairs_both(sqlite, csv):

@@ -7,20 +7,25 @@
 #include <string_view>
 #include <vector>
 
+#include "common/source/csv/escapes.h"
 #include "common/source/csv/header.h"
 #include "common/source/csv/records.h"
 
 namespace reckon::csv {
 
-// Which empty cells may stand for NULL as well as for empty text.
+// Which cells may stand for NULL as well as for text.
 struct EmptyCellDoubts {
   bool unquoted = false;
   bool quoted = false;
+  // Those that spell NULL as some other program does.
+  bool words = false;
   // The file shows signs of pandas or sqlite3, so NULL is not even the likelier reading.
   bool are_even = false;
 
   bool Covers(const Cell& cell) const {
-    return cell.text.empty() && (cell.quoted ? quoted : unquoted);
+    if (cell.text.empty()) return cell.quoted ? quoted : unquoted;
+    return words && !cell.quoted &&
+           (cell.text == kEscapedNull || cell.text == "NULL" || cell.text == "NA");
   }
 };
 
@@ -42,6 +47,7 @@ inline EmptyCellDoubts FindDoubts(const Header& header, const ReadOptions& readi
   // A program that quotes all text, names included, may do so to NULL too.
   return {.unquoted = !has_quoted,
           .quoted = header.is_all_quoted && !has_unquoted,
+          .words = !has_quoted || !has_unquoted,
           .are_even =
               header.dialect.is_bare || (reading.escape == Escape::kUnknown &&
                                          (header.has_index || header.dialect.delimiter == '|'))};

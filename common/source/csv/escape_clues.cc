@@ -20,6 +20,18 @@ bool IsQuotedNeedlessly(const Cell& cell, char delimiter) {
              std::string_view::npos;
 }
 
+// A file of one column shows no delimiter.
+bool HasDelimiterOfEscapes(const Header& header, const ReadOptions& reading) {
+  return header.dialect.delimiter == '\t' || header.dialect.delimiter == '|' ||
+         (header.columns.size() == 1 && reading.delimiter == 0);
+}
+
+// Few values hold these, while most files with escapes do.
+bool HasTellingEscape(std::string_view text) {
+  return text == kEscapedNull || text.find("\\\\") != std::string_view::npos ||
+         text.ends_with('\\') || text.find("\\\n") != std::string_view::npos;
+}
+
 bool IsDialectOpen(const Header& header, const ReadOptions& reading) {
   return reading.escape == Escape::kUnknown && !header.has_quotes;
 }
@@ -30,10 +42,9 @@ EscapeClues::EscapeClues(const Header& header, const ReadOptions& reading)
     : reading_(&reading),
       is_bare_(header.dialect.is_bare),
       delimiter_(header.dialect.delimiter),
-      // A file of one column shows no delimiter.
-      may_escape_(IsDialectOpen(header, reading) &&
-                  (delimiter_ == '\t' || delimiter_ == '|' ||
-                   (header.columns.size() == 1 && reading.delimiter == 0))),
+      is_likely_csv_(!HasDelimiterOfEscapes(header, reading)),
+      // INTO OUTFILE and COPY can be given any delimiter, and write no header.
+      may_escape_(IsDialectOpen(header, reading) && (!is_likely_csv_ || !reading.columns.empty())),
       may_be_bare_(IsDialectOpen(header, reading) && delimiter_ == '|') {}
 
 void EscapeClues::NoteEach(std::span<const Cell> cells, LineNumber line) {
@@ -41,14 +52,19 @@ void EscapeClues::NoteEach(std::span<const Cell> cells, LineNumber line) {
   const std::string_view record(cells.front().text.begin(), cells.back().text.end());
   const bool has_backslash = record.find('\\') != std::string_view::npos;
   for (const Cell& cell : cells) {
-    if (delimiter_ != ',' && !quotes_ && IsQuotedNeedlessly(cell, delimiter_)) quotes_.Note(line);
+    if (is_likely_csv_) {
+      // Those programs do not double a quote.
+      if (!cell.is_literal && cell.text.find("\"\"") != std::string_view::npos) may_escape_ = false;
+    } else if (delimiter_ != ',' && !quotes_ && IsQuotedNeedlessly(cell, delimiter_)) {
+      quotes_.Note(line);
+    }
     if (!has_backslash || cell.text.find('\\') == std::string_view::npos ||
         cell.text == reading_->null_text)
       continue;
     // A backslash at the end of a cell may be escaping the delimiter or line end that follows it.
     may_escape_ = may_escape_ &&
                   (IsWellEscaped(cell.text) || IsWellEscaped(std::string(cell.text) + delimiter_));
-    backslash_.Note(line);
+    if (!is_likely_csv_ || HasTellingEscape(cell.text)) backslash_.Note(line);
   }
 }
 

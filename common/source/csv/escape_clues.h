@@ -35,6 +35,8 @@ class EscapeClues {
   const ReadOptions* reading_;
   bool is_bare_;
   char delimiter_;
+  // It has a delimiter such as the comma, so it takes more than any backslash to raise a doubt.
+  bool is_likely_csv_;
   // The user has not said which dialect it is, and nothing so far has ruled out backslashes.
   bool may_escape_;
   // Nor has anything ruled out that quotes are part of the values, as from sqlite3.

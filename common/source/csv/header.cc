@@ -104,6 +104,7 @@ Header ReadLine(std::string_view text, size_t start, std::span<const Dialect> di
     Header header = HeaderOf(dialect, NamesIn(cells));
     header.has_quotes = std::ranges::any_of(cells, &Cell::quoted);
     header.is_all_quoted = std::ranges::all_of(cells, &Cell::quoted);
+    header.start = start;
     header.end = start + reader.offset();
     header.schema.rules = SpellingOf(cells);
     header.has_index = cells.size() > 1 && !header.columns[0] && header.columns[1] &&
@@ -157,9 +158,31 @@ bool MayBeData(const Header& header, std::span<const Line> below, const ReadOpti
   return has_data;
 }
 
+// psql and mysql draw tables for people, with spaces around each pipe that are no part of a value.
+absl::Status CheckNotDrawn(std::string_view line, Dialect dialect, const ReadOptions& reading) {
+  if (dialect.delimiter != '|' || reading.delimiter != 0) return absl::OkStatus();
+  if (line.starts_with('|')) line.remove_prefix(1);
+  if (line.ends_with('|')) line.remove_suffix(1);
+  bool is_padded = false;
+  for (size_t at = line.find('|'); at != std::string_view::npos; at = line.find('|', at + 1)) {
+    is_padded = at > 0 && line.substr(at - 1).starts_with(" | ");
+    if (!is_padded) break;
+  }
+  if (!is_padded) return absl::OkStatus();
+  return Fail(Reason::kAmbiguousValue,
+              "it looks like a table drawn with pipes and padded with spaces; export it as CSV, or "
+              "give --delimiter '|' if the spaces are part of the values");
+}
+
+std::string_view FirstLineOf(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of("\r\n"), text.size()));
+  return text.substr(0, text.find_first_of("\r\n"));
+}
+
 absl::StatusOr<Header> Finish(Header header, std::string_view text, const ReadOptions& reading) {
   const std::string_view read = text.substr(0, header.end);
   header.line_end = LineEndOf(read);
+  RETURN_IF_ERROR(CheckNotDrawn(FirstLineOf(text.substr(header.start)), header.dialect, reading));
   const uint64_t line = std::max<uint64_t>(CountLineEnds(read), 1);
   const std::vector<Line> below = Sample(text.substr(header.end), header.dialect);
   if (!reading.header_columns.empty() || HasColumnOfValues(below)) header.schema.rules.clear();
@@ -198,6 +221,8 @@ absl::StatusOr<Dialect> FindDialect(std::string_view text, size_t width,
                 DelimitersText(reading),
                 reading.escape == Escape::kUnknown ? "; or it may need --escape" : "");
   }
+  // The programs that do not quote each have their usual delimiter, which comes first.
+  if (!dialects.front().has_quotes() && most == fitting.begin()) return dialects.front();
   if (std::ranges::count(fitting, *most) == 1) return dialects[most - fitting.begin()];
   return Fail(Reason::kAmbiguousValue,
               "more than one delimiter gives its lines {} cells; say which with --delimiter "
@@ -207,6 +232,7 @@ absl::StatusOr<Dialect> FindDialect(std::string_view text, size_t width,
 
 absl::StatusOr<Header> StatedHeader(std::string_view text, const ReadOptions& reading) {
   ASSIGN_OR_RETURN(const Dialect dialect, FindDialect(text, reading.columns.size(), reading));
+  RETURN_IF_ERROR(CheckNotDrawn(FirstLineOf(text), dialect, reading));
   Header header = HeaderOf(dialect, reading.columns);
   if (header.schema.columns.size() < reading.columns.size())
     return Fail(Reason::kBadInput, "--columns has an empty name");

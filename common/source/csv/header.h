@@ -28,7 +28,8 @@ struct Header {
   std::vector<std::optional<size_t>> columns;
   // The values of the schema's last columns, which come from the file's folders and not its cells.
   std::vector<std::optional<std::string>> folder_values;
-  // Where the records begin.
+  // Where its own line begins, and where the records do.
+  size_t start = 0;
   size_t end = 0;
 };
 

@@ -307,7 +307,7 @@ void RowParser::WriteVerbatim(std::span<const Cell> cells, LineNumber line, Esca
     if (!is_string || !doubts_.Covers(cell)) {
       WriteCell(cell, scratch, out);
     } else {
-      WriteValue(doubts_.are_even ? kUnknownBlank : kLikelyBlank, out);
+      WriteValue(doubts_.are_even && cell.text.empty() ? kUnknownBlank : kLikelyBlank, out);
     }
   }
 }
