@@ -128,8 +128,9 @@ void RunCsv(std::string_view input) {
   if (!header.ok()) return;
   const absl::StatusOr<Layout> layout = Layout::Make(header->schema, {.key = wanted});
   if (!layout.ok()) return;
-  const auto rows = csv::RowParser(*header, {TableView{{}, reading}, *layout}, nullptr)
-                        .Parse(text.substr(header->end), 1);
+  const auto rows =
+      csv::RowParser(*header, text.substr(header->end), {TableView{{}, reading}, *layout}, nullptr)
+          .Parse(text.substr(header->end), 1);
   for (size_t i = 0; rows.ok() && i < rows->size(); ++i)
     Require(SplitValues((*rows)[i]).size() == header->schema.columns.size(),
             "a row has each column");
