@@ -119,7 +119,7 @@ absl::StatusOr<std::string> CatalogSurvey::ReadInnodbLines(const QualifiedName& 
 }
 
 absl::Status CatalogSurvey::AddTable(const QualifiedName& table, TableCatalog& catalog) {
-  enum Field { kEngine, kDefinedAt, kAgeMicros };
+  enum Fact { kEngine, kDefinedAt, kAgeMicros };
   // This comes first, since it finds out whether the rest is settled.
   ASSIGN_OR_RETURN(const std::string parts, ReadInnodbLines(table, catalog));
   ASSIGN_OR_RETURN(const std::string definition, ReadDefinition(*connection_, table.sql()));
