@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "common/base/status.h"
+#include "server/store/cell_budget.h"
 
 namespace reckon {
 namespace {
@@ -136,8 +137,8 @@ absl::StatusOr<EpochPtr> CommitBatch(const Epoch& latest, std::vector<EntryChang
     head.set_rows(digest.count);
     head.set_digest(std::string(BytesOf(digest)));
   };
-  // The table has grown into needing cells.
-  const bool adds_cells = latest.kept_cells() == nullptr && latest.rows() >= kMinElementsForCells;
+  // The table has grown into needing cells, or others have made room for them.
+  const bool adds_cells = latest.kept_cells() == nullptr && CellBudget::HasRoomFor(latest.rows());
   const bool is_checkpoint = adds_cells || head.changes_since_checkpoint() >= kChangesPerCheckpoint;
   if (latest.is_small() && !is_checkpoint &&
       head.changes_since_checkpoint() / kChangesPerSmallSummary ==
@@ -156,7 +157,7 @@ absl::StatusOr<EpochPtr> CommitBatch(const Epoch& latest, std::vector<EntryChang
 }
 
 absl::StatusOr<EpochPtr> CommitFreshSummaries(const Epoch& latest) {
-  ASSIGN_OR_RETURN(Summaries summaries, latest.Resummarize(latest.rows() >= kMinElementsForCells));
+  ASSIGN_OR_RETURN(Summaries summaries, latest.Resummarize(CellBudget::HasRoomFor(latest.rows())));
   Commit commit(latest);
   // The history is in doubt too.
   commit.head().set_checkpoint(latest.head().generation());

@@ -2,6 +2,7 @@
 
 #include "common/base/random.h"
 #include "common/base/status.h"
+#include "server/store/cell_budget.h"
 
 namespace reckon {
 namespace {
@@ -14,9 +15,11 @@ absl::StatusOr<Message> ReadMessage(const View& view, const RecordKey& key) {
       Fail(Reason::kInconsistentState, "the stored state lacks one of its records"));
 }
 
-absl::StatusOr<Summaries> Replay(const View& view, const v1::Head& head) {
+// The checkpoint may have cells for which there is no longer room.
+absl::StatusOr<Summaries> Replay(const View& view, const v1::Head& head, bool keep_cells) {
   ASSIGN_OR_RETURN(const std::string checkpoint, view.Get(RecordKey::Summaries()));
   Summaries summaries = Summaries::Parse(checkpoint).value_or(Summaries());
+  if (!keep_cells) summaries.cells = nullptr;
   std::string history;
   for (uint64_t generation = std::max(head.checkpoint(), head.summarized()) + 1;
        generation <= head.generation(); ++generation) {
@@ -90,7 +93,7 @@ absl::StatusOr<EpochPtr> Epoch::Load(const std::shared_ptr<Volume>& volume) {
 
   ASSIGN_OR_RETURN(auto head, ReadMessage<v1::Head>(view, RecordKey::Head()));
   // Summaries that fail leave the volume damaged. Its index may still be whole.
-  Summaries summaries = Replay(view, head).value_or(Unknown());
+  Summaries summaries = Replay(view, head, CellBudget::HasRoomFor(head.rows())).value_or(Unknown());
   return std::make_shared<Epoch>(volume, std::move(head), std::move(summaries));
 }
 
@@ -114,7 +117,7 @@ Epoch::Epoch(std::shared_ptr<Volume> volume, v1::Head head, Summaries summaries)
 EpochPtr Epoch::Lend() const { return EpochPtr(new Epoch(generation_)); }
 
 absl::StatusOr<Summaries> Epoch::ReadSummaries() const {
-  return is_small() ? Replay(view(), head()) : *generation_->summaries;
+  return is_small() ? Replay(view(), head(), /*keep_cells=*/false) : *generation_->summaries;
 }
 
 const Summaries& Epoch::Loaded() const {

@@ -4,6 +4,7 @@
 
 #include "common/base/status.h"
 #include "server/store/bulk_write.h"
+#include "server/store/cell_budget.h"
 
 namespace reckon {
 namespace {
@@ -128,7 +129,7 @@ absl::StatusOr<EpochPtr> CommitEntries(const std::shared_ptr<Volume>& volume, co
                                        const std::stop_token& stop) {
   v1::Head& head = rebuild.head;
   const int depth = MerkleTree::DepthFor(head.rows());
-  SummaryBuilder builder(depth, rebuild.keep_cells && head.rows() >= kMinElementsForCells);
+  SummaryBuilder builder(depth, rebuild.keep_cells && CellBudget::HasRoomFor(head.rows()));
   ASSIGN_OR_RETURN(const Summaries before,
                    previous != nullptr ? previous->ReadSummaries() : Summaries());
   Summaries::Stamps stamps = *before.stamps;

@@ -1,6 +1,7 @@
 #include "server/store/summaries.h"
 
 #include "common/index/scan_index.h"
+#include "server/store/cell_budget.h"
 
 namespace reckon {
 
@@ -22,10 +23,10 @@ Summaries Summaries::With(std::span<const Transition> transitions) const {
   }
   Summaries changed{tree.With(leaves), stamps};
   if (cells != nullptr) {
-    auto new_cells = std::make_shared<std::vector<Cell>>(*cells);
-    RemoveFromCells(removed, *new_cells);
-    AddToCells(added, *new_cells);
-    changed.cells = std::move(new_cells);
+    std::vector<Cell> new_cells = *cells;
+    RemoveFromCells(removed, new_cells);
+    AddToCells(added, new_cells);
+    changed.cells = CellBudget::Keep(std::move(new_cells));
   }
   return changed;
 }
@@ -68,9 +69,9 @@ std::optional<Summaries> Summaries::Parse(std::string_view bytes) {
   }
   Summaries summaries{empty.With(leaves), std::move(stamps)};
   if (const std::string_view packed = in.Sized(); packed.size() == kKeptCells * sizeof(Cell)) {
-    auto cells = std::make_shared<std::vector<Cell>>(kKeptCells);
-    std::memcpy(cells->data(), packed.data(), packed.size());
-    summaries.cells = std::move(cells);
+    std::vector<Cell> cells(kKeptCells);
+    std::memcpy(cells.data(), packed.data(), packed.size());
+    summaries.cells = CellBudget::Keep(std::move(cells));
   }
   return in.ok() && in.empty() ? std::optional(std::move(summaries)) : std::nullopt;
 }
@@ -91,7 +92,7 @@ std::span<const MerkleTree::LeafChange> SummaryBuilder::Add(std::span<const Entr
 
 Summaries SummaryBuilder::Finish(const Summaries::Stamps& stamps) {
   return {empty_.With(leaves_), std::make_shared<Summaries::Stamps>(stamps),
-          cells_.empty() ? nullptr : std::make_shared<std::vector<Cell>>(std::move(cells_))};
+          cells_.empty() ? nullptr : CellBudget::Keep(std::move(cells_))};
 }
 
 }  // namespace reckon

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "common/base/clock.h"
+#include "server/store/cell_budget.h"
 #include "server/store/lease.h"
 #include "server/store/rewind.h"
 #include "tests/support/property.h"
@@ -73,6 +74,35 @@ TEST(Store, CellsAndHistorySurviveCheckpointsAndRestarts) {
   EXPECT_TRUE(table.Holds(*Must(RewindToWatermark(epoch, 80)), before));
   EXPECT_THAT(Outcome(RewindToWatermark(epoch, 20)), HasSubstr("too old"));
   EXPECT_THAT(Outcome(RewindToWatermark(epoch, 85)), HasSubstr("80 and 90"));
+}
+
+TEST(Store, ATableDoesWithoutCellsWhileOthersHoldTheRoom) {
+  StoredTable table;
+  FakeRows model = NumberedRows(kMinElementsForCells + 10);
+  const auto has_cells_after = [&](const std::string& value) {
+    const EpochPtr epoch = table.Apply({{1, model[1] = value}});
+    EXPECT_TRUE(table.Holds(*epoch->Lend(), model));
+    EXPECT_EQ(epoch->is_small(), epoch->kept_cells() == nullptr);
+    return !epoch->is_small();
+  };
+  std::vector<KeptCells> others;
+  const auto fill_room = [&] {
+    while (others.size() < CellBudget::kSetsPerDoubling) others.push_back(CellBudget::Keep({}));
+  };
+  fill_room();
+  EXPECT_TRUE(CellBudget::HasRoomFor(2 * kMinElementsForCells));
+  EXPECT_TRUE(table.Replace(model)->is_small());
+  EXPECT_FALSE(has_cells_after("crowded"));
+  others.clear();
+  EXPECT_TRUE(has_cells_after("alone"));
+  fill_room();
+  EXPECT_TRUE(has_cells_after("first"));
+  // The stored cells are passed over, and are still right when there is room again.
+  table.Reopen();
+  EXPECT_FALSE(has_cells_after("late"));
+  others.clear();
+  table.Reopen();
+  EXPECT_TRUE(has_cells_after("alone again"));
 }
 
 TEST(Store, AnEpochStaysWholeUnderConcurrentWrites) {
