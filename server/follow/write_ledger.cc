@@ -6,12 +6,26 @@
 #include <utility>
 
 namespace reckon {
+namespace {
+
+// A count is judged as soon as the stream has passed it. So a table that is written seldom forgets
+// all but a few entries once the log has moved on this far, which keeps thousands of tables small.
+constexpr uint64_t kRememberedLogBytes = 64 << 20;
+constexpr size_t kMinEntries = 128;
+
+}  // namespace
 
 void WriteLedger::Add(Entry entry) {
   entries_.push_back(std::move(entry));
-  if (entries_.size() <= kMaxEntries) return;
-  entries_.pop_front();
-  has_forgotten_ = true;
+  // The first entry serves for the positions up to the second.
+  const auto is_first_outdated = [this] {
+    return order_->BytesBetween(entries_[1].transaction, entries_.back().transaction) >
+           kRememberedLogBytes;
+  };
+  while (entries_.size() > kMaxEntries || (entries_.size() > kMinEntries && is_first_outdated())) {
+    entries_.pop_front();
+    has_forgotten_ = true;
+  }
 }
 
 std::optional<Writes> WriteLedger::TotalAt(const LogPosition& position) const {

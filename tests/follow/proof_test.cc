@@ -139,5 +139,23 @@ TEST(WriteLedgerTest, ACountIsHeldAgainstTheWritesUpToItsOwnPosition) {
   EXPECT_NE(ledger.Judge(baseline, count(2, 100)).why_not, "");
 }
 
+TEST(WriteLedgerTest, ATableThatIsWrittenSeldomRemembersLittle) {
+  const FakeDatabase order;
+  WriteLedger ledger(order);
+  // To the fake, a transaction is a byte of log.
+  const auto after = [](size_t megabytes) { return FakeDatabase::PositionAfter(megabytes << 20); };
+  const auto remembers = [&](size_t megabytes, uint64_t writes) {
+    return ledger.Judge({}, {.position = after(megabytes), .writes = {writes}}).why_not.empty();
+  };
+  for (size_t i = 1; i <= 500; ++i) ledger.Add({after(i), {i}});
+  EXPECT_FALSE(remembers(100, 100));
+  EXPECT_TRUE(remembers(400, 400));
+  // A burst after a long pause leaves what a count in that pause needs.
+  for (size_t i = 1; i <= 500; ++i)
+    ledger.Add({FakeDatabase::PositionAfter((1000 << 20) + i), {500 + i}});
+  EXPECT_FALSE(remembers(499, 499));
+  EXPECT_TRUE(remembers(999, 500));
+}
+
 }  // namespace
 }  // namespace reckon
