@@ -1,7 +1,10 @@
 """The tables of a dataset share one store, one stored position and one check of the catalog."""
 
 import os
+import re
 import signal
+from contextlib import suppress
+from pathlib import Path
 
 from harness.programs import wait_for
 
@@ -64,6 +67,34 @@ def test_a_silent_change_rebuilds_only_its_table(fleet, own_server):
     database.run("alter table t4 alter v type int using v + 1; create table pg_temp.other(x int)")
     assert differing(node) == {}
     assert node.metric("reckon_scanned_rows_total") == 2 * TABLES + 2
+
+
+NESTED_TYPES = """
+    create type mood as enum ('sad');
+    create type span as range (subtype = mood, multirange_type_name = spans);
+    create type pair as (a int, b mood[]);
+    alter table t1 add m spans default '{[sad,sad]}';
+    alter table t2 add p pair default '(1,{sad})'"""
+
+
+def test_a_label_within_another_type_is_watched_in_little_memory(fleet, own_server):
+    database = own_server("work_mem = 1GB").admin
+    database.run(f"{CREATE}; {NESTED_TYPES}")
+    node = start(fleet, database, database)
+    assert differing(node) == {}
+    database.run("alter type mood rename value 'sad' to 'calm'")
+    assert differing(node) == {}
+    assert node.metric("reckon_scanned_rows_total") == 2 * TABLES + 4
+    checkers = "select pid from pg_stat_activity where backend_type = 'client backend'"
+    assert max(peak_kilobytes(pid) for (pid,) in database.run(checkers)) < 150_000
+
+
+def peak_kilobytes(pid):
+    """Zero for a process that has ended."""
+    with suppress(OSError):
+        if peak := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text()):
+            return int(peak[1])
+    return 0
 
 
 def test_on_mysql_an_unlogged_write_rebuilds_only_its_table(fleet, followable_mysql):

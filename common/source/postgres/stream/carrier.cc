@@ -38,8 +38,8 @@ constexpr const char* kSchemaMembershipsSql = R"(
 constexpr const char* kCarrierSql = R"(
   )
   SELECT p.pubname, p.pubviaroot AND t.relkind = 'p' AS hides,
-         EXISTS (SELECT oid FROM family JOIN pg_catalog.pg_class USING (oid) WHERE relkind <> 'p'
-                 EXCEPT SELECT prrelid FROM pg_catalog.pg_publication_rel WHERE prpubid = p.oid) AS unnamed,
+         EXISTS (SELECT FROM family f JOIN pg_catalog.pg_class USING (oid) WHERE relkind <> 'p' AND
+                 p.oid <> ALL (ARRAY(SELECT prpubid FROM pg_catalog.pg_publication_rel WHERE prrelid = f.oid))) AS unnamed,
          pg_catalog.concat_ws(' ', p.oid, p.xmin, (
            SELECT pg_catalog.string_agg(DISTINCT stamp, ',' ORDER BY stamp)
            FROM memberships WHERE publication = p.oid), (
@@ -58,13 +58,16 @@ constexpr const char* kCarriesSql = R"(
     AND NOT EXISTS (SELECT oid FROM family JOIN pg_catalog.pg_class USING (oid) WHERE relkind <> 'p'
                     EXCEPT SELECT member FROM memberships WHERE publication = p.oid)
     AND (NOT p.pubviaroot OR (NOT t.relispartition AND EXISTS (
-           SELECT FROM memberships WHERE publication = p.oid AND member = t.oid)))
+           SELECT FROM memberships WHERE publication = p.oid AND member = t.oid))))";
+
+// Column lists came with version 15.
+constexpr const char* kListsDoNotClashSql = R"(
     AND NOT EXISTS (
       SELECT FROM pg_catalog.pg_publication_rel r JOIN pg_catalog.pg_class c ON c.oid = r.prrelid
                   JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
-      WHERE r.prpubid = p.oid AND CASE WHEN pg_catalog.to_jsonb(r) ->> 'prattrs' IS NOT NULL THEN EXISTS (
-        SELECT FROM pg_catalog.pg_publication_tables
-        WHERE pubname <> p.pubname AND schemaname = n.nspname AND tablename = c.relname) END))";
+      WHERE r.prpubid = p.oid AND r.prattrs IS NOT NULL AND 0 < (
+        SELECT pg_catalog.count(*) FROM pg_catalog.pg_publication_tables
+        WHERE pubname <> p.pubname AND schemaname = n.nspname AND tablename = c.relname)))";
 
 // One that hides partitions does so for the whole stream, and is therefore preferred. Then comes
 // one under which a truncation needs no scan, and one that brings fewer other tables.
@@ -82,10 +85,11 @@ absl::StatusOr<std::optional<Carrier>> FindCarrier(Connection& connection, const
       connection.Query("SELECT FROM pg_catalog.pg_publication WHERE pubname <> $1 LIMIT 1",
                        {own_name}));
   if (others.rows() == 0) return std::nullopt;
-  const std::string sql =
-      fmt::format("{}{}{}{}{} AND NOT ({} AND {}) {}", kFamilySql, kMembershipsSql,
-                  connection.server_version() >= 150000 ? kSchemaMembershipsSql : "", kCarrierSql,
-                  kCarriesSql, MadeByReckonSql(), kCanBeRemadeSql, kPreferenceSql);
+  const bool is_from_15 = connection.server_version() >= 150000;
+  const std::string sql = fmt::format(
+      "{}{}{}{}{}{} AND NOT ({} AND {}) {}", kFamilySql, kMembershipsSql,
+      is_from_15 ? kSchemaMembershipsSql : "", kCarrierSql, kCarriesSql,
+      is_from_15 ? kListsDoNotClashSql : "", MadeByReckonSql(), kCanBeRemadeSql, kPreferenceSql);
   ASSIGN_OR_RETURN(const Result found, connection.Query(sql, {table.sql(), name, own_name}));
   if (found.rows() == 0) return std::nullopt;
   return Carrier{.name = found.Text(0, 0),

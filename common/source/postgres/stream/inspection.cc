@@ -11,6 +11,7 @@
 #include "common/source/postgres/position.h"
 #include "common/source/postgres/stream/carrier.h"
 #include "common/source/postgres/stream/storage.h"
+#include "common/source/postgres/stream/type_parts.h"
 
 namespace reckon::postgres {
 namespace {
@@ -89,10 +90,7 @@ enum FamilyColumn {
 constexpr const char* kTypesQuery = R"(
   WITH RECURSIVE types(oid) AS (
     SELECT atttypid FROM pg_catalog.pg_attribute WHERE attrelid = $1::pg_catalog.regclass
-    UNION SELECT part FROM types JOIN pg_catalog.pg_type t USING (oid), LATERAL (
-      SELECT t.typbasetype UNION SELECT t.typelem
-      UNION SELECT rngsubtype FROM pg_catalog.pg_range WHERE rngtypid = t.oid
-      UNION SELECT atttypid FROM pg_catalog.pg_attribute WHERE attrelid = t.typrelid) parts(part))
+    UNION SELECT pg_catalog.unnest({}) FROM types JOIN pg_catalog.pg_type t USING (oid))
   SELECT pg_catalog.string_agg(stamp, ',' ORDER BY stamp) FROM (
     SELECT xmin::text FROM pg_catalog.pg_enum WHERE enumtypid IN (SELECT oid FROM types)
     UNION ALL SELECT a.xmin::text FROM types JOIN pg_catalog.pg_type t USING (oid)
@@ -212,7 +210,8 @@ absl::StatusOr<TableInspection> InspectFamily(Connection& connection, const std:
     if (!family.IsNull(row, kSubscriptions)) subscriptions.insert(family.Text(row, kSubscriptions));
   }
   if (family.Flag(0, kHasCustomParts)) {
-    ASSIGN_OR_RETURN(const Result types, connection.Query(kTypesQuery, {table.sql()}));
+    ASSIGN_OR_RETURN(const Result types,
+                     connection.Query(fmt::format(kTypesQuery, kTypePartsSql), {table.sql()}));
     catalog.Add(types.At(0, 0));
   }
   if (carrier) catalog.Add(carrier->stamp);

@@ -8,6 +8,7 @@
 #include "common/base/sha256.h"
 #include "common/source/postgres/stream/own_publications.h"
 #include "common/source/postgres/stream/storage.h"
+#include "common/source/postgres/stream/type_parts.h"
 
 namespace reckon::postgres {
 namespace {
@@ -29,18 +30,19 @@ constexpr const char* kLaterServerStampSql = R"(,
     ARRAY(SELECT oid FROM pg_catalog.pg_publication_rel
           WHERE EXISTS (SELECT FROM pg_catalog.pg_publication_rel WHERE prattrs IS NOT NULL) ORDER BY oid))";
 
+// The next two recurse with UNION ALL. For a UNION the planner would expect millions of rows, and
+// the server would clear as large a hash table as work_mem allows, every time.
+
 // For each of the tables in $1 by its place, a row for itself and for each table below or above it:
 // the stamp, and whether any column is of a user's type.
 constexpr const char* kTableStampsQuery = R"(
-  WITH RECURSIVE below(place, oid) AS (
-    SELECT place, pg_catalog.to_regclass(name)::pg_catalog.oid
+  WITH RECURSIVE related(place, oid, way) AS (
+    SELECT place, pg_catalog.to_regclass(name)::pg_catalog.oid, 'both'
     FROM pg_catalog.unnest($1::text[]) WITH ORDINALITY names(name, place)
-    UNION SELECT place, pg_catalog.unnest(ARRAY(SELECT inhrelid FROM pg_catalog.pg_inherits WHERE inhparent = below.oid))
-    FROM below)
-  , related(place, oid) AS (
-    SELECT * FROM below
-    UNION SELECT place, pg_catalog.unnest(ARRAY(SELECT inhparent FROM pg_catalog.pg_inherits WHERE inhrelid = related.oid))
-    FROM related)
+    UNION ALL SELECT place, step.* FROM related, LATERAL (
+      SELECT inhrelid, 'down' FROM pg_catalog.pg_inherits WHERE inhparent = related.oid AND way <> 'up'
+      UNION ALL SELECT inhparent, 'up' FROM pg_catalog.pg_inherits WHERE inhrelid = related.oid AND way <> 'down'
+      OFFSET 0) step)
   SELECT place, pg_catalog.concat_ws(';', r.oid, a.stamp,
            (SELECT pg_catalog.concat_ws(' ', xmin, relfilenode, pg_catalog.pg_has_role(relowner, 'USAGE'))
             FROM pg_catalog.pg_class WHERE oid = r.oid),
@@ -60,17 +62,15 @@ constexpr const char* kTableStampsQuery = R"(
 
 // For each of the tables in $1 by its place, the labels and fields of the types of its columns.
 constexpr const char* kTypeStampsQuery = R"(
-  WITH RECURSIVE types(place, oid) AS (
+  WITH RECURSIVE types(place, oid, within) AS (
     SELECT place, pg_catalog.unnest(ARRAY(
-             SELECT atttypid FROM pg_catalog.pg_attribute
-             WHERE attrelid = pg_catalog.to_regclass(name) AND atttypid >= 16384))
+             SELECT DISTINCT atttypid FROM pg_catalog.pg_attribute
+             WHERE attrelid = pg_catalog.to_regclass(name) AND atttypid >= 16384)),
+           ARRAY[]::pg_catalog.oid[]
     FROM pg_catalog.unnest($1::text[]) WITH ORDINALITY names(name, place)
-    UNION SELECT place, pg_catalog.unnest((
-      SELECT ARRAY[t.typbasetype, t.typelem] ||
-             ARRAY(SELECT rngsubtype FROM pg_catalog.pg_range WHERE rngtypid = t.oid) ||
-             ARRAY(SELECT atttypid FROM pg_catalog.pg_attribute WHERE attrelid = t.typrelid)
-      FROM pg_catalog.pg_type t WHERE t.oid = types.oid))
-    FROM types WHERE oid >= 16384)
+    UNION ALL SELECT place, pg_catalog.unnest((SELECT {} FROM pg_catalog.pg_type t WHERE t.oid = types.oid)),
+           within || oid
+    FROM types WHERE oid >= 16384 AND oid <> ALL (within))
   SELECT place, pg_catalog.concat_ws(';', oid,
            ARRAY(SELECT xmin FROM pg_catalog.pg_enum WHERE enumtypid = types.oid ORDER BY enumsortorder),
            ARRAY(SELECT xmin FROM pg_catalog.pg_attribute
@@ -104,7 +104,8 @@ absl::StatusOr<std::vector<std::string>> ReadStamps(Connection& connection,
   add(relations);
   for (int row = 0; row < relations.rows(); ++row) {
     if (!relations.Flag(row, 2)) continue;
-    ASSIGN_OR_RETURN(const Result types, connection.Query(kTypeStampsQuery, names));
+    ASSIGN_OR_RETURN(const Result types,
+                     connection.Query(fmt::format(kTypeStampsQuery, kTypePartsSql), names));
     add(types);
     break;
   }
