@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <any>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -24,6 +25,9 @@ struct TableSurvey {
   Way way = Way::kOneRead;
   // For kPieces: where each piece but the last ends.
   std::vector<KeyCursor> cuts;
+  // For kPieces: set if they would push much out of the server's cache, which one read leaves
+  // alone. It is about how long that read would take.
+  std::optional<absl::Duration> time_of_gentler_read;
   // For kKeyRanges: each range's rows have to be counted off before they are read.
   bool cuts_are_costly = false;
   // More connections than this would cost more than they save, or strain the server.

@@ -144,10 +144,25 @@ class PieceScan {
   ScanCrew crew_;
 };
 
+// Whoever allows more connections than the default has asked for parts, whatever they cost.
+bool AsksForParts(ScanConnections connections) {
+  constexpr size_t kDefaultConnections = 4;
+  return connections.spares != nullptr &&
+         connections.spares->max_connections() > kDefaultConnections;
+}
+
+// If one read cannot end in time, the key ranges that follow it would be harder still on the cache.
+bool ArePiecesWorthIt(ScanConnections connections, const TableSurvey& survey,
+                      absl::Duration time_limit) {
+  if (survey.way != TableSurvey::Way::kPieces) return false;
+  return !survey.time_of_gentler_read || *survey.time_of_gentler_read > time_limit ||
+         AsksForParts(connections);
+}
+
 absl::Status ScanAtOneMoment(ScanConnections connections, const ScanTask& task,
                              const TableSurvey& survey, absl::Duration time_limit,
                              const std::stop_token& stop) {
-  if (survey.way == TableSurvey::Way::kPieces) {
+  if (ArePiecesWorthIt(connections, survey, time_limit)) {
     ASSIGN_OR_RETURN(const bool was_read,
                      PieceScan(connections, task, survey, time_limit, stop).Run());
     if (was_read) return absl::OkStatus();
@@ -171,14 +186,11 @@ absl::Status ScanWithinTimeLimit(ScanConnections connections, const ScanTask& ta
 }
 
 // Two cores are kept busy by one connection to each side, so there a cost of dividing is pure loss.
-// Whoever allows more connections than the default has asked for it all the same.
 bool AreKeyRangesWorthIt(ScanConnections connections, const TableSurvey& survey) {
-  constexpr size_t kDefaultConnections = 4;
   if (survey.way != TableSurvey::Way::kKeyRanges) return false;
   if (!survey.cuts_are_costly) return true;
   return survey.max_connections > 1 &&
-         (std::thread::hardware_concurrency() > 2 ||
-          connections.spares->max_connections() > kDefaultConnections);
+         (std::thread::hardware_concurrency() > 2 || AsksForParts(connections));
 }
 
 absl::Status ScanAsSurveyed(ScanConnections connections, const ScanTask& task,

@@ -17,6 +17,8 @@ NUMBERS = f"select i, repeat('v', 200) from generate_series(1, {ROWS}) i"
 KEYED = f"create table t(id int primary key, v text) {AIRY}; insert into t {NUMBERS}"
 # It passes every row, and takes long enough for helpers to arrive.
 SLOWLY = "--filter=id % 200 <> 0 or pg_sleep(0.01) is not null"
+# The same rows come to lie in other pages.
+MOVE = "with gone as (delete from {0} where id % 997 = {1} returning *) insert into {0} table gone"
 SHAPES = {
     "keyed": KEYED,
     "keyless": f"create table t(id int, v text) {AIRY}; insert into t {NUMBERS}",
@@ -57,10 +59,7 @@ def test_sessions_share_a_snapshot_while_rows_move(postgres, shape):
     database = postgres(SHAPES[shape])
     copies = Copies(database)
     table = "child" if shape == "inherited" else "t"
-    move = (
-        "with gone as (delete from {0} where id % 997 = {1} returning *) insert into {0} table gone"
-    )
-    with Writer(database, lambda dice: move.format(table, dice.randrange(997)), pause=0.02):
+    with Writer(database, lambda dice: MOVE.format(table, dice.randrange(997)), pause=0.02):
         report = diff(database, database, "--table=t", "--jobs=2", SLOWLY)
     assert counts(report) == (0, ROWS, ROWS), report
     assert 2 < copies.sessions() <= 4 and copies.count("ctid") == copies.count()
@@ -72,6 +71,37 @@ def test_a_small_table_and_an_indexed_filter_take_one_statement(postgres):
     assert counts(diff(database, database, "--table=small")) == (0, 1000, 1000)
     assert counts(diff(database, database, "--table=t", "--filter=id <= 7")) == (0, 7, 7)
     assert copies.count() == 4
+
+
+def test_a_table_that_would_flush_the_cache_is_divided_only_on_request(own_server):
+    database = own_server("shared_buffers = 280MB").admin
+    pages = 35_000
+    database.run(
+        f"""create extension pg_buffercache;
+        create unlogged table t(id int primary key, v text) {AIRY};
+        insert into t select i, repeat('v', 500) from generate_series(1, {pages}) i"""
+    )
+    database.server.stop("fast")
+    database.server.start()
+    cached = "select count(*) from pg_buffercache where relfilenode = pg_relation_filenode('t')"
+    options = "--table=t", "--exclude=v"
+    assert counts(diff(database, database, *options)) == (0, pages, pages)
+    assert database.value(cached) < pages / 10
+    assert counts(diff(database, database, *options, "--jobs=5")) == (0, pages, pages)
+    assert database.value(cached) > pages / 2
+
+
+def test_daemons_scan_and_follow_in_parts_while_rows_move(own_server, fleet):
+    database = own_server("max_slot_wal_keep_size = 1GB").admin
+    database.run(KEYED)
+    copies = Copies(database)
+    follower, scanner = fleet("follower", "scanner")
+    with Writer(database, lambda dice: MOVE.format("t", dice.randrange(997)), pause=0.02):
+        follower.configure(database, 'table = "t"\nfollow = true').start()
+        scanner.configure(database, 'table = "t"').start()
+        wait_for(lambda: follower.metric("reckon_following") == 1, seconds=120)
+        assert counts(follower.reconcile()) == (0, ROWS, ROWS)
+    assert copies.count("ctid") == copies.count() > 4
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,9 @@ constexpr uint64_t kMaxPieceBytes = 64 << 20;
 constexpr uint64_t kMinPieceBytesPerTable = 128 << 10;
 // One connection takes minutes to read this much.
 constexpr uint64_t kMaxBytesOfOneRead = uint64_t{16} << 30;
+constexpr uint64_t kBytesPerSecond = 100 << 20;
+// A server gets this much of its cache back within a moment.
+constexpr uint64_t kHarmlessEvictedBytes = 256 << 20;
 // Before it, a condition on `ctid` reads the whole table.
 constexpr int kFirstVersionWithTidRanges = 140000;
 
@@ -42,6 +45,11 @@ constexpr const char* kStorageQuery = R"(
          pg_catalog.current_setting('max_locks_per_transaction')::pg_catalog.int8 *
            pg_catalog.current_setting('max_connections')::pg_catalog.int8
   FROM family JOIN pg_catalog.pg_class c USING (oid))";
+
+// How many shared buffers there are, and the size of each.
+constexpr const char* kCacheQuery = R"(
+  SELECT pg_catalog.pg_size_bytes(pg_catalog.current_setting('shared_buffers')) / size, size
+  FROM pg_catalog.pg_size_bytes(pg_catalog.current_setting('block_size')) size)";
 
 // Of a table and all below it.
 struct Storage {
@@ -99,6 +107,17 @@ std::vector<KeyCursor> EvenCuts(Storage storage) {
     }
   }
   return cuts;
+}
+
+// A sequential scan of more than a quarter of the shared buffers keeps to a small ring of them. A
+// range of `ctid` never does.
+absl::StatusOr<bool> PiecesWouldFlushCache(Connection& connection, const Storage& storage) {
+  ASSIGN_OR_RETURN(const std::optional<Result> cache, TryQuery(connection, kCacheQuery));
+  if (!cache) return false;
+  const uint64_t buffers = cache->Number(0, 0);
+  uint64_t evicted = 0;
+  for (const uint64_t pages : storage.pages) evicted += pages > buffers / 4 ? pages : 0;
+  return std::min(evicted, buffers) * cache->Number(0, 1) > kHarmlessEvictedBytes;
 }
 
 // Such a filter may pick few rows, and each piece would then pay for all of them.
@@ -160,6 +179,8 @@ absl::StatusOr<TableSurvey> SurveyTable(Connection& connection, const RowRequest
   if (storage.has_tids && connection.server_version() >= kFirstVersionWithTidRanges) {
     survey.way = TableSurvey::Way::kPieces;
     survey.cuts = EvenCuts(storage);
+    ASSIGN_OR_RETURN(const bool flushes_cache, PiecesWouldFlushCache(connection, storage));
+    if (flushes_cache) survey.time_of_gentler_read = absl::Seconds(storage.bytes / kBytesPerSecond);
   } else if (storage.bytes > kMaxBytesOfOneRead && survey.can_resort_to_key_ranges) {
     survey.way = TableSurvey::Way::kKeyRanges;
   }
