@@ -23,8 +23,8 @@ constexpr size_t kRepeatedKeysNamed = 5;
 // billion copies of one row take no more memory than that.
 constexpr size_t kLoadStepBytes = 8 << 20;
 
-// A thread takes about 10 ms to sort so many, and less is not worth its start.
-constexpr uint64_t kRowsPerThread = 250'000;
+// A thread takes about 4 ms to sort so many, and less is not worth its start.
+constexpr uint64_t kRowsPerThread = 100'000;
 // Each thread holds one bucket outside of the pool, in about this much memory for each row.
 constexpr uint64_t kLoadedBytesPerRow = 170;
 constexpr uint64_t kMaxLoadedBytes = 48 << 20;
