@@ -25,11 +25,8 @@ struct TableSurvey {
   Way way = Way::kOneRead;
   // For kPieces: where each piece but the last ends.
   std::vector<KeyCursor> cuts;
-  // For kPieces: set if they would push much out of the server's cache, which one read leaves
-  // alone. It is about how long that read would take.
+  // Set if parts are much harder on the server than one read is: about how long that would take.
   std::optional<absl::Duration> time_of_gentler_read;
-  // For kKeyRanges: each range's rows have to be counted off before they are read.
-  bool cuts_are_costly = false;
   // More connections than this would cost more than they save, or strain the server.
   size_t max_connections = 1;
   // Whether to start over in key ranges if the read takes too long. It is false if no index serves

@@ -144,25 +144,21 @@ class PieceScan {
   ScanCrew crew_;
 };
 
-// Whoever allows more connections than the default has asked for parts, whatever they cost.
-bool AsksForParts(ScanConnections connections) {
+// Whether to divide the table even if that is hard on its server. Whoever allows more connections
+// than the default has asked for it, and a read that cannot end in time would be made in vain.
+bool ArePartsCalledFor(ScanConnections connections, const TableSurvey& survey,
+                       absl::Duration time_limit) {
   constexpr size_t kDefaultConnections = 4;
-  return connections.spares != nullptr &&
-         connections.spares->max_connections() > kDefaultConnections;
-}
-
-// If one read cannot end in time, the key ranges that follow it would be harder still on the cache.
-bool ArePiecesWorthIt(ScanConnections connections, const TableSurvey& survey,
-                      absl::Duration time_limit) {
-  if (survey.way != TableSurvey::Way::kPieces) return false;
   return !survey.time_of_gentler_read || *survey.time_of_gentler_read > time_limit ||
-         AsksForParts(connections);
+         (survey.max_connections > 1 &&
+          connections.spares->max_connections() > kDefaultConnections);
 }
 
 absl::Status ScanAtOneMoment(ScanConnections connections, const ScanTask& task,
                              const TableSurvey& survey, absl::Duration time_limit,
                              const std::stop_token& stop) {
-  if (ArePiecesWorthIt(connections, survey, time_limit)) {
+  if (survey.way == TableSurvey::Way::kPieces &&
+      ArePartsCalledFor(connections, survey, time_limit)) {
     ASSIGN_OR_RETURN(const bool was_read,
                      PieceScan(connections, task, survey, time_limit, stop).Run());
     if (was_read) return absl::OkStatus();
@@ -186,18 +182,19 @@ absl::Status ScanWithinTimeLimit(ScanConnections connections, const ScanTask& ta
 }
 
 // Two cores are kept busy by one connection to each side, so there a cost of dividing is pure loss.
-bool AreKeyRangesWorthIt(ScanConnections connections, const TableSurvey& survey) {
+bool AreKeyRangesWorthIt(ScanConnections connections, const TableSurvey& survey,
+                         absl::Duration time_limit) {
   if (survey.way != TableSurvey::Way::kKeyRanges) return false;
-  if (!survey.cuts_are_costly) return true;
-  return survey.max_connections > 1 &&
-         (std::thread::hardware_concurrency() > 2 || AsksForParts(connections));
+  return ArePartsCalledFor(connections, survey, time_limit) ||
+         (survey.max_connections > 1 && std::thread::hardware_concurrency() > 2);
 }
 
 absl::Status ScanAsSurveyed(ScanConnections connections, const ScanTask& task,
                             const TableSurvey& survey, const std::stop_token& stop) {
   const bool is_gentle = task.pace.short_snapshots || task.pace.rows_per_second > 0;
   const bool ranges_are_safe = RowsStayInKeyRanges(task.request.layout);
-  if (is_gentle || (ranges_are_safe && AreKeyRangesWorthIt(connections, survey)))
+  if (is_gentle ||
+      (ranges_are_safe && AreKeyRangesWorthIt(connections, survey, task.pace.max_snapshot_time)))
     return ScanKeyRanges(connections, task, survey.max_connections, stop);
   if (ranges_are_safe && survey.can_resort_to_key_ranges)
     return ScanWithinTimeLimit(connections, task, survey, stop);

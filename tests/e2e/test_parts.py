@@ -260,6 +260,14 @@ def test_mysql_is_read_in_key_ranges(mysql, columns, values, options):
     assert sessions > 3 + 2 and statements > 20 and rows < (12 if gently else 7) * MYSQL_ROWS
 
 
+def test_mysql_is_not_divided_for_one_connection(mysql):
+    fill = "create table t(id int primary key) select i as id from numbers; analyze table t"
+    database = mysql(f"{MYSQL_NUMBERS}; {fill}")
+    before = mysql_count(database, "Com_stmt_execute")
+    assert counts(diff(database, database, "--table=t", "--jobs=1")) == (0, MYSQL_ROWS, MYSQL_ROWS)
+    assert mysql_count(database, "Com_stmt_execute") - before == 2
+
+
 def test_a_mysql_user_with_two_connections_is_only_slowed(mysql):
     fill = "create table t(id int primary key) select i as id from numbers"
     database = mysql(f"{MYSQL_NUMBERS}; {fill}; create table u like t; create table v like t")

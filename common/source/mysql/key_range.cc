@@ -14,6 +14,8 @@ namespace {
 
 // A new session and its first parts cost about as much as reading 10,000 rows does.
 constexpr uint64_t kRowsPerConnection = 30'000;
+// Of one statement, at the least. Ranges cost the server at least a fifth more for each row.
+constexpr uint64_t kRowsPerSecond = 500'000;
 // A table with fewer rows is small whatever its statistics say, and cheap to count.
 constexpr uint64_t kFewRows = 1000;
 
@@ -100,17 +102,6 @@ absl::StatusOr<QueryPlan> Explain(Connection& connection, const std::string& que
                    ParseCount(step["rows"]).value_or(0)};
 }
 
-// Whether FindCut() can guess the bounds, and so need not count rows off.
-absl::StatusOr<bool> HasDenseKeys(Connection& connection, const RowRequest& request,
-                                  uint64_t rows) {
-  if (!OrderOf(request.layout.table()).is_one_integer) return false;
-  ASSIGN_OR_RETURN(const auto dense, connection.Query(fmt::format(
-                                         "SELECT MAX({0}) / {1} - MIN({0}) / {1} < {2} FROM {3} t",
-                                         KeyList(request.layout.table(), Term), kMaxKeyStep, rows,
-                                         Identifier(request.table.name.name))));
-  return dense.at(0).at(0) == "1";
-}
-
 }  // namespace
 
 bool MayBeWorthDividing(const RowRequest& request, uint64_t estimated_rows) {
@@ -137,9 +128,8 @@ absl::StatusOr<TableSurvey> SurveyTable(Connection& connection, const RowRequest
     // Otherwise each range that spans two values of an ENUM would read the whole table.
     if (survey.max_connections == 1 || !OrderOf(request.layout.table()).seeks_whole_bound)
       return survey;
-    ASSIGN_OR_RETURN(const bool is_dense, HasDenseKeys(connection, request, whole.rows));
     survey.way = TableSurvey::Way::kKeyRanges;
-    survey.cuts_are_costly = !is_dense;
+    survey.time_of_gentler_read = absl::Seconds(whole.rows / kRowsPerSecond);
     return survey;
   }
   ASSIGN_OR_RETURN(
