@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "common/base/clock.h"
+#include "common/base/exhaustion.h"
 #include "common/base/signals.h"
 #include "common/repair/shelved_writes.h"
 #include "common/repair/statements.h"
@@ -141,21 +142,30 @@ absl::StatusOr<bool> Applier::Transact(const Batch& shelved) {
   const Batch& batch = whole.list();
   ASSIGN_OR_RETURN(bool sound, Write(batch));
   if (!sound) return false;
+  // The rows are locked by now, so running out of memory has to end in a rollback too.
+  RETURN_IF_ERROR(UnlessExhausted([&]() -> absl::Status {
+    ASSIGN_OR_RETURN(sound, MayCommit(batch));
+    return absl::OkStatus();
+  }));
+  if (sound) RETURN_IF_ERROR(Run({"COMMIT"}));
+  return sound;
+}
+
+absl::StatusOr<bool> Applier::MayCommit(const Batch& batch) {
   std::map<const TargetTable*, std::vector<const RowWrite*>> by_table;
   for (const WriteGroup* group : batch) {
     for (const RowWrite* write : group->writes) by_table[write->table].push_back(write);
   }
   std::vector<PendingWrite> rows;
   for (const auto& [table, writes] : by_table) {
-    ASSIGN_OR_RETURN(sound, ReadBack(writes, rows));
+    ASSIGN_OR_RETURN(const bool sound, ReadBack(writes, rows));
     if (!sound) return false;
   }
   for (const auto& [table, writes] : by_table) {
-    ASSIGN_OR_RETURN(sound, CheckSource(writes));
+    ASSIGN_OR_RETURN(const bool sound, CheckSource(writes));
     if (!sound) return false;
   }
   RETURN_IF_ERROR(guard_.BeforeCommit(rows));
-  RETURN_IF_ERROR(Run({"COMMIT"}));
   return true;
 }
 

@@ -29,10 +29,12 @@ class Applier {
   absl::StatusOr<bool> RunPass(std::deque<const WriteGroup*> queue);
   Batch TakeBatch(std::deque<const WriteGroup*>& queue) const;
 
-  // Transact() and its three steps return false if the transaction has to be rolled back. They have
+  // Transact() and its steps return false if the transaction has to be rolled back. They have
   // then marked the groups at fault as skipped, so that the rest can be tried again without them.
   absl::StatusOr<bool> Transact(const Batch& shelved);
   absl::StatusOr<bool> Write(const Batch& batch);
+  // Reads the rows back, and asks the guard.
+  absl::StatusOr<bool> MayCommit(const Batch& batch);
   absl::StatusOr<bool> ReadBack(std::span<const RowWrite* const> writes,
                                 std::vector<PendingWrite>& rows);
   absl::StatusOr<bool> CheckSource(std::span<const RowWrite* const> writes);

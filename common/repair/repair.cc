@@ -126,6 +126,8 @@ class RepairRun final : private CommitGuard {
         UndoLogWriter::Create(options_.undo_log, writer_.dialect().identity);
     RETURN_IF_ERROR(BeforeWriting(Within("the undo log (see --undo-log)", log.status())));
     log_ = *std::move(log);
+    // From here on the caller hears of the log, however the run ends.
+    result_.has_undo_log = true;
     absl::Status status = Attempt([&] { return WriteRounds(std::move(writes)); });
     const absl::StatusOr<bool> kept = log_->Finish();
     result_.has_undo_log = kept.value_or(true);

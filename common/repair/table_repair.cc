@@ -94,17 +94,20 @@ void TableRepair::CompareAgain() {
   // back has shown.
   if (work_.stopped || !work_.is_writable() || std::ranges::none_of(work_.findings, has_moved))
     return;
-  std::deque<Finding> earlier = std::exchange(work_.findings, {});
   std::vector<Suspect> suspects;
-  suspects.reserve(earlier.size());
+  suspects.reserve(work_.findings.size());
   absl::flat_hash_map<std::string_view, Skip, BytesHash> skips;
-  for (const Finding& each : earlier) {
+  for (const Finding& each : work_.findings) {
     const uint64_t copies = each.states[each.written > 0 ? kSource : kTarget].copies;
     suspects.push_back({each.key,
                         {each.states[kSource].copies, each.stored_keys[kSource]},
                         {copies, each.stored_keys[kTarget]}});
     if (each.skip) skips.emplace(each.key, *each.skip);
   }
+  // They alone tell what was written, so they are set aside only once those two lists are made.
+  // Swapping leaves each finding where it is.
+  std::deque<Finding> earlier;
+  earlier.swap(work_.findings);
   const v1::Summary again = Find(std::move(suspects), [](const v1::Row&) { return true; });
   work_.summary.set_seconds(work_.summary.seconds() + again.seconds());
   work_.summary.set_cleared(0);
