@@ -39,6 +39,41 @@ def test_a_difference_that_fills_a_range_of_keys_is_exact(engine, key, first):
     )
 
 
+@pytest.mark.parametrize(
+    "key, first",
+    [
+        ("int unsigned", 0),
+        ("bigint unsigned", 2**63 - 1500),
+        ("bit(16)", 0),
+        ("bit(64)", 2**62),
+    ],
+)
+def test_a_range_of_mysql_keys_may_pass_the_ends_of_their_type(mysql, key, first):
+    """The report names keys from 500 before the target's first, and no scan has seen any."""
+    source = numbered(mysql, 35, f"cast({first - 500} as decimal(20))", "'a'", key="decimal(20)")
+    target = numbered(mysql, 30, f"cast({first} as unsigned)", "'b'", key=key)
+    report = diff(source, target)
+    assert (report.summary["missing"], report.summary["changed"]) == (500, 3000)
+    Path("report").write_text(report.stdout)
+    assert diff(source, target, "--from=report").rows == report.rows
+
+
+def test_a_mysql_table_without_an_index_is_not_scanned_for_each_batch(mysql_servers):
+    rows = 200_000
+    script = """create table n(i int); insert into n values {digits};
+        create table t as select a.i * 500 + b.i as id, {value} as v from n a, n b where a.i < 400"""
+    source, target = (server.create() for server in mysql_servers(2))
+    for value, database in enumerate([source, target]):
+        database.run(script.format(digits=",".join(f"({i})" for i in range(500)), value=value))
+
+    def rows_scanned():
+        return int(source.query("show global status like 'Handler_read_rnd_next'")[0][1])
+
+    before = rows_scanned()
+    assert diff(source, target, "--table=t", "--key=id", "--summary").summary["changed"] == rows
+    assert rows_scanned() - before < 2.5 * rows
+
+
 def test_rows_of_many_batches_come_once_and_in_order(sqlite):
     rows = """create table t(id integer primary key, v);
         with recursive n(i) as (select 1 union all select i + 1 from n where i < 200001)

@@ -148,6 +148,9 @@ absl::StatusOr<std::optional<std::vector<std::string>>> KeyConditions(
   const Layout& layout = request.layout;
   const std::vector<std::string> key =
       ColumnsOf(layout, std::span(layout.read_order()).first(layout.key_width()));
+  const bool has_index = layout.schema().key.size() == layout.table().key.size();
+  // Without an index a range takes a scan too, and a read of so many keys may be one of hundreds.
+  if (!has_index && keys.size() >= kManyKeys) return std::nullopt;
   if (const std::optional<IntegerRange> range = DenseRangeOf(keys, layout))
     return std::vector{fmt::format(" AND {} BETWEEN {} AND {}", key[0], range->first, range->last)};
   ASSIGN_OR_RETURN(const auto conversions, TextConversions(connection, request));
@@ -158,7 +161,6 @@ absl::StatusOr<std::optional<std::vector<std::string>>> KeyConditions(
     if (!literal) return std::nullopt;
     literals.push_back(*std::move(literal));
   }
-  const bool has_index = layout.schema().key.size() == layout.table().key.size();
   std::vector<std::string> lists =
       JoinInLists(std::move(literals), has_index ? kMaxIndexedKeys : SIZE_MAX);
   // Without an index, each list would take a scan.
