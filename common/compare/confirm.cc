@@ -35,27 +35,27 @@ void Close(SuspectBatch::Cases& open, Finding finding, Predicate applies) {
 
 absl::Status Confirmer::Add(const Suspect& suspect, bool proven) {
   RETURN_IF_ERROR(MakeRoomFor(suspect));
-  if (proven && batch_->empty() && decided_->empty() && !shares_values_)
+  if (proven && batch_.empty() && !shares_values_)
     return report_.Add(suspect.key, {suspect.source.copies}, {suspect.target.copies},
                        /*settled=*/true);
-  batch_->Add(suspect, proven);
+  batch_.Add(suspect, proven);
   return absl::OkStatus();
 }
 
 // The larger a batch, the more rows share its waits. Where there are none, smaller ones take less
 // memory, and one of them is reported while the sides read the next.
 absl::Status Confirmer::MakeRoomFor(const Suspect& suspect) {
-  if (batch_->size() == options_.quiet_batch_rows) {
+  if (batch_.size() == options_.quiet_batch_rows) {
     RETURN_IF_ERROR(watcher_.Relate());
     if (NeedsNoWait()) return Decide();
-    RETURN_IF_ERROR(decided_->Report(report_));
+    RETURN_IF_ERROR(batch_.ReportSetAside(report_));
   }
-  return batch_->HasRoomFor(suspect) ? absl::OkStatus() : Finish();
+  return batch_.HasRoomFor(suspect) ? absl::OkStatus() : Finish();
 }
 
 absl::Status Confirmer::Finish() {
   RETURN_IF_ERROR(Decide());
-  return decided_->Report(report_);
+  return batch_.ReportSetAside(report_);
 }
 
 bool Confirmer::NeedsNoWait() const {
@@ -65,7 +65,7 @@ bool Confirmer::NeedsNoWait() const {
 }
 
 absl::Status Confirmer::Decide() {
-  const Cases open = batch_->Open();
+  const Cases open = batch_.Open();
   RETURN_IF_ERROR(Settle(open, /*insist=*/false));
   ASSIGN_OR_RETURN(const Cases hidden, FindHidden(open));
   RETURN_IF_ERROR(Settle(hidden, /*insist=*/true));
@@ -73,19 +73,19 @@ absl::Status Confirmer::Decide() {
     return each->finding == Finding::kCleared && !each->evidence.is_waived() &&
            !each->evidence.NeverDiffered();
   });
-  if (shares_values_) RETURN_IF_ERROR(batch_->ReadValuesOfProven());
-  RETURN_IF_ERROR(decided_->Report(report_));
-  std::swap(batch_, decided_);
+  RETURN_IF_ERROR(batch_.ReportSetAside(report_));
+  if (shares_values_) RETURN_IF_ERROR(batch_.ReadValuesOfProven());
+  batch_.SetAside();
   return absl::OkStatus();
 }
 
 absl::Status Confirmer::Settle(Cases open, bool insist) {
   if (open.empty()) return absl::OkStatus();
   const ReadMode mode{.insist = insist};
-  RETURN_IF_ERROR(batch_->AskBoth(open, mode));
-  RETURN_IF_ERROR(decided_->Report(report_));
+  RETURN_IF_ERROR(batch_.AskBoth(open, mode));
+  RETURN_IF_ERROR(batch_.ReportSetAside(report_));
   const absl::Time start = options_.clock.now();
-  RETURN_IF_ERROR(batch_->CollectBoth(open, mode));
+  RETURN_IF_ERROR(batch_.CollectBoth(open, mode));
   slow_reads_ = open.size() <= kMaxSampledRows && options_.clock.now() - start > kMaxSampleTime;
   NoteBasis(Basis::kReread);
   Close(open, Finding::kCleared,
@@ -187,7 +187,7 @@ absl::Status Confirmer::ReadNext(Role role, Cases& open, ReadMode mode, absl::Ti
   ClearArrived(open);
   // A commit can show on a follower before it does on its leader, so the leader's writers must end.
   if (!waiter_.Follows(Other(role))) mode.writer_wait = absl::ZeroDuration();
-  RETURN_IF_ERROR(batch_->Read(role, open, mode));
+  RETURN_IF_ERROR(batch_.Read(role, open, mode));
   ClearArrived(open);
   return absl::OkStatus();
 }
@@ -204,7 +204,7 @@ absl::Status Confirmer::SampleAndPause(const Cases& open, bool insist) {
   }
   if (sampled.empty()) return clock.sleep(kMinPause);
   const absl::Time start = clock.now();
-  RETURN_IF_ERROR(batch_->ReadBoth(sampled, {.kind = ReadMode::Kind::kSample}));
+  RETURN_IF_ERROR(batch_.ReadBoth(sampled, {.kind = ReadMode::Kind::kSample}));
   // Each database is left alone for at least half of the time.
   return clock.sleep(std::max(kMinPause, clock.now() - start));
 }
@@ -216,8 +216,7 @@ absl::StatusOr<Confirmer::Cases> Confirmer::FindHidden(const Cases& cases) {
     std::ranges::copy_if(cases, std::back_inserter(vanished), [role](const Case* each) {
       return each->finding != Finding::kOpen && each->evidence.HasVanished(role);
     });
-    RETURN_IF_ERROR(
-        batch_->Read(role, vanished, {.kind = ReadMode::Kind::kSample, .insist = true}));
+    RETURN_IF_ERROR(batch_.Read(role, vanished, {.kind = ReadMode::Kind::kSample, .insist = true}));
     for (Case* each : vanished) {
       if (each->evidence.HasVanished(role)) continue;
       each->evidence.Forget();

@@ -20,8 +20,7 @@ class Confirmer {
         report_(report),
         shares_values_(source.shares_values() && target.shares_values()),
         waiter_(watcher, options),
-        batches_{SuspectBatch(source, target, report.schema(), options, pool),
-                 SuspectBatch(source, target, report.schema(), options, pool)} {}
+        batch_(source, target, report.schema(), options, pool) {}
 
   // A suspect is `proven` if both snapshots show its row at one moment.
   absl::Status Add(const Suspect& suspect, bool proven);
@@ -30,7 +29,7 @@ class Confirmer {
   // The least certain way in which any row was confirmed. Nothing if none was read.
   std::optional<Basis> basis() const { return basis_; }
 
-  uint64_t ignored() const { return batch_->ignored() + decided_->ignored(); }
+  uint64_t ignored() const { return batch_.ignored(); }
   // The suspects that were seen to differ, and then to agree.
   uint64_t cleared() const { return cleared_; }
 
@@ -70,10 +69,7 @@ class Confirmer {
   // Proven suspects are then read once, for the values in their report.
   bool shares_values_;
   Waiter waiter_;
-  std::array<SuspectBatch, 2> batches_;
-  // The batch that is being filled or confirmed, and the one before it until that is reported.
-  SuspectBatch* batch_ = &batches_.front();
-  SuspectBatch* decided_ = &batches_.back();
+  SuspectBatch batch_;
   std::optional<Basis> basis_;
   uint64_t cleared_ = 0;
   // Rounds in a row that have cleared no row.

@@ -15,10 +15,12 @@ namespace {
 template <typename Message>
 class Mailbox {
  public:
+  explicit Mailbox(size_t capacity) : capacity_(capacity) {}
+
   absl::Status Put(Message message, const std::stop_token& stop) {
     const absl::MutexLock lock(&mutex_);
     const auto has_room = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-      return messages_.size() < kCapacity;
+      return messages_.size() < capacity_;
     };
     if (!changed_.Await(mutex_, has_room, stop)) return Cancelled();
     messages_.push_back(std::move(message));
@@ -44,9 +46,7 @@ class Mailbox {
   }
 
  private:
-  // 16 MiB of answers, or all the requests of one read of rows.
-  static constexpr size_t kCapacity = 64;
-
+  const size_t capacity_;
   absl::Mutex mutex_;
   Condition changed_;
   std::deque<Message> messages_ ABSL_GUARDED_BY(mutex_);
@@ -86,8 +86,9 @@ class LocalChannel final : public Channel {
   }
 
   bool metered_;
-  Mailbox<v1::ExchangeRequest> requests_;
-  Mailbox<v1::ExchangeResponse> frames_;
+  // All the requests of one read of rows, and 4 MiB of answers.
+  Mailbox<v1::ExchangeRequest> requests_{64};
+  Mailbox<v1::ExchangeResponse> frames_{16};
   std::jthread thread_;
   std::stop_callback<std::function<void()>> forward_stop_;
 };

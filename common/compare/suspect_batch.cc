@@ -5,6 +5,11 @@
 namespace reckon {
 namespace {
 
+// While both sides read it, a case takes about 1 KB outside of the pool. With this many a run was
+// measured to take 290 MB beyond the pool, and 370 MB with as many as one read allows.
+constexpr size_t kMaxCases = 150'000;
+static_assert(kMaxCases <= kMaxWantedRows);
+
 size_t KeyBytes(const Suspect& suspect) {
   return suspect.key.size() + suspect.source.stored_key.size() + suspect.target.stored_key.size();
 }
@@ -12,7 +17,7 @@ size_t KeyBytes(const Suspect& suspect) {
 }  // namespace
 
 bool SuspectBatch::HasRoomFor(const Suspect& suspect) const {
-  return cases_.size() < kMaxWantedRows && key_bytes_ + KeyBytes(suspect) <= kMaxWantedBytes;
+  return cases_.size() < kMaxCases && key_bytes_ + KeyBytes(suspect) <= kMaxWantedBytes;
 }
 
 SuspectBatch::Case& SuspectBatch::Add(const Suspect& suspect, bool proven) {
@@ -68,6 +73,7 @@ absl::Status SuspectBatch::WaiveIfIgnored(const CurrentRow& row, Case& owner) {
 }
 
 absl::Status SuspectBatch::KeepValues(Role role, std::string_view values, Case& owner) {
+  if (!set_aside_.empty()) return Fail(Reason::kInternal, "an earlier batch is still unreported");
   ASSIGN_OR_RETURN(owner.values[role], values_.Put(values));
   return absl::OkStatus();
 }
@@ -117,8 +123,19 @@ absl::Status SuspectBatch::ReadValuesOfProven() {
 }
 
 absl::Status SuspectBatch::Report(RowReport& report) {
+  SetAside();
+  return ReportSetAside(report);
+}
+
+void SuspectBatch::SetAside() {
+  set_aside_.swap(cases_);
+  key_bytes_ = 0;
+}
+
+absl::Status SuspectBatch::ReportSetAside(RowReport& report) {
+  if (set_aside_.empty()) return absl::OkStatus();
   std::array<ByteWriter, 2> buffers;
-  for (const Case& each : cases_) {
+  for (const Case& each : set_aside_) {
     if (each.finding == Finding::kCleared) continue;
     std::array<CurrentRow, 2> rows;
     for (const Role role : {kSource, kTarget}) {
@@ -132,8 +149,7 @@ absl::Status SuspectBatch::Report(RowReport& report) {
                         ? report.AddBlocking(key, rows[kSource], rows[kTarget], *each.blocks_as)
                         : report.Add(key, rows[kSource], rows[kTarget], settled));
   }
-  cases_.clear();
-  key_bytes_ = 0;
+  set_aside_.clear();
   values_.Clear();
   return absl::OkStatus();
 }

@@ -48,7 +48,8 @@ class SuspectBatch {
 
   uint64_t ignored() const { return ignored_; }
 
-  bool empty() const { return cases_.empty(); }
+  // Whether nothing is left to report, not even among the cases that were set aside.
+  bool empty() const { return cases_.empty() && set_aside_.empty(); }
   size_t size() const { return cases_.size(); }
   bool HasRoomFor(const Suspect& suspect) const;
   // A suspect that is `proven` is drift already, and is not among the open cases.
@@ -66,6 +67,10 @@ class SuspectBatch {
 
   // Reports drift, and what is still open as unsettled. Then the batch is empty.
   absl::Status Report(RowReport& report);
+  // The two halves of Report(). Between them the batch takes new cases and may ask for their rows.
+  // It must not collect any, since their values take the place of those that are to be reported.
+  void SetAside();
+  absl::Status ReportSetAside(RowReport& report);
 
  private:
   absl::Status Ask(Role role, const Cases& cases, const ReadMode& mode);
@@ -78,6 +83,7 @@ class SuspectBatch {
   const ComparisonOptions& options_;
   uint64_t ignored_ = 0;
   std::deque<Case> cases_;
+  std::deque<Case> set_aside_;
   size_t key_bytes_ = 0;
   Shelf values_;
 };
