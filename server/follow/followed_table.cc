@@ -6,6 +6,7 @@
 #include <spdlog/spdlog.h>
 
 #include "common/base/clock.h"
+#include "common/base/exhaustion.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/protocol/messages.h"
@@ -112,17 +113,20 @@ absl::Status FollowedTable::CatchUp(const CapturedTable& table, const LogPositio
     const absl::Time now = SteadyNow();
     if (now >= deadline && hasten_at == absl::InfiniteFuture()) break;
     mutex_.Unlock();
-    status.Want(position);
-    absl::Status heard;
-    if (now >= hasten_at) {
-      hasten_at = absl::InfiniteFuture();
-      log.Hasten(position, wait.stop);
-    } else if (now >= heartbeat_at) {
-      heartbeat_at = now + kHeartbeatInterval;
-      heard = HeartbeatOf(wait.observer)();
-    } else {
-      status.AwaitEvent(events, std::min({hasten_at, heartbeat_at, deadline}), wait.stop);
-    }
+    // Whatever happens, the caller has to get its mutex back.
+    const absl::Status heard = UnlessExhausted([&] {
+      status.Want(position);
+      if (now >= hasten_at) {
+        hasten_at = absl::InfiniteFuture();
+        log.Hasten(position, wait.stop);
+      } else if (now >= heartbeat_at) {
+        heartbeat_at = now + kHeartbeatInterval;
+        return HeartbeatOf(wait.observer)();
+      } else {
+        status.AwaitEvent(events, std::min({hasten_at, heartbeat_at, deadline}), wait.stop);
+      }
+      return absl::OkStatus();
+    });
     mutex_.Lock();
     RETURN_IF_ERROR(heard);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/clock.h"
+#include "common/base/exhaustion.h"
 
 namespace reckon {
 
@@ -14,7 +15,8 @@ absl::StatusOr<bool> AwaitWithHeartbeat(Condition& condition, absl::Mutex& mutex
     if (stop.stop_requested()) return Cancelled();
     if (SteadyNow() >= deadline) return false;
     mutex.Unlock();
-    const absl::Status heard = heartbeat();
+    // Whatever happens, the caller has to get its mutex back.
+    const absl::Status heard = UnlessExhausted(heartbeat);
     mutex.Lock();
     RETURN_IF_ERROR(heard);
   }

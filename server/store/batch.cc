@@ -102,8 +102,9 @@ class Commit {
     head_.set_changes_since_checkpoint(0);
   }
 
-  // Takes what an Epoch does after its head.
-  absl::StatusOr<EpochPtr> Write(auto summaries) {
+  // Takes what an Epoch does after its head. It is noexcept because a write that lost its epoch
+  // would leave the next one to build on a digest that no longer matches the stored entries.
+  absl::StatusOr<EpochPtr> Write(auto summaries) noexcept {
     Set(RecordKey::Head(), head_.SerializeAsString());
     RETURN_IF_ERROR(volume_->Write(batch_));
     return std::make_shared<Epoch>(volume_, std::move(head_), std::move(summaries));

@@ -111,16 +111,19 @@ class HeldEntries {
   Digest digest_;
 };
 
-// Makes the head that of a generation with no history, and commits the write with it.
-absl::Status CommitHead(const Epoch* previous, const Digest& digest, std::string_view summaries,
-                        v1::Head& head, BulkWrite& write) {
+// Makes the head that of a generation with no history, and commits the write with it. `kept` is
+// what an Epoch takes after its head. It is noexcept because no write may lose its epoch.
+absl::StatusOr<EpochPtr> CommitHead(const std::shared_ptr<Volume>& volume, const Epoch* previous,
+                                    const Digest& digest, std::string_view summaries,
+                                    v1::Head& head, BulkWrite& write, auto&& kept) noexcept {
   head.set_digest(std::string(BytesOf(digest)));
   head.set_checkpoint(head.generation());
   head.set_history_start(head.generation());
   if (previous != nullptr) RETURN_IF_ERROR(DropHistory(previous->head(), write));
   RETURN_IF_ERROR(write.Set(RecordKey::Head(), head.SerializeAsString()));
   if (!summaries.empty()) RETURN_IF_ERROR(write.Set(RecordKey::Summaries(), summaries));
-  return write.Commit();
+  RETURN_IF_ERROR(write.Commit());
+  return std::make_shared<Epoch>(volume, std::move(head), std::forward<decltype(kept)>(kept));
 }
 
 // `entries` is a BucketSorter or HeldEntries.
@@ -151,9 +154,9 @@ absl::StatusOr<EpochPtr> CommitEntries(const std::shared_ptr<Volume>& volume, co
       }));
 
   Summaries summaries = builder.Finish(stamps);
-  RETURN_IF_ERROR(
-      CommitHead(previous, summaries.tree.digest(), summaries.Serialize(), head, write));
-  return std::make_shared<Epoch>(volume, std::move(head), std::move(summaries));
+  const Digest digest = summaries.tree.digest();
+  const std::string serialized = summaries.Serialize();
+  return CommitHead(volume, previous, digest, serialized, head, write, std::move(summaries));
 }
 
 }  // namespace
@@ -177,8 +180,7 @@ absl::StatusOr<EpochPtr> CommitTable(const std::shared_ptr<Volume>& volume, cons
     return CommitEntries(volume, previous, held, std::move(rebuild), stop);
   const std::optional root = previous->root();
   BulkWrite write(*volume);
-  RETURN_IF_ERROR(CommitHead(previous, held.digest(), /*summaries=*/{}, head, write));
-  return std::make_shared<Epoch>(volume, std::move(head), root);
+  return CommitHead(volume, previous, held.digest(), /*summaries=*/{}, head, write, root);
 }
 
 }  // namespace reckon

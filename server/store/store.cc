@@ -76,9 +76,10 @@ absl::Status Convert(const rocksdb::Status& status) {
               "the stored state: {}", status.ToString());
 }
 
+// It is noexcept because an opening that was abandoned would keep RocksDB's lock on the folder.
 absl::StatusOr<std::shared_ptr<Store>> OpenFolder(const Storage& storage,
                                                   const std::filesystem::path& folder,
-                                                  Store::Mode mode) {
+                                                  Store::Mode mode) noexcept {
   const bool is_read_only = mode == Store::Mode::kReadOnly;
   rocksdb::Options options = storage.options();
   options.create_if_missing = options.error_if_exists = mode == Store::Mode::kCreate;
@@ -128,7 +129,8 @@ Store::~Store() {
 
 absl::StatusOr<std::string> Store::Get(std::string_view key) {
   std::string value;
-  const rocksdb::Status found = db_->Get({}, key, &value);
+  // As in View::Get().
+  const rocksdb::Status found = [&]() noexcept { return db_->Get({}, key, &value); }();
   if (!found.IsNotFound()) RETURN_IF_ERROR(Check(found));
   return value;
 }

@@ -27,7 +27,8 @@ TableState::TableState(std::shared_ptr<DatasetState> dataset, std::string table,
 
 class ABSL_SCOPED_LOCKABLE TableState::LoadedLock {
  public:
-  explicit LoadedLock(TableState* state) ABSL_EXCLUSIVE_LOCK_FUNCTION(state->mutex_)
+  // It is noexcept because a load that was abandoned would leave the mutex locked.
+  explicit LoadedLock(TableState* state) noexcept ABSL_EXCLUSIVE_LOCK_FUNCTION(state->mutex_)
       : mutex_(state->mutex_) {
     state->mutex_.Lock();
     if (!std::exchange(state->loaded_, true)) state->load_failure_ = state->Load();
@@ -143,7 +144,9 @@ absl::Status TableState::Publish(EpochPtr epoch) {
   const LoadedLock lock(this);
   Volume& volume = *epoch->volume();
   const bool is_new = epoch_ == nullptr || epoch_->volume().get() != &volume;
-  if (is_new) RETURN_IF_ERROR(dataset_->Assign(table_, volume));
+  // Once the store names the new volume, so must this object.
+  const auto assign = [&]() noexcept { return dataset_->Assign(table_, volume); };
+  if (is_new) RETURN_IF_ERROR(assign());
   if (NeedsSync(*epoch, epoch_.get())) RETURN_IF_ERROR(volume.store()->Sync());
   if (is_new) {
     if (epoch_ != nullptr) epoch_->volume()->set_lasting(false);

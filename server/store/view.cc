@@ -25,8 +25,10 @@ class Reading : public rocksdb::ReadOptions {
 absl::StatusOr<std::string> View::Get(const RecordKey& key) const {
   rocksdb::DB& db = volume_->db();
   std::string value;
-  const rocksdb::Status found = db.Get(Reading(moment_->Snapshot(db), /*fills_cache=*/false),
-                                       volume_->KeyOf(key).view(), &value);
+  const Reading options(moment_->Snapshot(db), /*fills_cache=*/false);
+  const StoredKey stored = volume_->KeyOf(key);
+  // A lookup borrows state that RocksDB keeps for the thread, and unwinding would not return it.
+  const rocksdb::Status found = [&]() noexcept { return db.Get(options, stored.view(), &value); }();
   if (!found.IsNotFound()) RETURN_IF_ERROR(volume_->store()->Check(found));
   return value;
 }
@@ -47,7 +49,7 @@ absl::Status View::LookUp(std::span<const Token> tokens, BodiesVisitor visit) co
     for (const StoredKey& key : keys) slices.emplace_back(key.view());
     std::vector<rocksdb::PinnableSlice> values(count);
     std::vector<rocksdb::Status> found(count);
-    volume_->meter().Measure([&] {
+    volume_->meter().Measure([&]() noexcept {
       db.MultiGet(options, db.DefaultColumnFamily(), count, slices.data(), values.data(),
                   found.data(), /*sorted_input=*/true);
     });

@@ -1,5 +1,7 @@
 #include <rocksdb/db.h>
 
+#include <new>
+
 #include "tests/support/stored_table.h"
 
 namespace reckon {
@@ -31,6 +33,15 @@ TEST(Trust, ALostEntryIsRepairedInItsBucketAndThenByStartingAnew) {
     in_place.push_back(repaired->volume() == volume);
   }
   EXPECT_THAT(in_place, ElementsAre(true, true, false));
+}
+
+TEST(Trust, AWaitThatRunsOutOfMemoryLeavesTheStateUsable) {
+  StoredTable table;
+  table.Replace(NumberedRows(10));
+  const auto heartbeat = []() -> absl::Status { throw std::bad_alloc(); };
+  const TableState::Turn turn = Must(table.state().TakeTurn(heartbeat, {}));
+  EXPECT_THAT(Outcome(table.state().TakeTurn(heartbeat, {})), HasSubstr("limit_exceeded"));
+  EXPECT_TRUE(table.Holds(*Must(table.state().Ready()), NumberedRows(10)));
 }
 
 TEST(Trust, LostSummariesOrHistoryAreSalvagedFromTheIndex) {
