@@ -153,6 +153,20 @@ def test_partitions_are_one_table_and_a_stray_part_is_named(sqlite):
 
 
 @needs_duckdb
+def test_differing_rows_are_found_again_in_their_row_groups():
+    query = "select i % 2 v, (i - 3000)::int id, i::text code from range(6000) t(i)"
+    changes = "update t set v = 7 where id in (-3000, 0, 2999); delete from t where id = 5;"
+    duckdb(
+        f"""create table t as {query}; copy t to 'a.parquet' (row_group_size 2048); {changes}
+        alter table t alter id type bigint; insert into t values (0, 1e18::bigint, 'far');
+        copy t to 'b.parquet' (row_group_size 2048)"""
+    )
+    for key in "id", "id,code", "code,id":
+        summary = diff("a.parquet", "b.parquet", f"--key={key}").summary
+        assert (summary["columns"], summary["missing"], summary["extra"]) == ({"v": 3}, 1, 1)
+
+
+@needs_duckdb
 def test_a_damaged_file_is_named(sqlite):
     whole, table = write("t.parquet").read_bytes(), sqlite(PAIRS)
     blanked = whole[:4] + bytes(20) + whole[24:]
@@ -165,7 +179,14 @@ def test_a_damaged_file_is_named(sqlite):
 def test_a_path_names_only_its_own_file(sqlite):
     right, table = write("right.parquet"), sqlite(PAIRS)
     write("a.parquet", "select 9 id, 'other' v")
-    for name in "[a].parquet", "?.parquet", "it's.parquet", "~/t.parquet", "x=1/t.parquet":
+    for name in (
+        "[a].parquet",
+        "?.parquet",
+        "it's.parquet",
+        "~/t.parquet",
+        "x=1/t.parquet",
+        "file:/t.pq",
+    ):
         Path(name).parent.mkdir(exist_ok=True)
         shutil.copy(right, name)
         assert diff(name, table).status == 0, name

@@ -45,7 +45,7 @@ enum ElementField {
   kPrecision = 8,
   kLogical = 10,
 };
-enum LogicalField { kDecimal = 5, kTime = 7, kTimestamp = 8, kUnknown = 11, kJson = 12 };
+enum LogicalField { kTime = 7, kTimestamp = 8, kUnknown = 11, kJson = 12 };
 enum TimeField { kIsUtc = 1, kUnit = 2, kNanos = 3 };
 enum Member { kInt96 = 3, kFixedBytes = 7, kConvertedJson = 19 };
 

@@ -6,10 +6,12 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <optional>
 #include <set>
 
 #include "common/base/text.h"
 #include "common/base/workers.h"
+#include "common/row/integer.h"
 #include "common/source/files/folder_columns.h"
 #include "common/source/parquet/values.h"
 
@@ -20,6 +22,8 @@ using files::Part;
 
 // Where pandas keeps an index that has no name, such as the row numbers left after a filter.
 constexpr std::string_view kUnnamedIndex = "__index_level_";
+// More would leave no row group out, and take long to parse.
+constexpr size_t kMaxKeysInQuery = 5000;
 
 std::string PathOf(const Descriptor& file) { return fmt::format("/proc/self/fd/{}", file.get()); }
 
@@ -59,7 +63,9 @@ class PartReader {
                             [](const auto& each) { return each.shape.NeedsPlainTypes(); })) {
       ASSIGN_OR_RETURN(copy, open_.footer.CopyWithPlainTypes(open_.file, stop));
     }
-    ASSIGN_OR_RETURN(const auto rows, Select(session, copy.valid() ? PathOf(copy) : open_.path));
+    const std::string filter = FilterSql();
+    ASSIGN_OR_RETURN(const auto rows,
+                     Select(session, copy.valid() ? PathOf(copy) : open_.path, filter));
     const Library& library = rows->library();
     Workers workers;
     uint64_t count = 0;
@@ -72,7 +78,7 @@ class PartReader {
     }
     RETURN_IF_ERROR(workers.Finish());
     if (stop.stop_requested()) return Cancelled();
-    if (count == open_.footer.rows) return absl::OkStatus();
+    if (!filter.empty() || count == open_.footer.rows) return absl::OkStatus();
     return Fail(Reason::kBadInput, "it is damaged: it has {} rows, and its footer says {}", count,
                 open_.footer.rows);
   }
@@ -100,12 +106,30 @@ class PartReader {
     return {columns[column].type, place};
   }
 
-  absl::StatusOr<std::unique_ptr<Rows>> Select(Session& session, const std::string& path) {
+  // Lets DuckDB skip the row groups without a wanted key, and copy out no other rows. It is empty
+  // unless the key begins with an integer.
+  std::string FilterSql() const {
+    if (only_ == nullptr || only_->empty() || only_->size() > kMaxKeysInQuery ||
+        !values_.front().constant.empty())
+      return "";
+    const PartFile::StoredColumn& column = selected_[values_.front().place];
+    if (!column.shape.is_integer) return "";
+    std::set<int64_t> numbers;
+    for (const std::string_view key : *only_) {
+      const std::optional<int64_t> number = IntegerOf(FirstValue(key));
+      if (!number) return "";
+      numbers.insert(*number);
+    }
+    return fmt::format(" WHERE #{} IN ({})", column.index + 1, fmt::join(numbers, ", "));
+  }
+
+  absl::StatusOr<std::unique_ptr<Rows>> Select(Session& session, const std::string& path,
+                                               const std::string& filter) {
     std::vector<std::string> list;
     list.reserve(selected_.size());
     for (const auto& column : selected_) list.push_back(fmt::format("#{}", column.index + 1));
     const std::string columns = list.empty() ? "1" : fmt::format("{}", fmt::join(list, ", "));
-    ASSIGN_OR_RETURN(auto rows, session.Query(ScanSql(columns, path)));
+    ASSIGN_OR_RETURN(auto rows, session.Query(ScanSql(columns, path) + filter));
     for (size_t place = 0; place < selected_.size(); ++place) {
       auto& [index, shape] = selected_[place];
       shape = ShapeOf(*rows, place, open_.footer.columns[index]);

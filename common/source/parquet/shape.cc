@@ -81,6 +81,8 @@ Shape Shape::Of(const Library& library, Handle type, std::span<const Leaf>& leav
     shape.scale = leaves.front().scale;
     leaves = leaves.subspan(1);
   }
+  shape.is_integer = shape.sort == Sort::kOther &&
+                     (shape.type == DuckType::kInt32 || shape.type == DuckType::kInt64);
   if (shape.type == DuckType::kDecimal) {
     shape.type = library.decimal_storage(type);
     shape.scale = library.decimal_scale(type);

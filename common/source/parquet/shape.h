@@ -25,6 +25,8 @@ struct Shape {
   // For a decimal, the type of integer that holds it.
   DuckType type = {};
   int scale = 0;
+  // A signed one, of which every writer gets the statistics right.
+  bool is_integer = false;
   Leaf::Sort sort = Leaf::Sort::kOther;
   // Within a struct.
   std::string name;
