@@ -24,19 +24,18 @@ bool Recognises(std::string_view start) {
 }
 
 absl::Status Read(std::span<const files::Part> parts, const RowRequest& request,
-                  const files::KeySet* /*only*/, const RowConsumer& consume,
+                  const files::KeySet* only, const RowConsumer& consume,
                   const std::stop_token& stop) {
   // A line that lacks a member has NULL there, so the lines alone would not show a lost column.
   ASSIGN_OR_RETURN(const TableInfo now, jsonl::Survey(parts, request.table.options, stop));
   RETURN_IF_ERROR(CheckUnchanged(request.layout, now.schema));
   for (const files::Part& part : parts) {
-    jsonl::RowParser parser(request, part);
+    const jsonl::RowParser parser(request, part, only);
     const auto deliver = [&](const jsonl::Lines& lines) -> absl::Status {
       ASSIGN_OR_RETURN(const RowBatch rows, parser.Parse(lines));
       return consume(rows);
     };
     RETURN_IF_ERROR(jsonl::ReadLines(part, deliver, stop));
-    RETURN_IF_ERROR(Within(part.name, parser.Finish()));
   }
   return absl::OkStatus();
 }

@@ -1,5 +1,8 @@
 #include "common/source/jsonl/row_parser.h"
 
+#include <algorithm>
+#include <span>
+
 #include "common/base/text.h"
 #include "common/row/json_member.h"
 #include "common/row/verbatim.h"
@@ -22,7 +25,8 @@ void WriteVerbatim(const JsonPart& member, ByteWriter& out) {
 
 }  // namespace
 
-RowParser::RowParser(const RowRequest& request, const files::Part& part) : request_(request) {
+RowParser::RowParser(const RowRequest& request, const files::Part& part, const files::KeySet* only)
+    : request_(request), only_(only) {
   const Layout& layout = request.layout;
   ByteWriter null;
   WriteNull(null);
@@ -37,15 +41,30 @@ RowParser::RowParser(const RowRequest& request, const files::Part& part) : reque
     Field& field = fields_[layout.read_order()[place]];
     const Column& model = layout.model(place).column;
     field.is_read = true;
+    field.is_key = place < layout.key_width();
     field.is_spelled =
         layout.conversion(place) != nullptr && model.type.is_text() && model.form != Form::kUntyped;
   }
   for (const size_t column : request.verbatim) fields_[column].is_verbatim = true;
 }
 
-absl::Status RowParser::ReadMembers(std::string_view line, Row& row) const {
+std::string_view RowParser::ValueOf(const std::vector<ByteWriter>& values, size_t column) const {
+  return values[column].size() > 0 ? values[column].view() : fields_[column].absent;
+}
+
+bool RowParser::IsWanted(Row& row) const {
+  row.key.Clear();
+  for (const size_t column :
+       std::span(request_.layout.read_order()).first(request_.layout.key_width()))
+    row.key.Raw(ValueOf(row.values, column));
+  return only_->contains(row.key.view());
+}
+
+absl::StatusOr<bool> RowParser::ReadMembers(std::string_view line, Row& row) const {
   size_t next = 0;
-  return ForEachMember(line, [&](const JsonPart& member) {
+  size_t key_members = 0;
+  bool is_wanted = true;
+  const absl::Status status = ForEachMember(line, [&](const JsonPart& member) {
     // Most lines have the table's names in the table's order.
     if (next == fields_.size() || fields_[next].name != member.name) {
       const auto found = by_name_.find(member.name);
@@ -61,27 +80,33 @@ absl::Status RowParser::ReadMembers(std::string_view line, Row& row) const {
       return Fail(Reason::kBadInput, "it has the name {} twice", Quoted(member.name));
     (field.is_spelled ? WriteSpelled : WriteMember)(member, row.values[index]);
     if (field.is_verbatim) WriteVerbatim(member, row.verbatim[index]);
-    return absl::OkStatus();
+    if (only_ != nullptr && field.is_key && ++key_members == request_.layout.key_width())
+      is_wanted = IsWanted(row);
+    return is_wanted ? absl::OkStatus() : absl::CancelledError();
   });
+  if (!is_wanted) return false;
+  RETURN_IF_ERROR(status);
+  return true;
 }
 
-absl::StatusOr<RowBatch> RowParser::Parse(const Lines& lines) {
+absl::StatusOr<RowBatch> RowParser::Parse(const Lines& lines) const {
   const Escape escape = request_.table.options.escape;
-  if (!request_.verbatim.empty() && escape == Escape::kUnknown) {
-    if (lines.text.find('\\') != std::string::npos) has_backslash_ = true;
-    if (!MayBeCopied(lines.text)) may_be_copied_ = false;
-  }
   RowBatch rows;
-  rows.values().Room(lines.text.size());
+  if (only_ == nullptr) rows.values().Room(lines.text.size());
   Row row{std::vector<ByteWriter>(fields_.size()), std::vector<ByteWriter>(fields_.size())};
   const auto take = [&](std::span<const size_t> columns, std::vector<ByteWriter>& values) {
     for (const size_t column : columns) {
-      rows.values().Raw(values[column].size() > 0 ? values[column].view() : fields_[column].absent);
+      rows.values().Raw(ValueOf(values, column));
       values[column].Clear();
     }
   };
   RETURN_IF_ERROR(ForEachLine(lines, escape, [&](std::string_view line) -> absl::Status {
-    RETURN_IF_ERROR(ReadMembers(line, row));
+    ASSIGN_OR_RETURN(const bool is_wanted, ReadMembers(line, row));
+    if (!is_wanted) {
+      std::ranges::for_each(row.values, &ByteWriter::Clear);
+      std::ranges::for_each(row.verbatim, &ByteWriter::Clear);
+      return absl::OkStatus();
+    }
     take(request_.layout.read_order(), row.values);
     if (!request_.verbatim.empty()) WriteNull(rows.values());
     take(request_.verbatim, row.verbatim);
@@ -89,13 +114,6 @@ absl::StatusOr<RowBatch> RowParser::Parse(const Lines& lines) {
     return absl::OkStatus();
   }));
   return rows;
-}
-
-absl::Status RowParser::Finish() const {
-  if (!has_backslash_ || !may_be_copied_) return absl::OkStatus();
-  return Fail(Reason::kAmbiguousValue,
-              "all of its backslashes come in pairs, as they do where COPY has doubled them; give "
-              "--escape backslash if COPY wrote it, or else --escape quote (escape in a config)");
 }
 
 }  // namespace reckon::jsonl

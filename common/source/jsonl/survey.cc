@@ -23,7 +23,7 @@ using Names = std::vector<std::string>;
 constexpr size_t kMaxColumns = 20'000;
 constexpr size_t kMaxRememberedSurveys = 64;
 
-// The names in some lines, in the order in which they first come.
+// The names in some lines, in the order in which they first come, and what their backslashes show.
 class Contents {
  public:
   absl::Status AddLine(std::string_view line) {
@@ -37,6 +37,11 @@ class Contents {
     });
   }
 
+  void NoteBackslashes(std::string_view text) {
+    if (text.find('\\') != std::string_view::npos)
+      (MayBeCopied(text) ? has_doubled_ : has_single_) = true;
+  }
+
   absl::Status AddName(std::string_view name) {
     if (Has(name)) return absl::OkStatus();
     known_.insert(names_.emplace_back(name));
@@ -46,6 +51,8 @@ class Contents {
 
   absl::Status Add(const Contents& later) {
     rows_ += later.rows_;
+    has_doubled_ = has_doubled_ || later.has_doubled_;
+    has_single_ = has_single_ || later.has_single_;
     for (const std::string& name : later.names_) RETURN_IF_ERROR(AddName(name));
     return absl::OkStatus();
   }
@@ -53,11 +60,14 @@ class Contents {
   bool Has(std::string_view name) const { return known_.contains(name); }
   const Names& names() const { return names_; }
   uint64_t rows() const { return rows_; }
+  bool may_be_copied() const { return has_doubled_ && !has_single_; }
 
  private:
   Names names_;
   std::set<std::string, std::less<>> known_;
   uint64_t rows_ = 0;
+  bool has_doubled_ = false;
+  bool has_single_ = false;
 };
 
 // Lines are read in no order, so the names that the first of them lack are sorted.
@@ -68,6 +78,7 @@ absl::StatusOr<Contents> ReadPart(const files::Part& part, Escape escape,
   Contents all;
   const auto read = [&](const Lines& lines) -> absl::Status {
     Contents some;
+    some.NoteBackslashes(lines.text);
     RETURN_IF_ERROR(
         ForEachLine(lines, escape, [&](std::string_view line) { return some.AddLine(line); }));
     absl::MutexLock lock(&mutex);
@@ -145,6 +156,13 @@ absl::StatusOr<TableInfo> Survey(std::span<const files::Part> parts, const ReadO
   if (!contents) {
     ASSIGN_OR_RETURN(contents, ReadParts(parts, reading, stop));
     surveys.Keep(id, *contents);
+  }
+  if (reading.escape == Escape::kUnknown && contents->may_be_copied()) {
+    return Fail(
+        Reason::kAmbiguousValue,
+        "{}: all backslashes come in pairs, as they do where COPY has doubled them; give "
+        "--escape backslash if COPY wrote the file, or else --escape quote (escape in a config)",
+        parts.front().name);
   }
   TableInfo info{.estimated_rows = contents->rows()};
   std::vector<Column>& columns = info.schema.columns;
