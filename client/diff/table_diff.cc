@@ -4,6 +4,7 @@
 #include "client/diff/zone_hint.h"
 #include "common/base/text.h"
 #include "common/repair/lagging_sequences.h"
+#include "common/row/blob_cells.h"
 
 namespace reckon {
 
@@ -20,15 +21,21 @@ v1::Summary DiffTable(DatabasePair& databases, const TableTask& task, TableScope
   comparison.on_stopped = std::move(scope.on_stopped);
   std::string rules_id;
   std::optional<ZoneHint> zone_hint;
+  std::array<std::optional<BlobCells>, 2> blobs;
   DatabasePair::Plans plans = {Cancelled(), Cancelled()};
   const auto open = [&] {
     plans = databases.Plan(task);
     rules_id = RulesId(plans, settings);
     zone_hint.emplace(plans);
+    for (const Role role : {kSource, kTarget}) {
+      if (plans[role].ok()) blobs[role].emplace(plans[role]->layout);
+    }
     return databases.OpenSides(plans, settings.wait_policy, /*scan=*/!scope.only);
   };
   comparison.on_row = [&](const Schema& schema, const Evidence& evidence,
-                          const std::array<CurrentRow, 2>& rows, bool settled) {
+                          const std::array<CurrentRow, 2>& rows, bool settled) -> absl::Status {
+    for (const Role role : {kSource, kTarget})
+      RETURN_IF_ERROR(blobs[role]->CheckAgainst(rows[role].values, rows[Other(role)].values));
     zone_hint->Add(rows[kSource].values, rows[kTarget].values);
     return scope.on_row ? scope.on_row(schema, evidence, rows, settled) : absl::OkStatus();
   };

@@ -7,6 +7,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/row/blob_cells.h"
 #include "common/row/converters.h"
 #include "common/row/instants.h"
 #include "common/row/json.h"
@@ -95,6 +96,14 @@ absl::Status ItemsToArray(std::string_view array, const Converting& where, int d
   return absl::OkStatus();
 }
 
+absl::Status CheckItemsOfBytes(std::string_view array, const Converting& where) {
+  return ForEachJsonPart(array, JsonPart::Kind::kArray, [&](const JsonPart& item) {
+    return item.kind == JsonPart::Kind::kArray
+               ? CheckItemsOfBytes(item.source, where)
+               : CheckCellOfBytes({Tag::kText, item.text}, {}, where);
+  });
+}
+
 }  // namespace
 
 absl::Status EpochToTimestamp(Value stored, const Converting& where, ByteWriter& out) {
@@ -122,12 +131,16 @@ absl::Status CellToBytes(Value stored, const Converting& where, ByteWriter& out)
   return bytes ? Keep({Tag::kBytes, *bytes}, out) : SpelledToTyped(stored, where, out);
 }
 
-absl::Status CheckCellOfBytes(Value stored, Value /*replaced*/, const Converting& /*where*/) {
-  if (stored.tag != Tag::kText || stored.payload.empty() ||
-      stored.payload.find("\\x") != std::string_view::npos)
-    return absl::OkStatus();
-  return Fail(Reason::kIncompatible,
-              R"(the file's text may be the bytes, or their hex or base64; export them as \x00ff)");
+absl::Status CheckCellOfBytes(Value stored, Value replaced, const Converting& where) {
+  if (stored.tag != Tag::kText || stored.payload.empty()) return absl::OkStatus();
+  if (stored.payload.find("\\x") == std::string_view::npos) {
+    return Fail(
+        Reason::kIncompatible,
+        R"(the file's text may be the bytes, or their hex or base64; export them as \x00ff)");
+  }
+  ByteWriter read;
+  RETURN_IF_ERROR(CellToBytes(stored, where, read));
+  return CheckNotEscaped(FirstValue(read.view()), replaced);
 }
 
 void WriteMember(const JsonPart& part, ByteWriter& out) {
@@ -165,6 +178,8 @@ absl::Status MemberToTyped(Value stored, const Converting& where, ByteWriter& ou
 absl::Status CheckMember(Value stored, Value replaced, const Converting& where) {
   const Type type = where.model.column.type;
   if (type == Type{Kind::kBytes}) return CheckCellOfBytes(stored, replaced, where);
+  if (type.kind == Kind::kBytes && stored.tag == Tag::kJson)
+    return CheckItemsOfBytes(MemberSource(stored), where);
   if (type != Type{Kind::kJson}) return absl::OkStatus();
   if (stored.tag == Tag::kNull && replaced == Value{Tag::kJson, "null"})
     return Fail(Reason::kIncompatible, "the file's null may be JSON's as well as SQL's");

@@ -1,6 +1,7 @@
 """JSON Lines as a source."""
 
 import gzip
+import json
 import subprocess
 from pathlib import Path
 
@@ -38,13 +39,28 @@ def test_what_copy_exports_has_its_backslashes_doubled(postgres):
     check_export(export, table, "--escape=backslash")
 
 
-def test_a_repair_does_not_guess_whether_backslashes_are_doubled(postgres):
+def test_it_is_not_guessed_whether_backslashes_are_doubled(postgres):
     table, export = postgres(PAIRS), lines(r'{"id":1,"v":"a\\nb"}')
+    assert "--escape" in diff(export, table).refused("ambiguous_value")
     assert "--escape" in repair(export, table, "--apply").stderr
     assert table.query("select v from t") == []
     for escape, value in ("backslash", "a\nb"), ("quote", "a\\nb"):
         assert repair(export, table, "--apply", f"--escape={escape}").status == 0
         assert table.value("select v from t") == value
+
+
+def test_a_single_backslash_in_one_part_speaks_for_all(sqlite):
+    table = sqlite(f"{PAIRS} insert into t values (1, 'a\\nb'), (2, char(10))")
+    lines(r'{"id":1,"v":"a\\nb"}', name="parts/1.json")
+    lines(r'{"id":2,"v":"\n"}', name="parts/2.json")
+    assert diff("parts", table).status == 0
+
+
+def test_rows_are_found_again_wherever_their_keys_stand():
+    rows = '{"a":1,"v":%d,"b":1}', '{"v":0,"b":2,"a":1}', '{"b":3,"v":%d}', '{"v":%d,"b":4,"a":1}'
+    files = [lines(*(row.replace("%d", v) for row in rows), name=f"{v}.jsonl") for v in "01"]
+    report = diff(*files, "--key=a,b")
+    assert (len(report.rows), report.summary["columns"]) == (3, {"v": 3})
 
 
 def test_what_sqlite3_exports(sqlite):
@@ -175,6 +191,33 @@ def test_a_repair_writes_no_value_that_has_two_readings(postgres):
     assert repair(export, table, "--apply").skipped == [("inexact", key) for key in "123"]
     assert table.query("select *, doc is null from t order by id") == rows
     assert diff(export, table, "--type=doc=json").rows == [("changed", "1"), ("changed", "3")]
+
+
+def test_a_repair_writes_no_base64_into_an_array_of_bytes(postgres):
+    table = postgres("create table t(id int primary key, data bytea[])")
+    export = lines('{"id":1,"data":[["AP8="]]}', r'{"id":2,"data":["\\xff00",null]}')
+    assert repair(export, table, "--apply").skipped == [("inexact", "1")]
+    assert table.query("select id from t where data = array['\\xff00'::bytea, null]") == [(2,)]
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.jsonl"])
+def test_a_blob_that_duckdb_prints_like_hex_is_not_misread(postgres, name):
+    def export(*cells):
+        if name == "t.csv":
+            return lines("id,data", *(f"{i},{cell}" for i, cell in enumerate(cells)), name=name)
+        return lines(*(json.dumps({"id": i, "data": cell}) for i, cell in enumerate(cells)))
+
+    table = postgres(
+        "create table t(id int primary key, data bytea); insert into t values (0, '\\x006666')"
+    )
+    # The table's value shows the other reading, and then the column's other cells do.
+    for cells in [r"\x00ff"], [r"\x01", r"\x00ff", r"\x00\xFF"], [r"\x01", r"\x00ff", "abc"]:
+        assert "hex(" in diff(export(*cells), table).refused("ambiguous_value")
+        assert "hex(" in diff(table, export(*cells)).refused("ambiguous_value")
+        assert "hex(" in repair(export(*cells), table, "--apply").refused("ambiguous_value")
+    assert table.query("select id, data::text from t") == [(0, r"\x006666")]
+    assert diff(export(r"\x006666"), table).status == 0
+    assert diff(export(r"\x006666", r"\xff", "abc"), table).status == 1
 
 
 def test_a_daemon_reads_it_and_sees_it_change(postgres, daemons):

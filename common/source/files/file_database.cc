@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "common/base/text.h"
+#include "common/row/blob_cells.h"
 #include "common/source/files/byte_stream.h"
 #include "common/source/files/listing.h"
 #include "common/source/files/spool.h"
@@ -145,10 +146,19 @@ class FileDatabase final : public Database {
 
   absl::Status Read(const RowRequest& request, const KeySet* only, const RowConsumer& consume,
                     const std::stop_token& stop) const {
-    const auto read = [&](const Format& format, std::span<const Part> parts) {
-      return format.read(parts, request, only, consume, stop);
+    BlobCells blobs(request.layout);
+    // DuckDB writes no file with backslashes, and some rows alone say little of their column.
+    const bool watches =
+        !blobs.empty() && only == nullptr && request.table.options.escape != Escape::kBackslash;
+    const RowConsumer watch = [&](const RowBatch& rows) {
+      for (size_t i = 0; i < rows.size(); ++i) blobs.Note(rows[i]);
+      return consume(rows);
     };
-    return UseParts(request.table, stop, read).status();
+    const auto read = [&](const Format& format, std::span<const Part> parts) {
+      return format.read(parts, request, only, watches ? watch : consume, stop);
+    };
+    RETURN_IF_ERROR(UseParts(request.table, stop, read).status());
+    return Within(Inert(path_), blobs.Check());
   }
 
   std::string path_;
