@@ -38,10 +38,11 @@ struct PartWriter {
       return absl::OkStatus();
     }
     if (type == Type{Kind::kJson}) return ReadAs(type, {Tag::kText, part.source}, out);
-    if (epoch && (part.kind == JsonKind::kString || part.kind == JsonKind::kNumber)) {
+    if (type == Type{Kind::kTimestamp} &&
+        (part.kind == JsonKind::kString || (epoch && part.kind == JsonKind::kNumber))) {
       const Model model{{.type = type}, /*stated=*/true, epoch};
       const Value text{Tag::kText, part.kind == JsonKind::kString ? part.text : part.source};
-      return EpochToTimestamp(text, {model.column, model, rules}, out);
+      return (epoch ? EpochToTimestamp : SpelledToTyped)(text, {model.column, model, rules}, out);
     }
     if (part.kind == JsonKind::kString) return ReadAs(type, {Tag::kText, part.text}, out, rules);
     if (part.kind == JsonKind::kArray && type.array)

@@ -145,3 +145,14 @@ def test_a_pushed_dataset_takes_the_rules_and_is_stale_under_others(fleet, postg
         assert pushed.table()["state"] == "STALE"
         pushed.edit(new, old)
         assert scanned.reconcile().status == 0
+
+
+def test_a_pushed_dataset_rounds_nanoseconds_as_a_file_does(fleet, csv):
+    fine = "2030-07-01T12:00:00.123456789Z"
+    rules = 'table = "t"\nkey = "id"\ntimestamp_precision = 6\n'
+    columns = '{ id = "number", at = "timestamp" }'
+    scanned, pushed = fleet("scanned", "pushed")
+    scanned.configure(csv(f"id,at\n1,{fine}\n"), f"{rules}types = {columns}").start()
+    pushed.configure("push:", f"{rules}columns = {columns}").start()
+    assert pushed.push({"upsert": dict(id=1, at=fine)}, {"watermark": 1}).status == 0
+    assert scanned.reconcile().status == 0
