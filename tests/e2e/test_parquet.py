@@ -127,6 +127,18 @@ def test_nested_values_are_json_and_extremes_are_kept(postgres):
 
 
 @needs_duckdb
+def test_members_that_duckdb_would_rename_are_refused():
+    python_with_arrow(
+        """import pyarrow as pa, pyarrow.parquet as pq
+for name in "A", "A_1":
+    columns = {"v": [[{"a": {"x": 1}, name: 2}]], "w": [{"a": {"A": 1}, "b": {"a": 2}}], "id": [1]}
+    pq.write_table(pa.table(columns), f"{name}.parquet")"""
+    )
+    assert '"v" has members' in diff("A.parquet", "A_1.parquet").refused("incompatible")
+    assert diff("A.parquet", "A_1.parquet", "--exclude=v").status == 0
+
+
+@needs_duckdb
 def test_a_column_without_a_type_takes_that_of_another_part(sqlite):
     python_with_arrow(
         """import os, pyarrow as pa, pyarrow.parquet as pq

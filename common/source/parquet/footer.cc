@@ -1,10 +1,12 @@
 #include "common/source/parquet/footer.h"
 
+#include <absl/strings/ascii.h>
 #include <sys/sendfile.h>
 
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "common/base/bytes.h"
@@ -149,6 +151,13 @@ void MakePlain(Leaf::Sort sort, Record& element) {
   element.Set(kWidth, {kInt32, {&kTwelve, 1}});
 }
 
+// A nested column, or a nested part of one.
+struct Group {
+  int64_t awaited = 0;
+  // Of its members so far, in lower case.
+  std::set<std::string> names;
+};
+
 // Reads the flattened tree of columns, and writes it again with plain types.
 std::optional<std::vector<FooterColumn>> ReadSchema(std::string_view list, ByteWriter& plain) {
   ByteReader in(list);
@@ -156,8 +165,8 @@ std::optional<std::vector<FooterColumn>> ReadSchema(std::string_view list, ByteW
   if (item != kStruct) return std::nullopt;
   plain.Raw(list.substr(0, list.size() - in.rest().size()));
   std::vector<FooterColumn> columns;
-  // How many more elements belong to the latest column.
-  int64_t awaited = 0;
+  // Those of the latest column that await more members, from the outermost.
+  std::vector<Group> groups;
   for (uint64_t i = 0; i < count; ++i) {
     Record element;
     if (!element.Read(in)) return std::nullopt;
@@ -165,9 +174,15 @@ std::optional<std::vector<FooterColumn>> ReadSchema(std::string_view list, ByteW
     if (children < 0 || children > std::ssize(list)) return std::nullopt;
     // The first is the root.
     if (i > 0) {
-      if (awaited == 0)
-        columns.push_back({std::string(ByteReader(element.Get(kName).bytes).Sized())});
-      awaited = std::max<int64_t>(awaited - 1, 0) + children;
+      const std::string name(ByteReader(element.Get(kName).bytes).Sized());
+      if (groups.empty()) {
+        columns.push_back({name});
+      } else {
+        if (!groups.back().names.insert(absl::AsciiStrToLower(name)).second)
+          columns.back().has_twin_members = true;
+        if (--groups.back().awaited == 0) groups.pop_back();
+      }
+      if (children > 0) groups.push_back({children});
       if (children == 0)
         MakePlain(columns.back().leaves.emplace_back(LeafOf(element)).sort, element);
     }

@@ -42,6 +42,8 @@ struct FooterColumn {
   std::string name;
   // Depth first.
   std::vector<Leaf> leaves;
+  // A struct in it has two members whose names differ at most in case. DuckDB renames one of them.
+  bool has_twin_members = false;
 };
 
 // Failures do not name the file.

@@ -132,11 +132,13 @@ class PartReader {
     ASSIGN_OR_RETURN(auto rows, session.Query(ScanSql(columns, path) + filter));
     for (size_t place = 0; place < selected_.size(); ++place) {
       auto& [index, shape] = selected_[place];
-      shape = ShapeOf(*rows, place, open_.footer.columns[index]);
-      if (shape.IsKnown()) continue;
-      return Fail(Reason::kIncompatible,
-                  "column {} has a type that Reckon does not read; leave it out with --exclude",
-                  Quoted(open_.footer.columns[index].name));
+      const FooterColumn& column = open_.footer.columns[index];
+      shape = ShapeOf(*rows, place, column);
+      if (shape.IsKnown() && !column.has_twin_members) continue;
+      return Fail(Reason::kIncompatible, "column {} has {}; leave it out with --exclude",
+                  Quoted(column.name),
+                  column.has_twin_members ? "members whose names differ only in case"
+                                          : "a type that Reckon does not read");
     }
     return rows;
   }
