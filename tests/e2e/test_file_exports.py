@@ -126,9 +126,9 @@ def test_sqlite3(sqlite, csv):
 def test_an_sqlite_blob_is_read_in_each_spelling(sqlite, csv):
     table = sqlite(
         """create table t(id int primary key, v blob); insert into t values
-        (1, x'00ff'), (2, x'00ff'), (3, x'6100ff'), (4, x'616263'), (5, 'Zoë'), (6, 7), (7, x'01')"""
+        (1, x'ff00'), (2, x'00ff'), (3, x'6100ff'), (4, x'616263'), (5, 'Zoë'), (6, 7), (7, x'01')"""
     )
-    cells = r"\x00ff", r"\x00FF", r"a\x00\xFF", "abc", "Zoë", "7", r"\x02", r"\x03"
+    cells = r"\xff00", r"\x00FF", r"a\x00\xFF", "abc", "Zoë", "7", r"\x02", r"\x03"
     file = csv("id,v\n" + "".join(f"{i + 1},{cell}\n" for i, cell in enumerate(cells)))
     before = table.query("select v from t where id < 7")
     assert diff(file, table).rows == [("changed", "7"), ("missing", "8")]
