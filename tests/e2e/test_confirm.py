@@ -206,7 +206,8 @@ def test_very_many_suspects_take_few_queries(own_server):
     assert diff(source, target).summary["missing"] == 140000
     assert (server.home / "log").read_text().count("COPY (") == 4
     assert diff(source, target, "--key=i").summary["changed"] == 140000
-    assert (server.home / "log").read_text().count("LOG:") < 300
+    # The two runs confirm their 420,000 suspects in five batches.
+    assert (server.home / "log").read_text().count("LOG:") < 5 * 100
 
 
 def test_a_stalled_replica_of_a_third_database_is_incomplete(logical, postgres):
