@@ -48,6 +48,7 @@ CASES = {
     ),
     "exclude": Case({"exclude": ["v"]}, "(1, 'a')", "(1, 'b')", []),
     "types": Case(typed("number"), "(1, '2.50')", "(1, '2.5')", []),
+    "epoch": Case({"epoch": {"v": "ms"}}, "(1, 1500)", "(1, '1970-01-01 00:00:01.5')", []),
     "rename": between_files(
         {"rename": {"w": "v"}}, "id,w\n1,a\n", "id,v\n1,a\n", without="incompatible"
     ),
