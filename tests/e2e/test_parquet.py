@@ -127,6 +127,26 @@ def test_nested_values_are_json_and_extremes_are_kept(postgres):
 
 
 @needs_duckdb
+def test_a_duration_has_its_unit(postgres):
+    python_with_arrow(
+        """import pyarrow as pa, pyarrow.parquet as pq
+for unit, count in ("s", 5), ("ms", 5), ("ms", 5000), ("ns", 5 * 10**9), ("ns", 5 * 10**9 + 1):
+    many = pa.array([[count]], pa.list_(pa.duration(unit)))
+    table = pa.table({"id": [1], "many": many, "one": pa.array([count], pa.duration(unit))})
+    pq.write_table(table, f"{count}{unit}.parquet")"""
+    )
+    for name in "5000ms", "5000000000ns":
+        assert diff("5s.parquet", f"{name}.parquet", "--key=id").status == 0
+    for name in "5ms", "5000000001ns":
+        report = diff("5s.parquet", f"{name}.parquet", "--key=id")
+        assert report.summary["columns"] == {"many": 1, "one": 1}
+    table = postgres("create table t(id int primary key, many interval[], one interval)")
+    assert repair("5000000001ns.parquet", table, "--apply").skipped == [("inexact", "1")]
+    assert written(repair("5ms.parquet", table, "--apply")) == [("inserted", "1")]
+    assert table.value("select one = '5 ms' and many = array[one] from t")
+
+
+@needs_duckdb
 def test_members_that_duckdb_would_rename_are_refused():
     python_with_arrow(
         """import pyarrow as pa, pyarrow.parquet as pq

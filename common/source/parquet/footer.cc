@@ -12,6 +12,7 @@
 #include "common/base/bytes.h"
 #include "common/base/text.h"
 #include "common/row/number.h"
+#include "common/source/parquet/arrow_schema.h"
 
 namespace reckon::parquet {
 namespace {
@@ -36,7 +37,8 @@ enum Wire : uint8_t {
 };
 
 // The numbers that parquet.thrift gives to fields and to the members of enums.
-enum FileField { kSchema = 2, kRowCount = 3 };
+enum FileField { kSchema = 2, kRowCount = 3, kMetadata = 5 };
+enum PairField { kKey = 1, kValue = 2 };
 enum ElementField {
   kPhysical = 1,
   kWidth = 2,
@@ -191,6 +193,31 @@ std::optional<std::vector<FooterColumn>> ReadSchema(std::string_view list, ByteW
   return columns;
 }
 
+std::string_view ArrowSchemaOf(const Record& file) {
+  ByteReader in(file.Get(kMetadata).bytes);
+  for (uint64_t left = ReadListHeader(in).first; left > 0; --left) {
+    Record pair;
+    if (!pair.Read(in)) break;
+    if (ByteReader(pair.Get(kKey).bytes).Sized() == kArrowSchemaKey)
+      return ByteReader(pair.Get(kValue).bytes).Sized();
+  }
+  return {};
+}
+
+// A schema with another number of scalars was copied from some other file, and says nothing here.
+void MarkDurations(std::string_view arrow_schema, std::vector<FooterColumn>& columns) {
+  const std::vector<std::optional<int>> units = DurationUnitsIn(arrow_schema);
+  std::vector<Leaf*> leaves;
+  for (FooterColumn& column : columns) {
+    for (Leaf& leaf : column.leaves) leaves.push_back(&leaf);
+  }
+  if (leaves.size() != units.size()) return;
+  for (size_t i = 0; i < units.size(); ++i) {
+    if (units[i] && leaves[i]->sort == Leaf::Sort::kOther)
+      *leaves[i] = {Leaf::Sort::kDuration, *units[i]};
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<Footer> Footer::Parse(std::string_view bytes) {
@@ -200,6 +227,7 @@ absl::StatusOr<Footer> Footer::Parse(std::string_view bytes) {
   const bool has_schema = file.Read(in) && file.Get(kSchema).wire == kList;
   auto columns = has_schema ? ReadSchema(file.Get(kSchema).bytes, schema) : std::nullopt;
   if (!columns || columns->empty()) return Fail(Reason::kBadInput, "its Parquet footer is damaged");
+  MarkDurations(ArrowSchemaOf(file), *columns);
   file.Set(kSchema, {kList, schema.view()});
   ByteWriter plain;
   file.Write(plain);

@@ -25,6 +25,7 @@ struct Leaf {
     // It has no type, since all of its values are NULL.
     kNull,
     kJson,
+    kDuration,
     // The rest lose their types in the copy.
     kLocalNanos,
     kUtcNanos,
@@ -34,7 +35,7 @@ struct Leaf {
   };
 
   Sort sort = Sort::kOther;
-  // Of a wide decimal.
+  // Of a wide decimal. For a duration, its unit as a power of ten of a second.
   int scale = 0;
 };
 

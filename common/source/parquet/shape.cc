@@ -21,6 +21,8 @@ std::optional<Column> ScalarColumn(const Shape& shape) {
       return Column{.form = Form::kJsonMember};
     case Sort::kJson:
       return plain(Kind::kJson);
+    case Sort::kDuration:
+      return plain(Kind::kInterval);
     case Sort::kLocalNanos:
       return zoneless;
     // Spark and Hive write instants as INT96.
@@ -105,6 +107,7 @@ bool Shape::IsKnown() const {
   if (!children.empty()) return std::ranges::all_of(children, &Shape::IsKnown);
   // A damaged footer could otherwise have values read at the wrong width.
   if (sort == Sort::kJson) return type == DuckType::kText;
+  if (sort == Sort::kDuration) return type == DuckType::kInt64;
   if (sort == Sort::kInt96 || sort == Sort::kWideDecimal) return type == DuckType::kBlob;
   if (sort >= Sort::kLocalNanos)
     return type == DuckType::kInt64 || type == DuckType::kTimestampNanos;

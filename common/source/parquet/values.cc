@@ -1,5 +1,6 @@
 #include "common/source/parquet/values.h"
 
+#include <fmt/format.h>
 #include <openssl/bn.h>
 #include <openssl/crypto.h>
 
@@ -86,6 +87,17 @@ bool WriteIfInfinite(Tag tag, T ticks, ByteWriter& out) {
   if (ticks < kLargest && ticks > -kLargest) return false;
   WriteTicks(tag, ticks > 0 ? kEndOfTime : kStartOfTime, out);
   return true;
+}
+
+// `unit` is a power of ten of a second. A duration that no interval holds exactly is text.
+void WriteDuration(int64_t count, int unit, ByteWriter& out) {
+  constexpr int kMicrosecond = -6;
+  __int128_t micros = unit < kMicrosecond ? count / kNanosPerMicro : count;
+  for (int power = kMicrosecond; power < unit; ++power) micros *= 10;
+  const Interval interval{static_cast<int64_t>(micros), 0, 0};
+  if (interval.micros != micros || (unit < kMicrosecond && count % kNanosPerMicro != 0))
+    return WriteText(fmt::format("{}e{} seconds", count, unit), out);
+  WriteValue({Tag::kInterval, BytesOf(interval)}, out);
 }
 
 void WriteJsonOrText(std::string_view json, ByteWriter& out) {
@@ -201,6 +213,7 @@ void Values::WriteScalar(uint64_t row, ByteWriter& out) const {
 
 void Values::WriteByFooter(uint64_t row, ByteWriter& out) const {
   if (shape_.sort == Sort::kJson) return WriteJsonOrText(StringAt(row), out);
+  if (shape_.sort == Sort::kDuration) return WriteDuration(At<int64_t>(row), shape_.scale, out);
   if (shape_.sort == Sort::kWideDecimal)
     return WriteWideDecimal(std::string(StringAt(row)), shape_.scale, out);
   int64_t days = 0;
