@@ -3,7 +3,7 @@
 #include <absl/strings/str_split.h>
 
 #include "common/base/units.h"
-#include "common/source/files/spool.h"
+#include "common/source/pipe_policy.h"
 
 namespace reckon {
 namespace {
@@ -76,7 +76,7 @@ void AddSelectionOptions(CLI::App& command, bool urls_required, DiffOptions& opt
                   "The authority: postgresql://..., mysql://..., sqlite:PATH, or a CSV, JSON Lines "
                   "or Parquet file")
       ->required(urls_required)
-      ->each([](const std::string&) { files::AllowPipes(); });
+      ->each([](const std::string&) { allows_pipes = true; });
   command.add_option("TARGET", options.urls[kTarget], "The copy")->required(urls_required);
   AddRepeated(command, "--table", options.tables, "NAME",
               "Or a pattern. Default: every table on either side");

@@ -63,12 +63,10 @@ Workers::~Workers() {
 
 absl::Status Workers::Submit(Task task) {
   // The first task starts no thread, so a small table needs none.
-  if (submitted_++ == 0) {
+  const bool is_first = submitted_++ == 0;
+  if (is_first ||
+      (threads_.size() < kMaxThreads && HasSpareCore() && AddThread(threads_, [this] { Work(); })))
     ++busy_threads;
-  } else if (threads_.size() < kMaxThreads && HasSpareCore() &&
-             AddThread(threads_, [this] { Work(); })) {
-    ++busy_threads;
-  }
   {
     absl::MutexLock lock(&mutex_);
     if (!failure_.ok()) return failure_;

@@ -100,7 +100,7 @@ CASES = {
         {"columns": ["id", "v"]}, "1,a\n", "1,b\n", [("changed", "1")], without="bad_input"
     ),
     "delimiter": between_files(
-        {"delimiter": "|"}, "id|v\n1|a\n", "id|v\n1|a\n", without="bad_input"
+        {"delimiter": "^"}, "id^v\n1^a\n", "id^v\n1^a\n", without="bad_input"
     ),
     "escape": between_files(
         {"escape": "backslash"},

@@ -6,13 +6,13 @@
 #include <fcntl.h>
 #include <poll.h>
 
-#include <atomic>
 #include <cerrno>
 #include <filesystem>
 #include <map>
 
 #include "common/base/file.h"
 #include "common/base/text.h"
+#include "common/source/pipe_policy.h"
 
 namespace reckon::files {
 namespace {
@@ -21,8 +21,6 @@ constexpr std::string_view kStandardInput = "-";
 constexpr int kBufferBytes = 1 << 20;
 // How soon a wait for the pipe notices that it is to stop.
 constexpr int kPollMilliseconds = 100;
-
-std::atomic<bool> pipes_allowed = false;
 
 std::string NameOf(const std::string& path) {
   return path == kStandardInput ? "standard input" : Inert(path);
@@ -86,8 +84,6 @@ class Spools {
 
 }  // namespace
 
-void AllowPipes() { pipes_allowed = true; }
-
 bool IsPipe(const std::string& path) {
   std::error_code ignored;
   return path == kStandardInput || path == "/dev/stdin" || path.starts_with("/dev/fd/") ||
@@ -95,7 +91,7 @@ bool IsPipe(const std::string& path) {
 }
 
 absl::Status CheckPipeAllowed(const std::string& path) {
-  if (pipes_allowed) return absl::OkStatus();
+  if (allows_pipes) return absl::OkStatus();
   return Fail(Reason::kBadInput,
               "{} can be read only once, so it serves `reckon diff` and `reckon repair`, but no "
               "daemon; write it to a file",

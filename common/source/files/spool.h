@@ -11,14 +11,10 @@
 
 namespace reckon::files {
 
-// For a command that compares once and ends. In any other process the copy would grow stale, so
-// there a pipe is refused.
-void AllowPipes();
-
 // Whether the path is `-` for standard input, a pipe, or such as /dev/stdin.
 bool IsPipe(const std::string& path);
 
-// Fails unless pipes are allowed.
+// Fails unless `allows_pipes` is set.
 absl::Status CheckPipeAllowed(const std::string& path);
 
 // The first call for a pipe reads it to its end. Later ones give the same result. Thread-safe.
