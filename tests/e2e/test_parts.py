@@ -86,9 +86,10 @@ def test_a_table_that_would_flush_the_cache_is_divided_only_on_request(own_serve
     cached = "select count(*) from pg_buffercache where relfilenode = pg_relation_filenode('t')"
     options = "--table=t", "--exclude=v"
     assert counts(diff(database, database, *options)) == (0, pages, pages)
-    assert database.value(cached) < pages / 10
+    # On PostgreSQL 18, which reads ahead, a scan's ring leaves about a tenth of them behind.
+    assert database.value(cached) < pages / 2
     assert counts(diff(database, database, *options, "--jobs=5")) == (0, pages, pages)
-    assert database.value(cached) > pages / 2
+    assert database.value(cached) > pages * 3 / 4
 
 
 def test_daemons_scan_and_follow_in_parts_while_rows_move(own_server, fleet):
