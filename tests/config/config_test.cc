@@ -56,7 +56,7 @@ TEST(Config, NamesTheKeyThatIsWrong) {
             "share_values: it must be true or false"},
            {dataset + "table = 't'\ntypes.id = 'int'",
             "datasets.d.types.id: it must be text, number"},
-           {"[datasets.d]\nurl = 'oracle://x'\ntable = 't'", "datasets.d.url: a database URL"},
+           {"[datasets.d]\nurl = 'oracle://x'\ntable = 't'", "datasets.d.url: a source is a URL"},
            {"[datasets.'../d']", "is not a name"},
            {"peers.replica = 'host:7070'", "peers.replica: a TCP address needs mutual TLS"},
            {"peers.replica = 'host'", "\"host\" is not an address"},
