@@ -46,7 +46,9 @@ def test_snapshots_and_batches_lead_to_one_state(nodes):
     )
     report = primary.reconcile()
     assert report.rows == [("extra", "-1"), ("missing", "0"), ("changed", "8"), ("missing", "9")]
-    assert (report.summary["confirmed_by"], report.summary["round_trips"]) == ("watermark", 3)
+    assert report.summary["confirmed_by"] == "watermark"
+    # Under some seeds the first cells do not decode, and more are asked for.
+    assert report.summary["round_trips"] == 3 + report.summary["effort"]["iblt_failures"]
     snapshot(replica, range(20000), 6)
     assert primary.reconcile().status == 0
 
