@@ -144,7 +144,8 @@ def test_lag_is_not_drift(logical, fleet):
 
 def test_a_row_that_both_sides_hold_may_block_replication(subscriber_chain, fleet):
     chain = subscriber_chain(script(tables=3))
-    a, _ = start(fleet("a", "b"), chain.databases, tables=3)
+    # The chain adds a table of its own.
+    a, _ = start(fleet("a", "b"), chain.databases, tables=4)
     stop(chain, "insert into t1 values (9, 0)", "insert into t1 values (9, 0)")
     assert faults(a.reconcile(NO_TIMEOUT)) == {"t1": "replication_stopped"}
 
