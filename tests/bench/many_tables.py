@@ -4,7 +4,8 @@ import os
 import random
 import resource
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
@@ -36,6 +37,16 @@ def fill(database: Postgres, tables: int) -> None:
             )
         )
     database.run("analyze pg_class, pg_attribute, pg_index")
+
+
+@contextmanager
+def two_sides(tables: int) -> Iterator[tuple[Postgres, Postgres, list[Daemon]]]:
+    """A source and a target with the same tables, and a daemon for each that is yet to start."""
+    with PostgresServer(SETTINGS) as first, PostgresServer(SETTINGS) as second:
+        for server in first, second:
+            fill(server.admin, tables)
+        with Fleet("a", "b", tls=True) as nodes:
+            yield first.admin, second.admin, nodes
 
 
 def add_drift(target: Postgres, tables: int) -> set[str]:
@@ -102,12 +113,7 @@ def an_update(tables: int) -> Callable[[random.Random], str]:
 
 def followed(card: Scorecard, rows: int) -> None:
     tables = count_tables(rows)
-    with PostgresServer(SETTINGS) as first, PostgresServer(SETTINGS) as second, Fleet(
-        "a", "b", tls=True
-    ) as nodes:
-        source, target = first.admin, second.admin
-        for database in source, target:
-            fill(database, tables)
+    with two_sides(tables) as (source, target, nodes):
         subscribe(source, target, copy=False)
         start = time.monotonic()
         for node, database in zip(nodes, (source, target)):
@@ -141,12 +147,8 @@ def client_cpu_seconds() -> float:
 
 def scanned(card: Scorecard, rows: int) -> None:
     tables = count_tables(rows)
-    with PostgresServer(SETTINGS) as first, PostgresServer(SETTINGS) as second, Fleet(
-        "a", "b", tls=True
-    ) as nodes:
-        source, target = first.admin, second.admin
+    with two_sides(tables) as (source, target, nodes):
         for node, database in zip(nodes, (source, target)):
-            fill(database, tables)
             node.configure(database, 'tables = ["*"]').start()
         drifted = add_drift(target, tables)
 
