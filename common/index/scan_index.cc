@@ -8,6 +8,14 @@ namespace {
 // About 180 entries: a lookup parses no more, and the list of blocks is 0.6% of the index.
 constexpr size_t kBlockBytes = 4 << 10;
 
+// This tree is neither stored nor updated, so it can afford finer leaves than a daemon's. With
+// them, scattered differences make an exchange read a sixteenth as many entries.
+int DepthOfIndex(uint64_t rows) {
+  constexpr uint64_t kMinRowsForFineLeaves = 1'000'000;
+  return std::max(MerkleTree::DepthFor(rows),
+                  MerkleTree::kMinDepth + (rows >= kMinRowsForFineLeaves ? 1 : 0));
+}
+
 std::span<const Entry> InRange(TokenRange range, std::span<const Entry> entries) {
   const auto token_of = [](const Entry& entry) { return entry.element.token; };
   return {std::ranges::lower_bound(entries, range.first, {}, token_of),
@@ -36,7 +44,7 @@ absl::StatusOr<std::shared_ptr<const ScanIndex>> ScanIndex::Build(BucketSorter& 
                                                                   Boundary boundary) {
   auto index = std::make_shared<ScanIndex>(pool, std::move(boundary), scanned.tokenizer());
   index->rows_ = scanned.rows();
-  const MerkleTree empty(MerkleTree::DepthFor(index->rows_));
+  const MerkleTree empty(DepthOfIndex(index->rows_));
   absl::Mutex mutex;
   std::vector<MerkleTree::LeafChange> all_leaves;
   RETURN_IF_ERROR(scanned.DrainInParallel([&](uint32_t /*bucket*/, std::span<const Entry> entries) {
