@@ -16,7 +16,7 @@ DatabasePair::DatabasePair(const DiffOptions& options, const std::stop_token& st
     : options_(options),
       stop_(stop),
       hasher_(Random<Seed>(), options.hash),
-      pool_(options.memory_bytes, SpillFolder()),
+      pool_(options.memory_bytes, ScratchFolder()),
       databases_{DatabasePool(options.urls[kSource], options.jobs),
                  DatabasePool(options.urls[kTarget], options.jobs)} {}
 

@@ -6,7 +6,7 @@ namespace reckon {
 
 absl::Status RunUndo(const UndoOptions& options, const EventSink& sink, RunNotes& notes,
                      const std::stop_token& stop) {
-  PagePool pool(kDefaultMemoryBytes, SpillFolder());
+  PagePool pool(kDefaultMemoryBytes, ScratchFolder());
   ASSIGN_OR_RETURN(const repair::UndoLog log, repair::UndoLog::Load(options.log, pool));
   ASSIGN_OR_RETURN(
       const std::unique_ptr<Writer> writer,

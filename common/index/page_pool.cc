@@ -1,26 +1,16 @@
 #include "common/index/page_pool.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdlib>
 #include <cstring>
 
 namespace reckon {
 namespace {
 
 constexpr uint64_t kMaxMemoryPages = UINT32_MAX / 2;
-
-absl::StatusOr<Descriptor> CreateNamelessFile(const std::filesystem::path& folder) {
-  std::string path = folder / "reckon-XXXXXX";
-  Descriptor file(mkostemp(path.data(), O_CLOEXEC));
-  if (!file.valid() || unlink(path.c_str()) != 0) {
-    return FailFromErrno("create a temporary file in " + folder.string());
-  }
-  return file;
-}
 
 }  // namespace
 
@@ -44,7 +34,7 @@ absl::StatusOr<PagePool::Page> PagePool::Allocate() {
     return Fail(Reason::kLimitExceeded, "scratch space ends at 32 TiB");
   if (next_unused_ >= memory_pages_) {
     if (!file_.valid()) {
-      ASSIGN_OR_RETURN(file_, CreateNamelessFile(spill_folder_));
+      ASSIGN_OR_RETURN(file_, CreateTemporaryFile(spill_folder_));
     }
     peak_spilled_bytes_ = std::max<uint64_t>(peak_spilled_bytes_, FileOffset(next_unused_ + 1));
   } else if (memory_ == nullptr) {
@@ -99,11 +89,6 @@ void PagePool::Free(const std::vector<Page>& pages) {
 uint64_t PagePool::peak_spilled_bytes() const {
   absl::MutexLock lock(&mutex_);
   return peak_spilled_bytes_;
-}
-
-std::filesystem::path SpillFolder() {
-  const char* const folder = secure_getenv("TMPDIR");
-  return folder != nullptr && *folder != '\0' ? folder : "/var/tmp";
 }
 
 }  // namespace reckon

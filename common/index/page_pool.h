@@ -14,9 +14,6 @@
 
 namespace reckon {
 
-// Where a client spills: $TMPDIR, or else /var/tmp, since /tmp is often held in memory.
-std::filesystem::path SpillFolder();
-
 inline constexpr uint64_t kDefaultMemoryBytes = 512'000'000;
 
 // Scratch space in pages of one size: in memory up to a budget, and beyond it in a temporary file

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <concepts>
 #include <stop_token>
 #include <string>
 
@@ -37,7 +36,7 @@ struct ScanTask {
 };
 
 // Whether a read failed in a way that another try may not meet.
-bool IsInterrupted(const std::same_as<absl::Status> auto& status) {
+inline bool IsInterrupted(const absl::Status& status) {
   return !status.ok() && ReasonOf(status) == Reason::kScanInterrupted;
 }
 
