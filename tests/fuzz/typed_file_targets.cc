@@ -1,3 +1,4 @@
+#include <absl/strings/escaping.h>
 #include <rapidjson/memorystream.h>
 #include <rapidjson/reader.h>
 
@@ -5,6 +6,7 @@
 #include "common/row/format.h"
 #include "common/row/json.h"
 #include "common/source/jsonl/row_parser.h"
+#include "common/source/parquet/arrow_schema.h"
 #include "common/source/parquet/footer.h"
 #include "tests/fuzz/target.h"
 
@@ -88,11 +90,32 @@ Seeds ParquetFooterSeeds() {
               .value()};
 }
 
+// The footer holds it in base64, through which the fuzzer would not find its way.
+void RunArrowSchema(std::string_view input) {
+  const std::vector<std::optional<int>> units =
+      parquet::DurationUnitsIn(absl::Base64Escape({input.data(), input.size()}));
+  Require(units.size() <= input.size(), "a schema has no more fields than bytes");
+  for (const std::optional<int> unit : units)
+    Require(!unit || (*unit <= 0 && *unit >= -9), "a unit is from seconds to nanoseconds");
+}
+
+// A duration in seconds, and a list of them in nanoseconds.
+Seeds ArrowSchemaSeeds() {
+  return {FromHex("ffffffffd00000001000000000000a000c000600050008000a000000000104000c00000008000800"
+                  "000004000800000004000000020000007000000004000000a8ffffff0000010c140000001c000000"
+                  "040000000100000014000000010000006c0000000400040004000000d4ffffff0000011210000000"
+                  "180000000400000000000000040000006974656d00000000caffffff000003001000140008000600"
+                  "07000c00000010001000000000000112100000001800000004000000000000000100000064000600"
+                  "08000600060000000000000000000000")
+              .value()};
+}
+
 }  // namespace
 
 std::vector<Target> TypedFileTargets() {
   return {{"jsonl", RunJsonLines, JsonLinesSeeds},
-          {"parquet", RunParquetFooter, ParquetFooterSeeds}};
+          {"parquet", RunParquetFooter, ParquetFooterSeeds},
+          {"arrow", RunArrowSchema, ArrowSchemaSeeds}};
 }
 
 }  // namespace reckon::fuzz
