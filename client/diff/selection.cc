@@ -4,19 +4,18 @@
 #include <map>
 #include <set>
 
+#include "client/diff/job_entries.h"
+#include "client/diff/side_indexes.h"
 #include "common/base/text.h"
 #include "common/catalog/inspection.h"
 #include "common/row/names.h"
 #include "common/source/engine.h"
-#include "common/source/table_index.h"
 
 namespace reckon {
 namespace {
 
 using Names = std::vector<std::string>;
 using Tables = std::vector<TableName>;
-// By Role.
-using Indexes = std::array<TableIndex, 2>;
 
 // Keeps the tables of the named schemas, and labels them so that they pair.
 absl::Status KeepSchemas(const DiffOptions& options, Role role, Tables& tables,
@@ -114,14 +113,7 @@ std::map<std::string, NamePair> LabelRestyled(const DiffOptions& options,
   return restyled;
 }
 
-absl::StatusOr<TableName> Find(const Indexes& indexes, Role role, const std::string& name) {
-  absl::StatusOr<TableName> table = indexes[role].Find(name);
-  return table.ok() || ReasonOf(table.status()) != Reason::kTableMissing
-             ? table
-             : TablePair{name, NameOf(role)}.status();
-}
-
-std::vector<TableTask> Pair(const std::array<Tables, 2>& tables, const Indexes& indexes,
+std::vector<TableTask> Pair(const std::array<Tables, 2>& tables, const SideIndexes& indexes,
                             const DiffOptions& options) {
   Names patterns;
   std::vector<TableTask> tasks;
@@ -129,12 +121,12 @@ std::vector<TableTask> Pair(const std::array<Tables, 2>& tables, const Indexes& 
     const auto fits = [&](const Tables& side) {
       return !SelectTables(side, {&name, 1}, {}).empty();
     };
-    const bool is_pattern = IsPattern(name) && !indexes[kSource].Find(name).ok() &&
+    const bool is_pattern = IsPattern(name) && !indexes.Find(kSource, name).ok() &&
                             (options.tables.empty() || std::ranges::any_of(tables, fits));
     if (is_pattern) patterns.push_back(name);
     if (!is_pattern)
       tasks.push_back({.label = name,
-                       .tables = {Find(indexes, kSource, name), Find(indexes, kTarget, name)},
+                       .tables = {indexes.Find(kSource, name), indexes.Find(kTarget, name)},
                        .is_named = true});
   }
   std::array<Names, 2> labels;
@@ -148,55 +140,11 @@ std::vector<TableTask> Pair(const std::array<Tables, 2>& tables, const Indexes& 
   }
   for (const TablePair& pair : PairTables(labels[kSource], labels[kTarget])) {
     const auto side = [&](Role role) {
-      return pair.lacking == NameOf(role) ? pair.status() : Find(indexes, role, pair.label);
+      return pair.lacking == NameOf(role) ? pair.status() : indexes.Find(role, pair.label);
     };
     tasks.push_back({pair.label, {side(kSource), side(kTarget)}});
   }
   return tasks;
-}
-
-bool Matches(const TableTask& task, const Names& patterns, const Names& excluded = {}) {
-  const TableName table = task.tables[kSource].value_or(TableName{.alias = task.label});
-  return !SelectTables(Tables{table}, patterns, task.is_named ? Names() : excluded).empty();
-}
-
-// Gives the entry's settings to the tasks that it covers, and adds a task if it names a new one.
-absl::Status Apply(const JobEntry& entry, const std::array<Tables, 2>& tables,
-                   const Indexes& indexes, const DiffOptions& options,
-                   std::vector<TableTask>& tasks) {
-  const std::array<ReadOptions, 2>& readings = entry.settings.readings;
-  const bool known = !SelectTables(tables[kSource], entry.tables, {}).empty();
-  const std::string& label = entry.tables.front();
-  if (!known && readings[kSource].query.empty())
-    return Fail(Reason::kTableMissing, "the source has no table for [datasets.{}]",
-                Inert(entry.name));
-  const auto fits = [&](const TableTask& task) {
-    return Matches(task, entry.tables, entry.excluded_tables);
-  };
-  // A view or a query is compared because it is named here.
-  const bool excluded =
-      SelectTables(Tables{{.alias = label}}, Names{"*"}, options.excluded_tables).empty();
-  if (options.tables.empty() && !IsPattern(label) && !excluded &&
-      std::ranges::none_of(tasks, fits)) {
-    tasks.push_back({label, {Find(indexes, kSource, label), Find(indexes, kTarget, label)}});
-  }
-  const absl::StatusOr<TableName> renamed = Find(indexes, kTarget, entry.target_table);
-  if (!entry.target_table.empty() && renamed.ok()) {
-    std::erase_if(tasks, [&](const TableTask& task) {
-      return !task.tables[kSource].ok() && task.tables[kTarget].value_or(TableName()) == *renamed &&
-             !fits(task);
-    });
-  }
-  for (TableTask& task : tasks) {
-    if (!fits(task)) continue;
-    if (!task.entry.empty())
-      return Fail(Reason::kBadInput, "both [datasets.{}] and [datasets.{}] cover {}",
-                  Inert(task.entry), Inert(entry.name), Quoted(task.label));
-    task.entry = entry.name;
-    task.settings = entry.settings;
-    if (!entry.target_table.empty()) task.tables[kTarget] = renamed;
-  }
-  return absl::OkStatus();
 }
 
 void NoteLeftOut(std::string_view what, const std::set<std::string>& names, Selection& selection) {
@@ -265,17 +213,10 @@ absl::StatusOr<Selection> SelectTasks(std::array<Tables, 2> tables, const DiffOp
   const auto restyled = IsSingle(options, kSource) || IsSingle(options, kTarget)
                             ? std::map<std::string, NamePair>()
                             : LabelRestyled(options, entries, tables);
-  const Indexes indexes{TableIndex(tables[kSource]), TableIndex(tables[kTarget])};
+  const SideIndexes indexes(tables);
   Selection selection{Pair(tables, indexes, options)};
   for (TableTask& task : selection.tasks) task.settings = options.settings;
-  for (const JobEntry& entry : entries)
-    RETURN_IF_ERROR(Apply(entry, tables, indexes, options, selection.tasks));
-  std::erase_if(selection.tasks, [&](const TableTask& task) {
-    // A task that fits an entry's patterns and did not get its settings is one that it excludes.
-    return task.entry.empty() && std::ranges::any_of(entries, [&](const JobEntry& entry) {
-             return Matches(task, entry.tables);
-           });
-  });
+  RETURN_IF_ERROR(ApplyEntries(entries, tables[kSource], indexes, options, selection.tasks));
   NoteLeftOut("unlogged tables", DropUnreplicated(tables, selection), selection);
   selection.is_narrowed = !options.tables.empty() || !options.excluded_tables.empty() ||
                           std::ranges::any_of(entries, [](const JobEntry& entry) {
