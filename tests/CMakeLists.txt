@@ -13,6 +13,9 @@ reckon_library(fuzz
 if(RECKON_SANITIZE)
   add_executable(fuzz $<TARGET_OBJECTS:reckon_fuzz>)
   target_link_libraries(fuzz PRIVATE reckon_fuzz -fsanitize=fuzzer)
+  # It uses RapidJSON as a judge, and so needs the same exception as the product's libraries.
+  set_source_files_properties(fuzz/typed_file_targets.cc
+    PROPERTIES COMPILE_OPTIONS -fno-sanitize=pointer-overflow)
 else()
   target_compile_options(reckon_fuzz PRIVATE -O0)
 endif()

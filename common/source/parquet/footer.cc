@@ -173,7 +173,7 @@ std::optional<std::vector<FooterColumn>> ReadSchema(std::string_view list, ByteW
     Record element;
     if (!element.Read(in)) return std::nullopt;
     const int64_t children = element.Number(kChildren);
-    if (children < 0 || children > std::ssize(list)) return std::nullopt;
+    if (children < 0 || std::cmp_greater_equal(children, count - i)) return std::nullopt;
     // The first is the root.
     if (i > 0) {
       const std::string name(ByteReader(element.Get(kName).bytes).Sized());
@@ -190,6 +190,7 @@ std::optional<std::vector<FooterColumn>> ReadSchema(std::string_view list, ByteW
     }
     element.Write(plain);
   }
+  if (!groups.empty()) return std::nullopt;
   return columns;
 }
 
