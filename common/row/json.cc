@@ -172,4 +172,8 @@ bool WriteJson(std::string_view text, ByteWriter& out) {
   return WriteWith(own, text, out);
 }
 
+void WriteJsonOrText(std::string_view text, ByteWriter& out) {
+  if (!WriteJson(text, out)) WriteText(text, out);
+}
+
 }  // namespace reckon

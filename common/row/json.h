@@ -13,4 +13,7 @@ inline constexpr size_t kMaxJsonDepth = 512;
 // than kMaxJsonDepth, or holds a number beyond 10^308.
 bool WriteJson(std::string_view text, ByteWriter& out);
 
+// The same, but what that refuses is written as text.
+void WriteJsonOrText(std::string_view text, ByteWriter& out);
+
 }  // namespace reckon

@@ -11,7 +11,12 @@ namespace {
 
 constexpr absl::Time kEpoch = absl::FromUnixSeconds(946'684'800);
 
-bool IsInfinite(int64_t ticks) { return ticks == kEndOfTime || ticks == kStartOfTime; }
+// An infinity, or so near one that rounding or a change of zone could overflow. No database holds
+// the latter, but a file or a peer may. Both are left as they are.
+bool IsBeyondRules(int64_t micros) {
+  constexpr int64_t kMargin = 2 * kMicrosPerDay;
+  return micros > kEndOfTime - kMargin || micros < kStartOfTime + kMargin;
+}
 
 int64_t ToPrecision(int64_t micros, int digits, bool truncate) {
   int64_t unit = kMicrosPerSecond;
@@ -56,7 +61,7 @@ void ValueRules::Apply(Value value, ByteWriter& out) const {
     if (empty_as_null && value.payload.empty()) value.tag = Tag::kNull;
   } else if ((value.tag == Tag::kTimestamp || value.tag == Tag::kTime) && timestamp_precision) {
     const auto micros = payload.Fixed<int64_t>();
-    if (!IsInfinite(micros))
+    if (!IsBeyondRules(micros))
       return WriteTicks(value.tag, ToPrecision(micros, *timestamp_precision, truncate), out);
   } else if (IsNumber(value.tag) && number_scale) {
     if (const std::optional<Decimal> number = DecimalOf(value))
@@ -71,7 +76,7 @@ void ValueRules::Apply(Value value, ByteWriter& out) const {
 }
 
 int64_t ValueRules::InZone(int64_t micros) const {
-  if (!zone || IsInfinite(micros)) return micros;
+  if (!zone || IsBeyondRules(micros)) return micros;
   const int64_t whole = ToPrecision(micros, 0, /*truncate=*/true);
   const absl::CivilSecond local = absl::CivilSecond(2000, 1, 1) + whole / kMicrosPerSecond;
   // In an hour that the clocks skip or repeat, standard time, as PostgreSQL has it.
@@ -81,7 +86,7 @@ int64_t ValueRules::InZone(int64_t micros) const {
 }
 
 int64_t ValueRules::AsLocal(int64_t micros) const {
-  if (!zone || IsInfinite(micros)) return micros;
+  if (!zone || IsBeyondRules(micros)) return micros;
   return micros + zone->At(kEpoch + absl::Microseconds(micros)).offset * kMicrosPerSecond;
 }
 

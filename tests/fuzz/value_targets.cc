@@ -1,3 +1,5 @@
+#include <cfloat>
+
 #include "common/base/text.h"
 #include "common/row/format.h"
 #include "common/row/read_as.h"
@@ -54,11 +56,14 @@ void RunText(std::string_view input) {
       Require(value.payload == text, "text that does not read stays as it is");
       continue;
     }
-    // A year can be beyond what is read, and an array's text is escaped for terminals.
+    // A year can be beyond what is read, and so can the digits of a JSON number once they have lost
+    // their point. An array's text is escaped for terminals.
     ByteWriter again;
     const bool reads = ReadAs(type, {Tag::kText, FormatValue(value)}, again).ok() &&
                        OnlyValue(again).tag != Tag::kText;
-    if (type.array || (!reads && type.kind == Kind::kTimestamp)) continue;
+    const bool may_be_beyond =
+        type.kind == Kind::kTimestamp || (type.kind == Kind::kJson && text.size() > DBL_MAX_10_EXP);
+    if (type.array || (!reads && may_be_beyond)) continue;
     Require(again.view() == read.view(), "a value reads back from its spelling");
   }
 }

@@ -100,10 +100,6 @@ void WriteDuration(int64_t count, int unit, ByteWriter& out) {
   WriteValue({Tag::kInterval, BytesOf(interval)}, out);
 }
 
-void WriteJsonOrText(std::string_view json, ByteWriter& out) {
-  if (!WriteJson(json, out)) WriteText(json, out);
-}
-
 }  // namespace
 
 Values::Values(const Library& library, Handle vector, const Shape& shape, const ValueRules& rules)

@@ -48,10 +48,6 @@ int64_t WidenDate(int32_t days) {
   return days == INT32_MIN ? kStartOfTime : days;
 }
 
-void WriteJsonOrText(std::string_view text, ByteWriter& out) {
-  if (!WriteJson(text, out)) WriteText(text, out);
-}
-
 // Inlined into the loops over a row's fields and an array's elements, where a call would cost as
 // much as the work.
 [[gnu::always_inline]] inline bool DecodeScalar(Format format, std::string_view field,
