@@ -76,6 +76,20 @@ absl::Status Convert(const rocksdb::Status& status) {
               "the stored state: {}", status.ToString());
 }
 
+// A filter spares most lookups the search of the memtable, which is a quarter of the work of
+// storing changes. It takes its memory at once, so only a store with more data than a memtable gets
+// one.
+void FilterMemtableIfLarge(const std::filesystem::path& folder, rocksdb::Options& options) {
+  uint64_t bytes = 0;
+  std::error_code error;
+  for (const auto& file : std::filesystem::directory_iterator(folder, error)) {
+    if (const uintmax_t size = file.file_size(error); !error) bytes += size;
+  }
+  if (bytes < kMemtableBytes) return;
+  options.memtable_whole_key_filtering = true;
+  options.memtable_prefix_bloom_size_ratio = 0.02;
+}
+
 // It is noexcept because an opening that was abandoned would keep RocksDB's lock on the folder.
 absl::StatusOr<std::shared_ptr<Store>> OpenFolder(const Storage& storage,
                                                   const std::filesystem::path& folder,
@@ -83,6 +97,7 @@ absl::StatusOr<std::shared_ptr<Store>> OpenFolder(const Storage& storage,
   const bool is_read_only = mode == Store::Mode::kReadOnly;
   rocksdb::Options options = storage.options();
   options.create_if_missing = options.error_if_exists = mode == Store::Mode::kCreate;
+  FilterMemtableIfLarge(folder, options);
   const auto high_water = std::make_shared<HighWaterMark>(folder);
   options.listeners.push_back(high_water);
   RETURN_IF_ERROR(high_water->CheckManifest());
