@@ -1,5 +1,6 @@
 """A large table is read in parts, over several connections, and each row once."""
 
+import os
 import random
 import re
 import subprocess
@@ -73,14 +74,27 @@ def test_a_small_table_and_an_indexed_filter_take_one_statement(postgres):
     assert copies.count() == 4
 
 
+def fill_pages(database, pages):
+    database.run(
+        f"""create unlogged table t(id int primary key, v text) {AIRY};
+        insert into t select i, repeat('v', 500) from generate_series(1, {pages}) i"""
+    )
+
+
+def test_a_table_beyond_a_small_cache_is_divided_only_if_a_core_may_be_spare(own_server):
+    database = own_server("shared_buffers = 32MB").admin
+    pages = 35_000
+    fill_pages(database, pages)
+    copies = Copies(database)
+    assert counts(diff(database, database, "--table=t", "--exclude=v")) == (0, pages, pages)
+    assert (copies.count("ctid") > 0) == (os.cpu_count() > 2)
+
+
 def test_a_table_that_would_flush_the_cache_is_divided_only_on_request(own_server):
     database = own_server("shared_buffers = 280MB").admin
     pages = 35_000
-    database.run(
-        f"""create extension pg_buffercache;
-        create unlogged table t(id int primary key, v text) {AIRY};
-        insert into t select i, repeat('v', 500) from generate_series(1, {pages}) i"""
-    )
+    database.run("create extension pg_buffercache")
+    fill_pages(database, pages)
     database.server.stop("fast")
     database.server.start()
     cached = "select count(*) from pg_buffercache where relfilenode = pg_relation_filenode('t')"

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <thread>
 #include <vector>
 
 #include "common/source/postgres/key_range.h"
@@ -23,8 +24,8 @@ constexpr uint64_t kMinPieceBytesPerTable = 128 << 10;
 // One connection takes minutes to read this much.
 constexpr uint64_t kMaxBytesOfOneRead = uint64_t{16} << 30;
 constexpr uint64_t kBytesPerSecond = 100 << 20;
-// A server gets this much of its cache back within a moment.
-constexpr uint64_t kHarmlessEvictedBytes = 256 << 20;
+// A server reads this much within a moment, and gets as much of its cache back as soon.
+constexpr uint64_t kHarmlessBytes = 256 << 20;
 // Before it, a condition on `ctid` reads the whole table.
 constexpr int kFirstVersionWithTidRanges = 140000;
 
@@ -46,9 +47,10 @@ constexpr const char* kStorageQuery = R"(
            pg_catalog.current_setting('max_connections')::pg_catalog.int8
   FROM family JOIN pg_catalog.pg_class c USING (oid))";
 
-// How many shared buffers there are, and the size of each.
+// How many shared buffers there are, the size of each, and whether the client is on the same host.
 constexpr const char* kCacheQuery = R"(
-  SELECT pg_catalog.pg_size_bytes(pg_catalog.current_setting('shared_buffers')) / size, size
+  SELECT pg_catalog.pg_size_bytes(pg_catalog.current_setting('shared_buffers')) / size, size,
+         pg_catalog.inet_client_addr() IS NOT DISTINCT FROM pg_catalog.inet_server_addr()
   FROM pg_catalog.pg_size_bytes(pg_catalog.current_setting('block_size')) size)";
 
 // Of a table and all below it.
@@ -110,14 +112,17 @@ std::vector<KeyCursor> EvenCuts(Storage storage) {
 }
 
 // A sequential scan of more than a quarter of the shared buffers keeps to a small ring of them. A
-// range of `ctid` never does.
-absl::StatusOr<bool> PiecesWouldFlushCache(Connection& connection, const Storage& storage) {
+// range of `ctid` never does: it pushes other data out, and costs the server a quarter more time.
+// If both share two cores, no second connection could make up for that, however small the cache.
+absl::StatusOr<bool> ArePiecesHardOnServer(Connection& connection, const Storage& storage) {
   ASSIGN_OR_RETURN(const std::optional<Result> cache, TryQuery(connection, kCacheQuery));
   if (!cache) return false;
   const uint64_t buffers = cache->Number(0, 0);
-  uint64_t evicted = 0;
-  for (const uint64_t pages : storage.pages) evicted += pages > buffers / 4 ? pages : 0;
-  return std::min(evicted, buffers) * cache->Number(0, 1) > kHarmlessEvictedBytes;
+  uint64_t unringed = 0;
+  for (const uint64_t pages : storage.pages) unringed += pages > buffers / 4 ? pages : 0;
+  const bool shares_two_cores = cache->Flag(0, 2) && std::thread::hardware_concurrency() <= 2;
+  const uint64_t costly = shares_two_cores ? unringed : std::min(unringed, buffers);
+  return costly * cache->Number(0, 1) > kHarmlessBytes;
 }
 
 // Such a filter may pick few rows, and each piece would then pay for all of them.
@@ -179,8 +184,8 @@ absl::StatusOr<TableSurvey> SurveyTable(Connection& connection, const RowRequest
   if (storage.has_tids && connection.server_version() >= kFirstVersionWithTidRanges) {
     survey.way = TableSurvey::Way::kPieces;
     survey.cuts = EvenCuts(storage);
-    ASSIGN_OR_RETURN(const bool flushes_cache, PiecesWouldFlushCache(connection, storage));
-    if (flushes_cache) survey.time_of_gentler_read = absl::Seconds(storage.bytes / kBytesPerSecond);
+    ASSIGN_OR_RETURN(const bool are_hard, ArePiecesHardOnServer(connection, storage));
+    if (are_hard) survey.time_of_gentler_read = absl::Seconds(storage.bytes / kBytesPerSecond);
   } else if (storage.bytes > kMaxBytesOfOneRead && survey.can_resort_to_key_ranges) {
     survey.way = TableSurvey::Way::kKeyRanges;
   }
