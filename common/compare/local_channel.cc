@@ -52,6 +52,20 @@ class Mailbox {
   std::deque<Message> messages_ ABSL_GUARDED_BY(mutex_);
 };
 
+// A request for many rows has a message for each key, and an arena allocates those in bulk.
+class RequestCopy {
+ public:
+  explicit RequestCopy(const v1::ExchangeRequest& request) : copy_(request.New(arena_.get())) {
+    copy_->CopyFrom(request);
+  }
+
+  const v1::ExchangeRequest& get() const { return *copy_; }
+
+ private:
+  std::unique_ptr<google::protobuf::Arena> arena_ = std::make_unique<google::protobuf::Arena>();
+  v1::ExchangeRequest* copy_;
+};
+
 class LocalChannel final : public Channel {
  public:
   LocalChannel(Host host, bool metered, const std::stop_token& stop)
@@ -62,7 +76,7 @@ class LocalChannel final : public Channel {
   absl::Status Send(const v1::ExchangeRequest& request) override {
     // A busy side must not hold up a renewal's sender, and needs only one.
     if (request.has_renew() && !requests_.empty()) return absl::OkStatus();
-    return requests_.Put(request, thread_.get_stop_token());
+    return requests_.Put(RequestCopy(request), thread_.get_stop_token());
   }
 
   absl::StatusOr<v1::ExchangeResponse> Receive() override {
@@ -80,14 +94,14 @@ class LocalChannel final : public Channel {
     };
     Responder responder(host, emit, stop);
     while (true) {
-      const absl::StatusOr<v1::ExchangeRequest> request = requests_.Take(stop);
-      if (!request.ok() || !responder.Answer(*request).ok()) return;
+      const absl::StatusOr<RequestCopy> request = requests_.Take(stop);
+      if (!request.ok() || !responder.Answer(request->get()).ok()) return;
     }
   }
 
   bool metered_;
   // All the requests of one read of rows, and 4 MiB of answers.
-  Mailbox<v1::ExchangeRequest> requests_{64};
+  Mailbox<RequestCopy> requests_{64};
   Mailbox<v1::ExchangeResponse> frames_{16};
   std::jthread thread_;
   std::stop_callback<std::function<void()>> forward_stop_;

@@ -50,7 +50,8 @@ absl::Status Side::Ask(const v1::ExchangeRequest& request) {
 absl::Status Side::AskForRows(std::span<const WantedRow> wanted, absl::Duration writer_wait) {
   // More than the framing of one key's fields.
   constexpr size_t kOverheadBytes = 16;
-  v1::ExchangeRequest request;
+  google::protobuf::Arena arena;
+  v1::ExchangeRequest& request = *v1::ExchangeRequest::default_instance().New(&arena);
   size_t bytes = 0;
   for (const WantedRow& row : wanted) {
     const size_t size = row.key.size() + row.stored_key.size() + kOverheadBytes;
