@@ -32,6 +32,7 @@ class Connection {
   ~Connection();
 
   sqlite3* get() const { return handle_.get(); }
+  void set_stop(std::stop_token stop) { stop_ = std::move(stop); }
 
   // Absolute, with links resolved.
   std::string file() const { return sqlite3_db_filename(handle_.get(), "main"); }

@@ -4,6 +4,7 @@
 
 #include "common/source/file_mark.h"
 #include "common/source/sqlite/definitions.h"
+#include "common/source/sqlite/readers.h"
 #include "common/source/sqlite/reading.h"
 #include "common/source/sqlite/scanning.h"
 
@@ -45,30 +46,32 @@ class SqliteDatabase final : public Database, public PartReader {
   }
 
   absl::StatusOr<TableInfo> Describe(const TableView& table, const std::stop_token& stop) override {
-    ASSIGN_OR_RETURN(const auto connection, Connection::Open(path_, stop));
-    ASSIGN_OR_RETURN(TableInfo info, DescribeTable(*connection, table));
-    info.write_mark = WriteMark(path_);
-    return info;
+    return readers_.Run(stop, [&](Connection& connection) {
+      absl::StatusOr<TableInfo> info = DescribeTable(connection, table);
+      if (info.ok()) info->write_mark = WriteMark(path_);
+      return info;
+    });
   }
 
   absl::StatusOr<PartEnd> Scan(const RowRequest& request, const TablePart& part,
                                const RowConsumer& consume, const std::stop_token& stop) override {
-    ASSIGN_OR_RETURN(const auto connection, Connection::Open(path_, stop));
-    return ScanRows(*connection, request, part, consume);
+    return readers_.Run(
+        stop, [&](Connection& connection) { return ScanRows(connection, request, part, consume); });
   }
 
   absl::StatusOr<TableSurvey> Survey(const RowRequest& request, uint64_t estimated_rows,
                                      const std::stop_token& stop) override {
-    // To open a file of many tables takes longer than to read a small one.
     if (estimated_rows > 0 && estimated_rows < kMinRowsToDivide) return TableSurvey();
-    ASSIGN_OR_RETURN(const auto connection, Connection::Open(path_, stop));
-    return SurveyTable(*connection, request, estimated_rows);
+    return readers_.Run(stop, [&](Connection& connection) {
+      return SurveyTable(connection, request, estimated_rows);
+    });
   }
 
   absl::StatusOr<KeyCursor> FindCut(const RowRequest& request, const TablePart& range,
                                     uint64_t rows, const std::stop_token& stop) override {
-    ASSIGN_OR_RETURN(const auto connection, Connection::Open(path_, stop));
-    return sqlite::FindCut(*connection, request, range, rows);
+    return readers_.Run(stop, [&](Connection& connection) {
+      return sqlite::FindCut(connection, request, range, rows);
+    });
   }
 
   absl::Status ScanPieces(const RowRequest& request, const std::any& snapshot, PieceQueue& queue,
@@ -79,8 +82,9 @@ class SqliteDatabase final : public Database, public PartReader {
 
   absl::StatusOr<bool> Lookup(const RowRequest& request, std::span<const std::string_view> keys,
                               const RowConsumer& consume, const std::stop_token& stop) override {
-    ASSIGN_OR_RETURN(const auto connection, Connection::Open(path_, stop));
-    return LookUpRows(*connection, request, keys, consume);
+    return readers_.Run(stop, [&](Connection& connection) {
+      return LookUpRows(connection, request, keys, consume);
+    });
   }
 
   absl::StatusOr<v1::Position> ReadPosition(const TableView& /*table*/,
@@ -96,6 +100,7 @@ class SqliteDatabase final : public Database, public PartReader {
 
  private:
   std::string path_;
+  Readers readers_{path_};
   std::unique_ptr<CatalogReader> catalog_reader_ = MakeCatalogReader(path_);
 };
 
