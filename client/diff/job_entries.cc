@@ -136,6 +136,7 @@ absl::Status ApplyEntries(std::span<const JobEntry> entries,
   }
   // A task that fits an entry's patterns and did not get its settings is one that it excludes.
   for (const JobEntry& entry : entries) {
+    if (entry.excluded_tables.empty()) continue;
     for (const TableTask* task : list.Fitting(entry.tables)) {
       if (task->entry.empty()) list.Drop(*task);
     }

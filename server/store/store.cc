@@ -76,9 +76,8 @@ absl::Status Convert(const rocksdb::Status& status) {
               "the stored state: {}", status.ToString());
 }
 
-// A filter spares most lookups the search of the memtable, which is a quarter of the work of
-// storing changes. It takes its memory at once, so only a store with more data than a memtable gets
-// one.
+// A filter spares most lookups the search of the memtable, which is a third of the work of storing
+// changes. It takes its memory at once, so only a store that is large when it is opened gets one.
 void FilterMemtableIfLarge(const std::filesystem::path& folder, rocksdb::Options& options) {
   uint64_t bytes = 0;
   std::error_code error;

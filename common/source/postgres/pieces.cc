@@ -48,6 +48,7 @@ constexpr const char* kStorageQuery = R"(
   FROM family JOIN pg_catalog.pg_class c USING (oid))";
 
 // How many shared buffers there are, the size of each, and whether the client is on the same host.
+// Behind a pooler or a tunnel that ends there, it only seems to be.
 constexpr const char* kCacheQuery = R"(
   SELECT pg_catalog.pg_size_bytes(pg_catalog.current_setting('shared_buffers')) / size, size,
          pg_catalog.inet_client_addr() IS NOT DISTINCT FROM pg_catalog.inet_server_addr()
