@@ -6,7 +6,7 @@ import time
 from statistics import median
 
 from bench.measure import Scorecard
-from bench.orders import Drift, fill_postgres
+from bench.orders import Drift, fill_both
 from harness.daemons import Daemon, Fleet
 from harness.databases import Postgres, PostgresServer
 from harness.mysql import Mysql
@@ -135,11 +135,10 @@ def measure(card: Scorecard, rows: int) -> None:
         "a", "b", tls=True
     ) as nodes:
         source, target = first.admin, second.admin
-        for database, script in (source, drift.source_sql()), (target, drift.target_sql()):
-            fill_postgres(database, rows)
+        fill_both(source, target, rows, drift)
+        for database in source, target:
             database.run(
-                script
-                + "create table heartbeat(n int primary key); insert into heartbeat values (0)"
+                "create table heartbeat(n int primary key); insert into heartbeat values (0)"
             )
         subscribe(source, target, copy=False)
         for node, database in zip(nodes, (source, target)):

@@ -4,6 +4,7 @@ import random
 import shutil
 import subprocess
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -72,12 +73,17 @@ def fill_postgres(database: Postgres, rows: int) -> None:
     database.run("checkpoint")
 
 
+def fill_both(source: Postgres, target: Postgres, rows: int, drift: Drift) -> None:
+    with ThreadPoolExecutor() as threads:
+        list(threads.map(fill_postgres, (source, target), (rows, rows)))
+    source.run(drift.source_sql())
+    target.run(drift.target_sql())
+
+
 @contextmanager
 def postgres_pair(rows: int, drift: Drift) -> Iterator[tuple[Postgres, Postgres]]:
     with PostgresServer() as first, PostgresServer() as second:
-        for server, script in (first, drift.source_sql()), (second, drift.target_sql()):
-            fill_postgres(server.admin, rows)
-            server.admin.run(script)
+        fill_both(first.admin, second.admin, rows, drift)
         yield first.admin, second.admin
 
 
