@@ -59,30 +59,52 @@ def relay(source, target, old=b"", new=b""):
         target.shutdown(socket.SHUT_RDWR)
 
 
+@pytest.fixture
+def relayed(stack, tmp_path_factory):
+    """Gives the URL of a relay to a database. It can refuse the first logins with an error's
+    fields, and replace text in what the client sends."""
+
+    def make(database, replaced=(), refusals=()):
+        folder = tmp_path_factory.mktemp("relay")
+        listener = stack.enter_context(socket.socket(socket.AF_UNIX))
+        listener.bind(f"{folder}/.s.PGSQL.5432")
+        listener.listen()
+        stack.callback(listener.shutdown, socket.SHUT_RDWR)
+
+        def serve():
+            with suppress(OSError):
+                for fields in refusals:
+                    with listener.accept()[0] as client:
+                        client.recv(65536)
+                        client.sendall(b"E" + (len(fields) + 4).to_bytes(4, "big") + fields)
+                while True:
+                    client, server = listener.accept()[0], socket.socket(socket.AF_UNIX)
+                    server.connect(f"{database.server.home}/.s.PGSQL.5432")
+                    for ends in (client, server, *replaced), (server, client):
+                        threading.Thread(target=relay, args=ends, daemon=True).start()
+
+        threading.Thread(target=serve, daemon=True).start()
+        return f"postgresql://postgres@/{database.name}?host={folder}"
+
+    return make
+
+
+def test_a_login_that_a_standby_cancels_is_tried_again(postgres, relayed):
+    source, target = postgres(f"{TABLE} (1, 1)"), postgres(f"{TABLE} (1, 2)")
+    conflict = b"SFATAL\0C40001\0Mcanceling statement due to conflict with recovery\0\0"
+    assert diff(source, relayed(target, refusals=[conflict] * 3)).rows == [("changed", "1")]
+    report = diff(source, relayed(target, refusals=[conflict] * 100))
+    assert report.status == 2 and "conflict with recovery" in report.stderr
+
+
 @pytest.mark.parametrize(
     "setting, needed",
     [(b"client_connection_check_interval", False), (b"xmloption", False), (b"row_security", True)],
 )
-def test_a_setting_that_the_server_refuses(postgres, stack, tmp_path_factory, setting, needed):
-    """A relay misspells the setting on its way."""
+def test_a_setting_that_the_server_refuses(postgres, relayed, setting, needed):
     source, target = postgres(f"{TABLE} (1, 1)"), postgres(f"{TABLE} (1, 2)")
-    folder = tmp_path_factory.mktemp("relay")
-    listener = stack.enter_context(socket.socket(socket.AF_UNIX))
-    listener.bind(f"{folder}/.s.PGSQL.5432")
-    listener.listen()
-    stack.callback(listener.shutdown, socket.SHUT_RDWR)
-
-    def serve():
-        with suppress(OSError):
-            while True:
-                client, server = listener.accept()[0], socket.socket(socket.AF_UNIX)
-                server.connect(f"{target.server.home}/.s.PGSQL.5432")
-                misspelled = (b"LOCAL " + setting, b"LOCAL " + setting[::-1])
-                for ends in (client, server, *misspelled), (server, client):
-                    threading.Thread(target=relay, args=ends, daemon=True).start()
-
-    threading.Thread(target=serve, daemon=True).start()
-    report = apply(source, f"postgresql://postgres@/{target.name}?host={folder}")
+    misspelled = (b"LOCAL " + setting, b"LOCAL " + setting[::-1])
+    report = apply(source, relayed(target, replaced=misspelled))
     assert (report.status, target.value("select v from t")) == (
         (2, 2) if needed else (0, 1)
     ), report

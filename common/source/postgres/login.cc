@@ -39,9 +39,7 @@ auto WithParameters(const std::string& whole_url, const LoginOptions& overrides,
   return call(names.data(), values.data(), /*expand_dbname=*/1);
 }
 
-}  // namespace
-
-absl::StatusOr<Handle> LogIn(const std::string& whole_url, const LoginOptions& overrides) {
+absl::StatusOr<Handle> LogInOnce(const std::string& whole_url, const LoginOptions& overrides) {
   ASSIGN_OR_RETURN(PGconn* const made, WithParameters(whole_url, overrides, PQconnectdbParams));
   Handle handle(made, PQfinish);
   if (PQstatus(made) != CONNECTION_OK || PQsetnonblocking(made, 1) != 0) {
@@ -54,6 +52,21 @@ absl::StatusOr<Handle> LogIn(const std::string& whole_url, const LoginOptions& o
   PQsetNoticeProcessor(
       made, [](void*, const char*) {}, nullptr);
   return handle;
+}
+
+// A login reads the catalog, so a standby may cancel it like any query. libpq gives no error code.
+bool WasCancelledByStandby(const absl::Status& login) {
+  return MessageOf(login).find("conflict with recovery") != std::string::npos;
+}
+
+}  // namespace
+
+absl::StatusOr<Handle> LogIn(const std::string& whole_url, const LoginOptions& overrides) {
+  constexpr int kMaxTries = 10;
+  for (int tries = 1;; ++tries) {
+    absl::StatusOr<Handle> handle = LogInOnce(whole_url, overrides);
+    if (handle.ok() || tries == kMaxTries || !WasCancelledByStandby(handle.status())) return handle;
+  }
 }
 
 bool IsClosedToClients(const std::string& whole_url) {
