@@ -1,6 +1,5 @@
 """Times programs, and holds figures against their targets."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -21,14 +20,14 @@ class Run:
 
 def run(*command: object, output: IO[str] | None = None) -> Run:
     """What it prints is in the report, unless it goes to `output`."""
-    with tempfile.TemporaryFile("w+") as printed:
+    with tempfile.TemporaryFile("w+") as printed, tempfile.NamedTemporaryFile("r") as kilobytes:
+        # A child of this process would count this one's peak as its own.
+        meter = ["time", "--quiet", "--format=%M", f"--output={kilobytes.name}"]
         start = time.monotonic()
-        process = subprocess.Popen(list(map(str, command)), stdout=output or printed)
-        _, status, usage = os.wait4(process.pid, 0)
+        status = subprocess.call([*meter, *map(str, command)], stdout=output or printed)
         seconds = time.monotonic() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
         printed.seek(0)
-        return Run(seconds, usage.ru_maxrss * 1024, Report(process.returncode, printed.read(), ""))
+        return Run(seconds, int(kilobytes.read()) * 1024, Report(status, printed.read(), ""))
 
 
 def run_together(commands: Sequence[Sequence[str]]) -> float:
