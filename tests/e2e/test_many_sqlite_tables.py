@@ -47,3 +47,13 @@ def test_an_idle_daemon_lets_go_of_a_wal(sqlite, daemons):
     wait_for(lambda: str(source.path.resolve()) not in open_files(node), seconds=10)
     with closing(sqlite3.connect(source.path, timeout=0)) as application:
         assert application.execute("pragma journal_mode = delete").fetchone() == ("delete",)
+
+
+def test_a_query_shows_a_column_that_was_just_added(sqlite, daemons):
+    source, target = (sqlite(f"pragma journal_mode = wal; {with_row('a')}") for _ in range(2))
+    node, _ = daemons(source, target, 'query = "select * from t0"\nkey = ["id"]')
+    # While it is open, the change stays in the WAL and leaves the file itself untouched.
+    with closing(sqlite3.connect(target.path)) as application:
+        assert node.reconcile().status == 0
+        application.execute("alter table t0 add w")
+        assert node.reconcile().summary["reason"] == "incompatible"

@@ -47,7 +47,9 @@ absl::StatusOr<std::unique_ptr<Connection>> Readers::Begin(const std::stop_token
   std::string mark = MarkOf(path_);
   if (std::unique_ptr<Connection> kept = TakeKept(); kept != nullptr && mark == mark_) {
     kept->set_stop(stop);
-    if (kept->Query("BEGIN").ok()) return kept;
+    // Only a statement that runs notices a new schema. One that is just prepared does not.
+    if (kept->Query("SELECT 1 FROM sqlite_schema LIMIT 0").ok() && kept->Query("BEGIN").ok())
+      return kept;
   }
   closer_ = {};
   mark_ = std::move(mark);
