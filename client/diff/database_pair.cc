@@ -53,6 +53,7 @@ absl::StatusOr<Selection> DatabasePair::Select() {
   RETURN_IF_ERROR(CheckRules(selection.tasks));
   RETURN_IF_ERROR(CheckHeartbeats(selection.tasks));
   AddHiddenTables(selection);
+  tables_at_once_ = std::clamp<uint64_t>(selection.tasks.size(), 1, options_.jobs);
   return selection;
 }
 
@@ -145,7 +146,18 @@ DatabasePair::Plans DatabasePair::Plan(const TableTask& task) {
   return PlanTables(task.tables, task.settings, hasher_, describe);
 }
 
+std::shared_ptr<Canceller> DatabasePair::CancellerFor(const Plans& plans) {
+  const auto has_key = [](const auto& plan) { return plan.ok() && plan->layout.key_width() > 0; };
+  // Whoever chooses the steps of the exchange wants them taken over all rows.
+  if (!std::ranges::all_of(plans, has_key) || StepOf(options_.strategy) || options_.strong)
+    return nullptr;
+  constexpr uint64_t kShareOfMemory = 4;
+  return std::make_shared<Canceller>(
+      pool_, hasher_, Canceller::Limits{options_.memory_bytes / kShareOfMemory / tables_at_once_});
+}
+
 Sides DatabasePair::OpenSides(const Plans& plans, const WaitPolicy& wait_policy, bool scan) {
+  const std::shared_ptr<Canceller> canceller = scan ? CancellerFor(plans) : nullptr;
   const auto side = [&](Role role) {
     DatabasePool& database = databases_[role];
     const auto position_of = [&database](TableView table) {
@@ -156,12 +168,13 @@ Sides DatabasePair::OpenSides(const Plans& plans, const WaitPolicy& wait_policy,
         return borrowed->ReadPosition(table, stop);
       };
     };
+    const ScannedReplica::Scanning scanning{scan, role, canceller};
     const Host host{
-        .open = [this, &database, plan = plans[role], scan](
+        .open = [this, &database, plan = plans[role], scanning](
                     const std::string&, const std::string&,
-                    std::stop_token stop) -> absl::StatusOr<std::unique_ptr<Replica>> {
+                    const std::stop_token& stop) -> absl::StatusOr<std::unique_ptr<Replica>> {
           RETURN_IF_ERROR(plan.status());
-          return std::make_unique<ScannedReplica>(database, *plan, pool_, scan, std::move(stop));
+          return std::make_unique<ScannedReplica>(database, *plan, pool_, scanning, stop);
         },
         .read_position = position_of(plans[role].ok() ? plans[role]->table : TableView()),
         .read_heartbeat =

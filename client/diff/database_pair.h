@@ -7,6 +7,8 @@
 
 namespace reckon {
 
+class Canceller;
+
 // The two databases of a command that needs no daemon. The options must outlive it. Thread-safe.
 class DatabasePair {
  public:
@@ -43,11 +45,15 @@ class DatabasePair {
   absl::Status CheckHeartbeats(std::span<const TableTask> tasks);
   // Adds a task that fails, if the selection is by pattern and a side may hide tables that fit.
   void AddHiddenTables(Selection& selection);
+  // Null where the scans have to keep every entry.
+  std::shared_ptr<Canceller> CancellerFor(const Plans& plans);
 
   const DiffOptions& options_;
   std::stop_token stop_;
   Hasher hasher_;
   PagePool pool_;
+  // Set by Select(), before any table is compared.
+  uint64_t tables_at_once_ = 1;
   std::shared_ptr<ApplierHistory> appliers_ = std::make_shared<ApplierHistory>();
   std::array<DatabasePool, 2> databases_;
 };

@@ -41,10 +41,10 @@ void AppendLeafChanges(std::span<const Entry> entries, int leaf_bits,
 
 absl::StatusOr<std::shared_ptr<const ScanIndex>> ScanIndex::Build(BucketSorter& scanned,
                                                                   PagePool& pool,
-                                                                  Boundary boundary) {
+                                                                  Boundary boundary, uint64_t cancelled_rows) {
   auto index = std::make_shared<ScanIndex>(pool, std::move(boundary), scanned.tokenizer());
-  index->rows_ = scanned.rows();
-  const MerkleTree empty(DepthOfIndex(index->rows_));
+  index->rows_ = scanned.rows() + cancelled_rows;
+  const MerkleTree empty(DepthOfIndex(scanned.rows()));
   absl::Mutex mutex;
   std::vector<MerkleTree::LeafChange> all_leaves;
   RETURN_IF_ERROR(scanned.DrainInParallel([&](uint32_t /*bucket*/, std::span<const Entry> entries) {

@@ -1,16 +1,55 @@
 #include "common/table/scanned_replica.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <absl/time/clock.h>
 
 #include "common/index/scan_index.h"
+#include "common/table/entry_collector.h"
 
 namespace reckon {
 
 absl::StatusOr<std::shared_ptr<const Snapshot>> ScannedReplica::Pin(const Freshness& /*freshness*/,
                                                                     const ScanObserver& observer) {
-  if (!scans_) return std::make_shared<ScanIndex>(pool_, Boundary{absl::Now()});
+  if (!scanning_.scans) return std::make_shared<ScanIndex>(pool_, Boundary{absl::Now()});
+  if (const std::shared_ptr<Canceller> canceller = std::move(scanning_.canceller)) {
+    bool scans_again = false;
+    const absl::Cleanup leave = [&] { canceller->Leave(scanning_.role, scans_again); };
+    absl::StatusOr<std::shared_ptr<const Snapshot>> rest = PinRest(*canceller, observer);
+    const bool was_interrupted = IsInterrupted(rest.status());
+    scans_again = was_interrupted || (!rest.ok() && canceller->is_void());
+    if (!scans_again) return rest;
+    if (was_interrupted) plan_.pace.short_snapshots = true;
+  }
   ASSIGN_OR_RETURN(ScannedTable table, reader_.Scan(observer));
   return ScanIndex::Build(*table.entries, pool_, std::move(table.boundary));
+}
+
+absl::StatusOr<std::shared_ptr<const Snapshot>> ScannedReplica::PinRest(
+    Canceller& canceller, const ScanObserver& observer) {
+  const Role role = scanning_.role;
+  BucketSorter entries(pool_, plan_.layout.schema(), plan_.hasher);
+  EntryCollector collector(plan_, observer);
+  const RowConsumer consume = collector.Start([&](ByteWriter records, size_t rows) {
+    ASSIGN_OR_RETURN(const ByteWriter uncancelled, canceller.Sift(role, std::move(records), rows));
+    return entries.Add(uncancelled.view());
+  });
+  ASSIGN_OR_RETURN(auto connection, database_.Borrow(stop_));
+  Boundary boundary{absl::Now()};
+  ASSIGN_OR_RETURN(boundary.position,
+                   ScanAtPace({*connection, &database_},
+                              {plan_.values_only(), consume, plan_.pace, plan_.estimated_rows}, stop_));
+  connection.reset();
+
+  // The exchange hears the target only after the source, which therefore speaks for both.
+  const auto while_waiting = [&](uint64_t other_rows) {
+    return observer(collector.rows() + (role == kSource ? other_rows : 0), plan_.estimated_rows);
+  };
+  ASSIGN_OR_RETURN(const ByteWriter uncancelled, canceller.EndScan(role, while_waiting, stop_));
+  RETURN_IF_ERROR(entries.Add(uncancelled.view()));
+  ASSIGN_OR_RETURN(std::shared_ptr<const Snapshot> rest,
+                   ScanIndex::Build(entries, pool_, std::move(boundary), canceller.cancelled_rows()));
+  RETURN_IF_ERROR(canceller.Agree(role, rest, while_waiting, stop_));
+  return rest;
 }
 
 }  // namespace reckon

@@ -3,6 +3,7 @@
 #include <memory>
 #include <stop_token>
 
+#include "common/index/canceller.h"
 #include "common/protocol/replica.h"
 #include "common/table/table_reader.h"
 
@@ -12,16 +13,27 @@ namespace reckon {
 // outlive it.
 class ScannedReplica final : public Replica {
  public:
-  ScannedReplica(DatabasePool& database, const TablePlan& plan, PagePool& pool, bool scans,
-                 std::stop_token stop)
-      : plan_(plan),
-        scans_(scans),
+  struct Scanning {
+    // Otherwise the snapshot is empty, and rows are only read by key.
+    bool scans = true;
+    Role role = kSource;
+    // If there is one, the snapshot lacks entries that the other side has too, and only compares
+    // with that side's.
+    std::shared_ptr<Canceller> canceller;
+  };
+
+  ScannedReplica(DatabasePool& database, const TablePlan& plan, PagePool& pool,
+                 Scanning scanning, const std::stop_token& stop)
+      : database_(database),
+        plan_(plan),
+        scanning_(std::move(scanning)),
         identity_{.schema = plan.layout.schema(),
                   .hasher = plan.hasher,
                   .write_mark = plan.write_mark,
                   .shares_values = true},
         pool_(pool),
-        reader_(database, plan_, pool, std::move(stop)) {}
+        stop_(stop),
+        reader_(database, plan_, pool, stop) {}
 
   const Identity& identity() const override { return identity_; }
 
@@ -38,11 +50,16 @@ class ScannedReplica final : public Replica {
   }
 
  private:
+  // Makes one attempt at a snapshot of the entries that do not cancel.
+  absl::StatusOr<std::shared_ptr<const Snapshot>> PinRest(Canceller& canceller,
+                                                          const ScanObserver& observer);
+
+  DatabasePool& database_;
   TablePlan plan_;
-  // Otherwise its snapshot is empty, and it only reads rows by key.
-  bool scans_;
+  Scanning scanning_;
   Identity identity_;
   PagePool& pool_;
+  std::stop_token stop_;
   TableReader reader_;
 };
 

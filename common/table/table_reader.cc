@@ -5,17 +5,15 @@
 #include <algorithm>
 #include <deque>
 
-#include "common/base/clock.h"
 #include "common/index/scan_index.h"
 #include "common/row/stored_keys.h"
-#include "common/table/entry_records.h"
+#include "common/table/entry_collector.h"
 #include "common/table/row_catcher.h"
 #include "common/table/stop_diagnosis.h"
 
 namespace reckon {
 namespace {
 
-constexpr absl::Duration kProgressInterval = absl::Milliseconds(250);
 // A standby may cancel any read, and a table with no key can only be read from its start again.
 constexpr int kMaxAttempts = 10;
 
@@ -36,21 +34,12 @@ absl::StatusOr<std::string> TableReader::ScanUntilWhole(ScanConnections connecti
 absl::StatusOr<ScannedTable> TableReader::Scan(const ScanObserver& observer) {
   ASSIGN_OR_RETURN(const auto database, database_.Borrow(stop_));
   ScannedTable table{.boundary = {.as_of = absl::Now()}};
-  absl::Mutex observer_mutex;
-  absl::Time next_report = SteadyNow() + kProgressInterval;
-  const auto consume = [&](const RowBatch& rows) {
-    ASSIGN_OR_RETURN(const ByteWriter records, EntryRecordsOf(rows, plan_.layout, plan_.hasher));
-    RETURN_IF_ERROR(table.entries->Add(records.view()));
-    absl::MutexLock lock(&observer_mutex);
-    if (SteadyNow() < next_report) return absl::OkStatus();
-    next_report = SteadyNow() + kProgressInterval;
-    return observer(table.entries->rows(), plan_.estimated_rows);
-  };
+  EntryCollector collector(plan_, observer);
   ASSIGN_OR_RETURN(
       table.boundary.position,
       ScanUntilWhole({*database, &database_}, plan_.values_only(), [&]() -> RowConsumer {
         table.entries = std::make_unique<BucketSorter>(pool_, plan_.layout.schema(), plan_.hasher);
-        return consume;
+        return collector.Start([&](const ByteWriter& records, size_t /*rows*/) { return table.entries->Add(records.view()); });
       }));
   return table;
 }
