@@ -16,6 +16,7 @@
 #include "client/repair/through_daemon.h"
 #include "common/base/exhaustion.h"
 #include "common/base/signals.h"
+#include "common/base/tuning.h"
 #include "common/base/units.h"
 #include "common/base/version.h"
 #include "common/compare/comparison.h"
@@ -377,6 +378,7 @@ class CommandLine {
 }  // namespace reckon
 
 int main(int argc, char** argv) {
+  reckon::TuneLibraries();
   reckon::ExitOnExhaustion("reckon");
   // An exception comes from a library, and must not read as a verdict.
   try {

@@ -9,6 +9,7 @@
 #include "common/base/exhaustion.h"
 #include "common/base/signals.h"
 #include "common/base/text.h"
+#include "common/base/tuning.h"
 #include "common/base/version.h"
 #include "common/net/grpc.h"
 #include "server/daemon.h"
@@ -66,6 +67,7 @@ int Main(int argc, char** argv) {
 }  // namespace reckon
 
 int main(int argc, char** argv) {
+  reckon::TuneLibraries();
   reckon::ExitOnExhaustion("reckond");
   try {
     return reckon::Main(argc, argv);

@@ -2,7 +2,6 @@
 
 #include <absl/strings/ascii.h>
 #include <fcntl.h>
-#include <malloc.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -111,9 +110,6 @@ std::string WithWayOut(std::string message) {
 
 void ExitOnExhaustion(const char* program) {
   program_name = program;
-  // Each of the allocator's arenas takes 64 MB of a limited address space, however little it holds.
-  if (rlimit space{}; getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur != RLIM_INFINITY)
-    mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): there is one thread.
   static const std::terminate_handler usual = std::set_terminate([] {
     if (std::current_exception() != nullptr) ExitIfShortOf(ShortageThrown());
     usual();

@@ -110,4 +110,6 @@ absl::Status MakePrivateFolder(const std::filesystem::path& path) {
   return Fail(Reason::kDiskError, "cannot create {}: {}", path.string(), error.message());
 }
 
+std::string PathOf(const Descriptor& file) { return "/proc/self/fd/" + std::to_string(file.get()); }
+
 }  // namespace reckon

@@ -71,4 +71,7 @@ void RemoveAll(const std::filesystem::path& path);
 // as it is.
 absl::Status MakePrivateFolder(const std::filesystem::path& path);
 
+// Opens the same file again, even if it has no name.
+std::string PathOf(const Descriptor& file);
+
 }  // namespace reckon

@@ -149,8 +149,8 @@ absl::StatusOr<ByteWriter> Canceller::EndScan(Role role, const WaitObserver& obs
   parties_[role].stage = Stage::kSorting;
   if (parties_[Other(role)].stage != Stage::kScanning || parties_[role].rows <= limits_.passed_rows)
     Close();
-  RETURN_IF_ERROR(
-      Await(role, [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return is_closed_; }, observer, stop));
+  RETURN_IF_ERROR(Await(
+      role, [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return is_closed_; }, observer, stop));
   return std::exchange(parties_[role].uncancelled, {});
 }
 

@@ -44,8 +44,8 @@ class Canceller {
   Canceller(PagePool& pool, const Hasher& hasher, Limits limits)
       : hasher_(hasher), limits_(limits), cancelled_tokens_(pool) {}
 
-  // Takes what WriteEntryBody() wrote for some rows, and returns such records for this side's rest: any of these
-  // or of earlier ones. It fails once is_void().
+  // Takes what WriteEntryBody() wrote for some rows, and returns such records for this side's rest:
+  // any of these or of earlier ones. It fails once is_void().
   absl::StatusOr<ByteWriter> Sift(Role role, ByteWriter records, size_t rows);
 
   // Waits until no more of this side's entries can cancel, and returns the last of its rest.

@@ -40,8 +40,8 @@ void AppendLeafChanges(std::span<const Entry> entries, int leaf_bits,
 }
 
 absl::StatusOr<std::shared_ptr<const ScanIndex>> ScanIndex::Build(BucketSorter& scanned,
-                                                                  PagePool& pool,
-                                                                  Boundary boundary, uint64_t cancelled_rows) {
+                                                                  PagePool& pool, Boundary boundary,
+                                                                  uint64_t cancelled_rows) {
   auto index = std::make_shared<ScanIndex>(pool, std::move(boundary), scanned.tokenizer());
   index->rows_ = scanned.rows() + cancelled_rows;
   const MerkleTree empty(DepthOfIndex(scanned.rows()));

@@ -15,7 +15,8 @@ class ScanIndex final : public Snapshot {
  public:
   // The `cancelled_rows` count among rows(), and have no entries.
   static absl::StatusOr<std::shared_ptr<const ScanIndex>> Build(BucketSorter& scanned,
-                                                                PagePool& pool, Boundary boundary, uint64_t cancelled_rows = 0);
+                                                                PagePool& pool, Boundary boundary,
+                                                                uint64_t cancelled_rows = 0);
 
   // An empty one, which needs no tokenizer.
   ScanIndex(PagePool& pool, Boundary boundary, Tokenizer token_of = {})

@@ -23,6 +23,8 @@ class Shelf {
 
   absl::StatusOr<Place> Put(std::string_view bytes) {
     if (own_.size() + bytes.size() <= own_bytes_) {
+      // Once it is large, one step spares the copies, and the freed blocks that they would leave.
+      if (own_.size() > own_bytes_ / 64) own_.Room(own_bytes_ - own_.size());
       own_.Raw(bytes);
       return Place{own_.size() - bytes.size(), bytes.size()};
     }

@@ -35,7 +35,8 @@ class BucketChecker {
     }
     bool is_shared = false;
     const auto look_up = [&](std::span<const Entry> entries) {
-      for (const Entry& entry : entries) is_shared = is_shared || seen_.contains(entry.element.token);
+      for (const Entry& entry : entries)
+        is_shared = is_shared || seen_.contains(entry.element.token);
       return absl::OkStatus();
     };
     for (const auto& snapshot : snapshots)
@@ -53,7 +54,8 @@ class BucketChecker {
 absl::Status TokenTapes::Add(std::span<const Token> tokens) {
   const absl::MutexLock lock(&mutex_);
   while (!tokens.empty() && buckets_.size() < kBucketCount) buckets_.emplace_back(pool_);
-  for (const Token token : tokens) RETURN_IF_ERROR(buckets_[BucketOf(token)].Append(BytesOf(token)));
+  for (const Token token : tokens)
+    RETURN_IF_ERROR(buckets_[BucketOf(token)].Append(BytesOf(token)));
   return absl::OkStatus();
 }
 
@@ -64,7 +66,8 @@ absl::StatusOr<bool> TokenTapes::AreDistinct(
   if (buckets.empty()) return true;
   const uint64_t loaded_bytes = (buckets[0].size() / sizeof(Token) + 1) * kLoadedBytesPerToken;
   const size_t threads = std::clamp<uint64_t>(
-      std::min<uint64_t>(kMaxLoadedBytes / loaded_bytes, std::thread::hardware_concurrency()), 1, kMaxThreads);
+      std::min<uint64_t>(kMaxLoadedBytes / loaded_bytes, std::thread::hardware_concurrency()), 1,
+      kMaxThreads);
   std::atomic<uint32_t> next_bucket = 0;
   const auto take_buckets = [&]() -> absl::StatusOr<bool> {
     BucketChecker checker;

@@ -5,6 +5,7 @@
 #include <rapidjson/writer.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -68,11 +69,17 @@ class JsonLine {
   }
 
  private:
+  static constexpr auto kPlain = [] {
+    std::array<bool, 256> plain{};
+    for (unsigned char c = ' '; c <= '~'; ++c) plain[c] = c != '"' && c != '\\';
+    return plain;
+  }();
+
   void Write(std::string_view text) {
-    const auto is_plain = [](unsigned char c) {
-      return c >= ' ' && c <= '~' && c != '"' && c != '\\';
-    };
-    if (!std::ranges::all_of(text, is_plain)) {
+    // With no branch for a character, since texts are short and their lengths hard to foresee.
+    bool is_plain = true;
+    for (const unsigned char c : text) is_plain &= kPlain[c];
+    if (!is_plain) {
       writer_.String(text.data(), static_cast<rapidjson::SizeType>(text.size()));
       return;
     }
@@ -86,9 +93,11 @@ class JsonLine {
   void Write(double number) { writer_.Double(number); }
   void Write(bool flag) { writer_.Bool(flag); }
 
-  rapidjson::StringBuffer buffer_;
+  // Given none, the buffer and the writer would each allocate one.
+  rapidjson::CrtAllocator allocator_;
+  rapidjson::StringBuffer buffer_{&allocator_};
   rapidjson::Writer<rapidjson::StringBuffer, rapidjson::UTF8<>, rapidjson::ASCII<>> writer_{
-      buffer_};
+      buffer_, &allocator_};
 };
 
 }  // namespace reckon

@@ -20,7 +20,12 @@ constexpr size_t kExcerptBytes = 160;
 class Values {
  public:
   explicit Values(std::string_view encoded) {
-    for (ByteReader in(encoded); !in.empty();) values_.push_back(ReadValue(in));
+    for (ByteReader in(encoded); !in.empty();) {
+      // In place: a copy of a value that has just been written stalls the CPU.
+      Value& value = values_.emplace_back();
+      value.tag = in.Fixed<Tag>();
+      value.payload = in.Sized();
+    }
   }
 
   // A malformed row from a peer reads as NULLs.

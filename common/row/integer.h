@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
 #include <optional>
 
 #include "common/row/value.h"
@@ -16,7 +15,7 @@ inline std::optional<int64_t> IntegerOf(Value value) {
   int64_t exponent = UnZigZag(in.Varint());
   int64_t magnitude = 0;
   if (exponent < 0 || in.empty() || in.rest().size() > sizeof magnitude) return std::nullopt;
-  std::memcpy(&magnitude, in.rest().data(), in.rest().size());
+  for (int shift = 0; !in.empty(); shift += 8) magnitude |= int64_t{in.Fixed<uint8_t>()} << shift;
   for (; exponent > 0 && magnitude > 0 && magnitude <= INT64_MAX / 10; --exponent) magnitude *= 10;
   if (exponent > 0 || magnitude < 0) return std::nullopt;
   return value.tag == Tag::kNegative ? -magnitude : magnitude;

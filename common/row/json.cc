@@ -1,10 +1,10 @@
 #include "common/row/json.h"
 
 #include <fmt/core.h>
-#include <rapidjson/memorystream.h>
 #include <rapidjson/reader.h>
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <span>
 #include <string>
@@ -23,8 +23,7 @@ constexpr size_t kMaxReusedBytes = 64 << 10;
 
 bool NeedsEscape(char c) { return static_cast<uint8_t>(c) < 0x20 || c == '"' || c == '\\'; }
 
-void WriteString(std::string_view text, ByteWriter& out) {
-  out.Fixed('"');
+void WriteEscaped(std::string_view text, ByteWriter& out) {
   while (true) {
     const auto* const special = std::ranges::find_if(text, [](char c) { return NeedsEscape(c); });
     out.Raw({text.begin(), special});
@@ -33,7 +32,6 @@ void WriteString(std::string_view text, ByteWriter& out) {
                             : std::string{'\\', *special});
     text = {special + 1, text.end()};
   }
-  out.Fixed('"');
 }
 
 // The usual number is short and has no exponent. It then needs only to lose what is redundant.
@@ -60,10 +58,12 @@ class Canonicalizer : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Can
     text_.Clear();
     members_.clear();
     depth_ = 0;
-    rapidjson::MemoryStream stream(document.data(), document.size());
-    // The parser takes a zero byte for the end.
-    if (reader_.Parse<rapidjson::kParseNumbersAsStringsFlag>(stream, *this).IsError() ||
-        stream.Tell() != document.size())
+    has_escapes_ = document.find('\\') != std::string_view::npos;
+    // The parser is much quicker where it may write, and takes a zero byte for the end.
+    copy_ = document;
+    rapidjson::InsituStringStream stream(copy_.data());
+    constexpr unsigned kFlags = rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseInsituFlag;
+    if (reader_.Parse<kFlags>(stream, *this).IsError() || stream.Tell() != document.size())
       return std::nullopt;
     return text_.view().substr(0, text_.size() - 1);
   }
@@ -72,8 +72,8 @@ class Canonicalizer : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Can
   bool Bool(bool value) { return EndValue(value ? "true" : "false"); }
 
   bool String(const char* text, Size size, bool /*copy*/) {
-    WriteString({text, size}, text_);
-    return EndValue("");
+    WriteString({text, size}, ',');
+    return true;
   }
 
   bool RawNumber(const char* text, Size size, bool /*copy*/) {
@@ -88,8 +88,7 @@ class Canonicalizer : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Can
   bool Key(const char* text, Size size, bool /*copy*/) {
     Member& member = members_.emplace_back();
     member.start = text_.size();
-    WriteString({text, size}, text_);
-    text_.Fixed(':');
+    WriteString({text, size}, ':');
     member.value_start = text_.size();
     return true;
   }
@@ -111,6 +110,12 @@ class Canonicalizer : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Can
     size_t value_start = 0;
     size_t end = 0;
   };
+
+  void WriteString(std::string_view text, char separator) {
+    text_.Fixed('"');
+    has_escapes_ ? WriteEscaped(text, text_) : text_.Raw(text);
+    text_.Fixed(std::array{'"', separator});
+  }
 
   bool EndValue(std::string_view last_part) {
     text_.Raw(last_part);
@@ -150,6 +155,9 @@ class Canonicalizer : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Can
   }
 
   rapidjson::Reader reader_;
+  std::string copy_;
+  // Otherwise none of its strings needs one.
+  bool has_escapes_ = false;
   ByteWriter text_;
   ByteWriter sorted_;
   // Of all objects that are open, from the outermost on.

@@ -34,13 +34,15 @@ bool TakeSign(std::string_view& text) {
 }
 
 template <typename Float>
-void WriteShortest(Float value, ByteWriter& out) {
+[[gnu::flatten]] void WriteShortest(Float value, ByteWriter& out) {
   if (std::isnan(value)) return WriteValue({Tag::kNaN, {}}, out);
   if (std::isinf(value)) {
     return WriteValue({value < 0 ? Tag::kNegativeInfinity : Tag::kInfinity, {}}, out);
   }
   if (value == 0) return WriteInteger(0, out);
-  const auto shortest = jkj::dragonbox::to_decimal(value);
+  // WriteScaled() takes the zeros off.
+  const auto shortest =
+      jkj::dragonbox::to_decimal(value, jkj::dragonbox::policy::trailing_zero::ignore);
   WriteScaled(shortest.is_negative, shortest.significand, shortest.exponent, out);
 }
 
@@ -114,7 +116,7 @@ std::optional<Decimal> DecimalOf(Value value) {
   }
   uint64_t magnitude = 0;
   if (in.empty() || in.rest().size() > sizeof magnitude) return std::nullopt;
-  std::memcpy(&magnitude, in.rest().data(), in.rest().size());
+  for (int shift = 0; !in.empty(); shift += 8) magnitude |= uint64_t{in.Fixed<uint8_t>()} << shift;
   number.digits = std::to_string(magnitude);
   return number;
 }

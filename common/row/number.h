@@ -23,7 +23,8 @@ struct Decimal {
 };
 
 // Writes ±magnitude × 10^exponent. The magnitude has at most 19 digits.
-inline void WriteScaled(bool negative, uint64_t magnitude, int64_t exponent, ByteWriter& out) {
+[[gnu::always_inline]] inline void WriteScaled(bool negative, uint64_t magnitude, int64_t exponent,
+                                               ByteWriter& out) {
   if (magnitude == 0) return WriteValue({Tag::kPositive, {}}, out);
   for (; magnitude % 10 == 0; magnitude /= 10) ++exponent;
   const size_t magnitude_bytes = (std::bit_width(magnitude) + 7) / 8;
@@ -35,7 +36,7 @@ inline void WriteScaled(bool negative, uint64_t magnitude, int64_t exponent, Byt
   out.EndAt(digits + magnitude_bytes);
 }
 
-inline void WriteInteger(int64_t value, ByteWriter& out) {
+[[gnu::always_inline]] inline void WriteInteger(int64_t value, ByteWriter& out) {
   const auto bits = static_cast<uint64_t>(value);
   WriteScaled(value < 0, value < 0 ? -bits : bits, 0, out);
 }

@@ -79,13 +79,13 @@ inline void WriteTicks(Tag tag, int64_t ticks, ByteWriter& out) {
 
 // `elements` are encoded values: arrays again, in an array of several dimensions.
 inline void WriteArray(int64_t lower_bound, std::string_view elements, ByteWriter& out) {
-  ByteWriter payload;
-  payload.Varint(ZigZag(lower_bound));
-  payload.Raw(elements);
-  WriteValue({Tag::kArray, payload.view()}, out);
+  out.Fixed(Tag::kArray);
+  out.Varint(VarintBytes(ZigZag(lower_bound)) + elements.size());
+  out.Varint(ZigZag(lower_bound));
+  out.Raw(elements);
 }
 
-inline Value ReadValue(ByteReader& in) {
+[[gnu::always_inline]] inline Value ReadValue(ByteReader& in) {
   const auto tag = in.Fixed<Tag>();
   return {tag, in.Sized()};
 }

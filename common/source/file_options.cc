@@ -12,7 +12,7 @@ namespace reckon {
 namespace {
 
 constexpr auto kEscapeNames = std::to_array<std::pair<Escape, std::string_view>>(
-    {{Escape::kBackslash, "backslash"}, {Escape::kQuote, "quote"}, {kNoEscape, "none"}});
+    {{Escape::kBackslash, "backslash"}, {Escape::kQuote, "quote"}, {Escape::kNone, "none"}});
 
 bool NamesAColumn(const Rules& rules) {
   return !rules.renames.empty() || !rules.exclude.empty() || !rules.types.empty();

@@ -7,9 +7,6 @@
 
 namespace reckon {
 
-// The file neither quotes nor escapes, so each character of a cell is part of its value.
-inline constexpr Escape kNoEscape{3};
-
 // The `null_text` that says that NULL is an empty cell, since an empty one says nothing. No cell is
 // spelled so.
 inline constexpr std::string_view kEmptyCell{"\0", 1};

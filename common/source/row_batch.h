@@ -6,6 +6,7 @@
 
 #include "common/base/bytes.h"
 #include "common/base/status.h"
+#include "common/row/integer.h"
 #include "common/row/layout.h"
 #include "common/row/number.h"
 
@@ -33,10 +34,9 @@ class DeliveredRow {
   // A row without a version counts as touched. A version is packed as twice its number, plus one
   // if the row is touched.
   RowVersion version() const {
-    const auto number = extras_.empty() ? std::nullopt : DecimalOf(FirstValue(extras_));
-    if (!number) return {.touched = true};
-    const uint64_t packed = std::stoull(PlainText(*number));
-    return {packed >> 1, (packed & 1) != 0};
+    const auto packed = extras_.empty() ? std::nullopt : IntegerOf(FirstValue(extras_));
+    if (!packed) return {.touched = true};
+    return {static_cast<uint64_t>(*packed) >> 1, (*packed & 1) != 0};
   }
 
  private:

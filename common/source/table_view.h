@@ -10,8 +10,9 @@
 
 namespace reckon {
 
-// How a file keeps delimiters and line ends inside its cells.
-enum class Escape { kUnknown, kQuote, kBackslash };
+// How a file keeps delimiters and line ends inside its cells. With kNone it neither quotes nor
+// escapes, so each character of a cell is part of its value.
+enum class Escape { kUnknown, kQuote, kBackslash, kNone };
 
 // Which rows of a table count, and how a file's text is split into them.
 struct ReadOptions {

@@ -35,9 +35,10 @@ absl::StatusOr<std::shared_ptr<const Snapshot>> ScannedReplica::PinRest(
   });
   ASSIGN_OR_RETURN(auto connection, database_.Borrow(stop_));
   Boundary boundary{absl::Now()};
-  ASSIGN_OR_RETURN(boundary.position,
-                   ScanAtPace({*connection, &database_},
-                              {plan_.values_only(), consume, plan_.pace, plan_.estimated_rows}, stop_));
+  ASSIGN_OR_RETURN(
+      boundary.position,
+      ScanAtPace({*connection, &database_},
+                 {plan_.values_only(), consume, plan_.pace, plan_.estimated_rows}, stop_));
   connection.reset();
 
   // The exchange hears the target only after the source, which therefore speaks for both.
@@ -46,8 +47,9 @@ absl::StatusOr<std::shared_ptr<const Snapshot>> ScannedReplica::PinRest(
   };
   ASSIGN_OR_RETURN(const ByteWriter uncancelled, canceller.EndScan(role, while_waiting, stop_));
   RETURN_IF_ERROR(entries.Add(uncancelled.view()));
-  ASSIGN_OR_RETURN(std::shared_ptr<const Snapshot> rest,
-                   ScanIndex::Build(entries, pool_, std::move(boundary), canceller.cancelled_rows()));
+  ASSIGN_OR_RETURN(
+      std::shared_ptr<const Snapshot> rest,
+      ScanIndex::Build(entries, pool_, std::move(boundary), canceller.cancelled_rows()));
   RETURN_IF_ERROR(canceller.Agree(role, rest, while_waiting, stop_));
   return rest;
 }

@@ -22,8 +22,8 @@ class ScannedReplica final : public Replica {
     std::shared_ptr<Canceller> canceller;
   };
 
-  ScannedReplica(DatabasePool& database, const TablePlan& plan, PagePool& pool,
-                 Scanning scanning, const std::stop_token& stop)
+  ScannedReplica(DatabasePool& database, const TablePlan& plan, PagePool& pool, Scanning scanning,
+                 const std::stop_token& stop)
       : database_(database),
         plan_(plan),
         scanning_(std::move(scanning)),

@@ -39,7 +39,9 @@ absl::StatusOr<ScannedTable> TableReader::Scan(const ScanObserver& observer) {
       table.boundary.position,
       ScanUntilWhole({*database, &database_}, plan_.values_only(), [&]() -> RowConsumer {
         table.entries = std::make_unique<BucketSorter>(pool_, plan_.layout.schema(), plan_.hasher);
-        return collector.Start([&](const ByteWriter& records, size_t /*rows*/) { return table.entries->Add(records.view()); });
+        return collector.Start([&](const ByteWriter& records, size_t /*rows*/) {
+          return table.entries->Add(records.view());
+        });
       }));
   return table;
 }

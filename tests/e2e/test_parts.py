@@ -400,11 +400,11 @@ def test_a_few_rows_in_many_mysql_partitions_are_read_by_key(mysql, key):
 
 
 def test_sides_whose_trees_differ_in_depth(sqlite):
-    """From a million rows on, a scan's tree has one more level."""
+    """From a million rows on, a scan's tree has one more level. With a strategy, none cancels."""
     table = """create table t(id integer primary key, v int);
         with recursive n(i) as (select 1 union all select i + 1 from n where i < 1000001)
         insert into t select i, i from n"""
     deep, other = sqlite(table), sqlite(f"{table}; update t set v = 0 where id = 5")
-    assert diff(deep, other).rows == [("changed", "5")]
+    assert diff(deep, other, "--strategy=merkle").rows == [("changed", "5")]
     other.run("delete from t where id in (7, 9)")
-    assert diff(deep, other).rows == [("changed", "5"), ("missing", "7"), ("missing", "9")]
+    assert diff(deep, other, "--strategy=merkle").rows == [("changed", "5"), ("missing", "7"), ("missing", "9")]

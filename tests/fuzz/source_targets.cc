@@ -4,7 +4,6 @@
 #include "common/source/csv/header.h"
 #include "common/source/csv/records.h"
 #include "common/source/csv/row_parser.h"
-#include "common/source/file_options.h"
 #include "common/source/mysql/url.h"
 #include "common/source/password_file.h"
 #include "common/source/postgres/binary.h"
@@ -101,7 +100,7 @@ void RunCsv(std::string_view input) {
   const std::string_view text = in.rest();
   const std::vector<std::string> wanted(step % 2, "id");
   constexpr std::array kEscapes = {Escape::kBackslash, Escape::kUnknown, Escape::kUnknown,
-                                   kNoEscape, Escape::kQuote};
+                                   Escape::kNone, Escape::kQuote};
   const ReadOptions reading{.header_columns = wanted,
                             .escape = kEscapes[step % kEscapes.size()],
                             .against_file = step % 3 == 0};

@@ -10,7 +10,6 @@
 #include "common/base/text.h"
 #include "common/row/names.h"
 #include "common/source/csv/first_line.h"
-#include "common/source/file_options.h"
 
 namespace reckon::csv {
 namespace {
@@ -43,7 +42,7 @@ Line NamesIn(std::span<const Cell> cells) {
 // Those that the file may have. The first is the one for a file of one column.
 std::vector<Dialect> Dialects(std::string_view text, const ReadOptions& reading) {
   const bool backslashes = reading.escape == Escape::kBackslash;
-  const bool is_bare = reading.escape == kNoEscape;
+  const bool is_bare = reading.escape == Escape::kNone;
   const bool crlf = text.substr(0, text.find('\n')).ends_with('\r');
   std::string delimiters = ",;\t|";
   if (backslashes) delimiters = "\t,;|";

@@ -12,6 +12,7 @@
 
 #include "common/base/file.h"
 #include "common/base/text.h"
+#include "common/source/file_mark.h"
 #include "common/source/files/spool.h"
 
 namespace reckon::files {
@@ -141,13 +142,6 @@ std::pair<fs::path, std::vector<std::string>> SplitGlob(const fs::path& glob) {
   return {root, pattern};
 }
 
-// The time of the last change of status shows a write even if the other time was set back.
-std::string MarkOf(const fs::path& path, const struct stat& info) {
-  return fmt::format("{}:{}:{}:{}.{}:{}.{}/", path.native(), info.st_ino, info.st_size,
-                     info.st_mtim.tv_sec, info.st_mtim.tv_nsec, info.st_ctim.tv_sec,
-                     info.st_ctim.tv_nsec);
-}
-
 absl::Status CheckSameFolders(const Part& first, const Part& part) {
   if (std::ranges::equal(first.folder_values, part.folder_values, {}, &FolderValue::column,
                          &FolderValue::column))
@@ -184,7 +178,7 @@ absl::StatusOr<Listing> ListParts(const std::string& path, const std::stop_token
     listing.parts.push_back({Inert(file.native()), file, static_cast<uint64_t>(info.st_size),
                              ValuesOf(file.lexically_relative(root).parent_path())});
     RETURN_IF_ERROR(CheckSameFolders(listing.parts.front(), listing.parts.back()));
-    marks += MarkOf(file, info);
+    marks += file.native() + ':' + FileMark(info) + '/';
   }
   const XXH128_hash_t hash = XXH3_128bits(marks.data(), marks.size());
   listing.mark = fmt::format("{:016x}{:016x}", hash.high64, hash.low64);

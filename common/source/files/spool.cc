@@ -103,7 +103,7 @@ absl::StatusOr<Part> Spool(const std::string& path, const std::stop_token& stop)
   static Spools spools;
   const absl::StatusOr<Descriptor>& copy = spools.CopyOf(path, stop);
   RETURN_IF_ERROR(Within(NameOf(path), copy.status()));
-  return Part{NameOf(path), fmt::format("/proc/self/fd/{}", copy->get()), SizeOf(*copy)};
+  return Part{NameOf(path), PathOf(*copy), SizeOf(*copy)};
 }
 
 }  // namespace reckon::files

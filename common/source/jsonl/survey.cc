@@ -142,7 +142,7 @@ std::string IdOf(std::span<const files::Part> parts, const ReadOptions& reading)
   ByteWriter id;
   id.Fixed(reading.escape);
   for (const std::string& column : reading.columns) id.Sized(column);
-  for (const files::Part& part : parts) id.Sized(part.path + FileMark(part.path));
+  for (const files::Part& part : parts) id.Sized(part.path + FileMark(StatusOfFile(part.path)));
   return std::string(BytesOf(Sha256().Add(id.view()).Finish()));
 }
 

@@ -25,8 +25,6 @@ constexpr std::string_view kUnnamedIndex = "__index_level_";
 // More would leave no row group out, and take long to parse.
 constexpr size_t kMaxKeysInQuery = 5000;
 
-std::string PathOf(const Descriptor& file) { return fmt::format("/proc/self/fd/{}", file.get()); }
-
 // DuckDB would take a path for a URL by its start, or for a pattern by any of these characters. So
 // it gets an absolute one without them, which can name only this file.
 std::string PlainPathOf(const Part& part, const Descriptor& file) {

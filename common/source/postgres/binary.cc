@@ -1,5 +1,6 @@
 #include "common/source/postgres/binary.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 
@@ -138,6 +139,7 @@ bool DecodeSlice(Format format, std::span<const Dimension> dimensions, ByteReade
                  ByteWriter& out) {
   const std::span<const Dimension> inner = dimensions.subspan(1);
   ByteWriter elements;
+  if (dimensions.size() == 1) elements.Room(std::min(in.rest().size(), RowBatch::kFullBytes));
   for (int32_t i = 0; i < dimensions.front().length; ++i) {
     if (!(inner.empty() ? DecodeSized({format}, in, elements)
                         : DecodeSlice(format, inner, in, elements)))

@@ -1,12 +1,10 @@
 #include "common/source/sqlite/readers.h"
 
-#include <fmt/format.h>
-#include <sys/stat.h>
-
 #include <utility>
 
 #include "common/base/clock.h"
 #include "common/base/signals.h"
+#include "common/source/file_mark.h"
 
 namespace reckon::sqlite {
 namespace {
@@ -16,14 +14,6 @@ constexpr absl::Duration kMaxAge = absl::Seconds(1);
 constexpr int kMinSchemaBytes = 32 << 10;
 // BINARY, NOCASE and RTRIM.
 constexpr size_t kBuiltInCollations = 3;
-
-// Changes if the file is written or replaced, even by a copy that keeps its time and size.
-std::string MarkOf(const std::string& path) {
-  struct stat info {};
-  if (stat(path.c_str(), &info) != 0) return "";
-  return fmt::format("{}:{} {}.{}", info.st_dev, info.st_ino, info.st_ctim.tv_sec,
-                     info.st_ctim.tv_nsec);
-}
 
 bool HasLargeSchema(const Connection& connection) {
   int bytes = 0;
@@ -44,7 +34,7 @@ bool Reset(Connection& connection) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Connection>> Readers::Begin(const std::stop_token& stop) {
-  std::string mark = MarkOf(path_);
+  std::string mark = FileMark(StatusOfFile(path_));
   if (std::unique_ptr<Connection> kept = TakeKept(); kept != nullptr && mark == mark_) {
     kept->set_stop(stop);
     // Only a statement that runs notices a new schema. One that is just prepared does not.

@@ -25,7 +25,10 @@ constexpr const char* kTablesQuery = R"(
 std::string WriteMark(const std::string& path) {
   std::error_code error;
   const std::string file = std::filesystem::canonical(path, error);
-  return FileMark(file) + FileMark(file + "-wal");
+  struct stat log = StatusOfFile(file + "-wal");
+  // A reader that runs as root sets the log's owner again, and with it this time.
+  log.st_ctim = {};
+  return FileMark(StatusOfFile(file)) + FileMark(log);
 }
 
 class SqliteDatabase final : public Database, public PartReader {
