@@ -1,35 +1,26 @@
 #pragma once
 
 #include <absl/base/thread_annotations.h>
-#include <absl/container/flat_hash_map.h>
 #include <absl/synchronization/mutex.h>
 
 #include <array>
 #include <cstdint>
 #include <functional>
-#include <list>
 #include <memory>
+#include <optional>
 #include <stop_token>
-#include <string_view>
-#include <vector>
 
 #include "common/base/condition.h"
-#include "common/index/token_tapes.h"
-#include "common/protocol/snapshot.h"
-#include "common/row/hasher.h"
-#include "common/source/role.h"
+#include "common/index/cancelled_entries.h"
+#include "common/index/run_matcher.h"
 
 namespace reckon {
 
-// Takes out of two scans that run at once the entries that both have, so that only the rest needs
-// sorting. The two rests differ in exactly the keys in which the tables do.
+// Takes out of two scans that run at once many of the entries that both have, so that only the rest
+// needs sorting. The two rests differ in exactly the keys in which the tables do.
 //
-// Replicas mostly deliver their rows in a similar order. So entries are cut into short runs, at
-// places that their fingerprints choose, and a run waits a while for the same bytes from the other
-// side. The order affects only how much cancels, and where little does, it is soon given up.
-//
-// Each side calls Sift() for all of its entries, then EndScan(), then Agree(), and at last Leave().
-// The tables must have a key. The pool must outlive it. Thread-safe.
+// Each side calls Sift() for all of its entries, then EndScan() and Agree(). However far it gets,
+// it calls Leave(). The tables must have a key. The pool must outlive it. Thread-safe.
 class Canceller {
  public:
   struct Limits {
@@ -42,94 +33,56 @@ class Canceller {
   using WaitObserver = std::function<absl::Status(uint64_t other_rows)>;
 
   Canceller(PagePool& pool, const Hasher& hasher, Limits limits)
-      : hasher_(hasher), limits_(limits), cancelled_tokens_(pool) {}
+      : passed_rows_(limits.passed_rows),
+        cancelled_(pool, hasher),
+        matcher_(limits.waiting_bytes) {}
 
   // Takes what WriteEntryBody() wrote for some rows, and returns such records for this side's rest:
-  // any of these or of earlier ones. It fails once is_void().
+  // any of these or of earlier ones.
   absl::StatusOr<ByteWriter> Sift(Role role, ByteWriter records, size_t rows);
 
   // Waits until no more of this side's entries can cancel, and returns the last of its rest.
   absl::StatusOr<ByteWriter> EndScan(Role role, const WaitObserver& observer,
                                      const std::stop_token& stop);
 
-  // Takes the side's sorted rest. If any rows have cancelled, it waits for the other's, and checks
-  // that no table repeats the key of such a row. It fails, and is_void(), unless that is certain.
-  absl::Status Agree(Role role, std::shared_ptr<const Snapshot> rest, const WaitObserver& observer,
-                     const std::stop_token& stop);
+  // Takes the side's sorted rest, and returns whether that may stand for its table. It may not if
+  // the other side has left early, or if a table may repeat the key of a cancelled row. The side
+  // then has to add what VisitCancelled() gives. If any rows have cancelled, this waits for the
+  // other.
+  absl::StatusOr<bool> Agree(Role role, std::shared_ptr<const Snapshot> rest,
+                             const WaitObserver& observer, const std::stop_token& stop);
+  absl::Status VisitCancelled(CancelledEntries::Visitor visit) const {
+    return cancelled_.Visit(visit);
+  }
 
-  // The other side no longer waits for this one. With `scans_again`, what this side has brought
-  // does not count, so if any of it has cancelled then the other's rest is void too.
-  void Leave(Role role, bool scans_again);
+  // The other side no longer waits for this one. It allocates nothing.
+  void Leave();
 
-  // Whether the rests are of no use, and so both sides have to scan again and keep every entry.
-  bool is_void() const;
   // On each side.
   uint64_t cancelled_rows() const;
 
  private:
-  enum class Stage { kScanning, kSorting, kDone };
-
-  struct Run {
-    // The start of its last fingerprint.
-    uint64_t name;
-    std::string_view records;
-    size_t rows;
-  };
-  // What one call of Sift() took.
-  struct Batch {
-    Role role;
-    ByteWriter records;
-    std::vector<Run> runs;
-    // After the last run.
-    std::string_view tail;
-    size_t waiting_runs = 0;
-    uint64_t matches_before = 0;
-  };
-  using Batches = std::list<std::shared_ptr<Batch>>;
-  struct Waiting {
-    Batches::iterator batch;
-    std::string_view records;
-  };
-
-  struct Party {
-    Stage stage = Stage::kScanning;
-    uint64_t rows = 0;
-    // For its rest, and not yet returned.
-    ByteWriter uncancelled;
-    std::shared_ptr<const Snapshot> rest;
-  };
-
-  // Gives the batch its runs and its tail.
-  static void Cut(Batch& batch);
-  // Notes those of its runs that cancel, and returns its side's uncancelled records.
-  ByteWriter Admit(const std::shared_ptr<Batch>& batch, std::vector<std::string_view>& cancelled);
-  // Returns whether the run has cancelled. Otherwise it now waits, or is among the uncancelled.
-  bool Offer(Batches::iterator batch, const Run& run) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  // Ends the waits of its runs, and forgets it.
-  void Release(Batches::iterator batch) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  void Close() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Runs `work` unless any has failed before. A failure may have lost either side's entries.
+  absl::Status UnlessBroken(absl::FunctionRef<void()> work) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status Await(Role role, absl::FunctionRef<bool()> is_met, const WaitObserver& observer,
                      const std::stop_token& stop) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  bool IsOver() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return has_one_left_ || matcher_.has_given_up();
+  }
 
-  const Hasher hasher_;
-  const Limits limits_;
-  TokenTapes cancelled_tokens_;
+  const uint64_t passed_rows_;
+  CancelledEntries cancelled_;
 
   mutable absl::Mutex mutex_;
   Condition changed_;
-  std::array<Party, 2> parties_ ABSL_GUARDED_BY(mutex_);
-  // Those with a run that waits, from the oldest on.
-  Batches batches_ ABSL_GUARDED_BY(mutex_);
-  size_t batch_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
-  // By name.
-  absl::flat_hash_map<uint64_t, Waiting> waiting_ ABSL_GUARDED_BY(mutex_);
-  // Of runs that met with one name: how many were equal, and lately how many more than were not.
-  uint64_t matches_ ABSL_GUARDED_BY(mutex_) = 0;
-  int likeness_ ABSL_GUARDED_BY(mutex_) = 0;
-  uint64_t cancelled_rows_ ABSL_GUARDED_BY(mutex_) = 0;
-  // Nothing more will cancel.
-  bool is_closed_ ABSL_GUARDED_BY(mutex_) = false;
-  bool is_void_ ABSL_GUARDED_BY(mutex_) = false;
+  RunMatcher matcher_ ABSL_GUARDED_BY(mutex_);
+  absl::Status failure_ ABSL_GUARDED_BY(mutex_);
+  std::array<uint64_t, 2> rows_ ABSL_GUARDED_BY(mutex_){};
+  bool has_one_scan_ended_ ABSL_GUARDED_BY(mutex_) = false;
+  bool has_one_left_ ABSL_GUARDED_BY(mutex_) = false;
+  // Of the side that waits in Agree().
+  std::shared_ptr<const Snapshot> first_rest_ ABSL_GUARDED_BY(mutex_);
+  std::optional<bool> rests_stand_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace reckon

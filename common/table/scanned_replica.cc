@@ -12,12 +12,13 @@ absl::StatusOr<std::shared_ptr<const Snapshot>> ScannedReplica::Pin(const Freshn
                                                                     const ScanObserver& observer) {
   if (!scanning_.scans) return std::make_shared<ScanIndex>(pool_, Boundary{absl::Now()});
   if (const std::shared_ptr<Canceller> canceller = std::move(scanning_.canceller)) {
-    bool scans_again = false;
-    const absl::Cleanup leave = [&] { canceller->Leave(scanning_.role, scans_again); };
+    const absl::Cleanup leave = [&] { canceller->Leave(); };
     absl::StatusOr<std::shared_ptr<const Snapshot>> rest = PinRest(*canceller, observer);
     const bool was_interrupted = IsInterrupted(rest.status());
-    scans_again = was_interrupted || (!rest.ok() && canceller->is_void());
-    if (!scans_again) return rest;
+    // Only the whole table can tell how many keys are repeated.
+    const bool is_miscounted =
+        ReasonOf(rest.status()) == Reason::kDuplicateKey && canceller->cancelled_rows() > 0;
+    if (!was_interrupted && !is_miscounted) return rest;
     if (was_interrupted) plan_.pace.short_snapshots = true;
   }
   ASSIGN_OR_RETURN(ScannedTable table, reader_.Scan(observer));
@@ -50,8 +51,21 @@ absl::StatusOr<std::shared_ptr<const Snapshot>> ScannedReplica::PinRest(
   ASSIGN_OR_RETURN(
       std::shared_ptr<const Snapshot> rest,
       ScanIndex::Build(entries, pool_, std::move(boundary), canceller.cancelled_rows()));
-  RETURN_IF_ERROR(canceller.Agree(role, rest, while_waiting, stop_));
-  return rest;
+  ASSIGN_OR_RETURN(const bool stands, canceller.Agree(role, rest, while_waiting, stop_));
+  return stands ? rest : WithCancelled(*rest, canceller);
+}
+
+absl::StatusOr<std::shared_ptr<const Snapshot>> ScannedReplica::WithCancelled(
+    const Snapshot& rest, const Canceller& canceller) {
+  BucketSorter whole(pool_, plan_.layout.schema(), plan_.hasher);
+  RETURN_IF_ERROR(rest.Read({}, [&](std::span<const Entry> entries) {
+    ByteWriter records;
+    for (const Entry& entry : entries) WriteEntryBody(entry, records);
+    return whole.Add(records.view());
+  }));
+  RETURN_IF_ERROR(
+      canceller.VisitCancelled([&](std::string_view records) { return whole.Add(records); }));
+  return ScanIndex::Build(whole, pool_, rest.boundary());
 }
 
 }  // namespace reckon

@@ -50,9 +50,11 @@ class ScannedReplica final : public Replica {
   }
 
  private:
-  // Makes one attempt at a snapshot of the entries that do not cancel.
+  // Makes one attempt at a snapshot of the entries that do not cancel, or else of all.
   absl::StatusOr<std::shared_ptr<const Snapshot>> PinRest(Canceller& canceller,
                                                           const ScanObserver& observer);
+  absl::StatusOr<std::shared_ptr<const Snapshot>> WithCancelled(const Snapshot& rest,
+                                                                const Canceller& canceller);
 
   DatabasePool& database_;
   TablePlan plan_;

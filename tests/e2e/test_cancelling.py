@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from harness.programs import diff
+from harness.programs import diff, wait_for
 
 ROWS = 400_000
 NUMBERS = f"""with recursive n(i) as (select 0 union all select i + 1 from n where i < 999)
@@ -44,6 +44,11 @@ def test_a_key_that_repeats_a_cancelled_one_is_named(in_both, value):
     assert "200000" in summary["message"]
 
 
+def test_repeated_keys_are_counted_whether_or_not_they_cancel():
+    file = export("t.csv", [5, *range(ROWS), *range(150_000, 160_000)])
+    assert "and 9996 more" in diff(file, file, "--key=id").summary["message"]
+
+
 @pytest.mark.parametrize("role", ["source", "target"])
 def test_a_side_that_fails_late_is_named_and_awaited_by_nobody(role):
     sides = [export("sound.csv", range(ROWS)), export("cut.csv", range(ROWS), '1,"never closed')]
@@ -52,7 +57,7 @@ def test_a_side_that_fails_late_is_named_and_awaited_by_nobody(role):
     assert summary["message"].startswith(role)
 
 
-def test_both_sides_start_over_when_one_scan_is_interrupted(postgres):
+def test_only_the_side_whose_scan_is_interrupted_starts_over(postgres):
     table = f"create table t(id int primary key, v text); insert into t {NUMBERS};"
     source, target = postgres(table), postgres(table + "delete from t where id = 150000")
     # Late in its first scan, the target fails as a standby does that cancels a query.
@@ -69,3 +74,6 @@ def test_both_sides_start_over_when_one_scan_is_interrupted(postgres):
     assert report.rows == [("missing", "150000")]
     assert (report.summary["source_rows"], report.summary["target_rows"]) == (ROWS, ROWS - 1)
     assert report.summary.get("cleared", 0) == 0
+    read = "select seq_tup_read + idx_tup_fetch from pg_stat_user_tables"
+    wait_for(lambda: source.value(read) >= ROWS)
+    assert source.value(read) < 1.1 * ROWS

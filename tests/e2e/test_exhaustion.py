@@ -82,3 +82,18 @@ def test_a_daemon_outlives_a_job_that_runs_out_of_memory(daemons, postgres):
     assert report.status == 2 and "ulimit -v" in report.stderr, report
     limit_memory(node.process, resource.RLIM_INFINITY)
     assert node.reconcile().summary["changed"] == 100
+
+
+@limits_memory
+def test_running_out_while_rows_cancel_is_only_that_tables_failure(sqlite):
+    table = """create table t(id text primary key, v int) without rowid;
+        with recursive n(i) as (select 1 union all select i + 1 from n where i < 200000)
+        insert into t select 'key ' || i, i from n"""
+    pair = sqlite(table), sqlite(f"{table}; update t set v = 0 where v = 99")
+    least = least_to_start("as", range(32 * MB, 1000 * MB, 8 * MB))
+    for size in range(least + 16 * MB, least + 1000 * MB, 3 * MB):
+        report = limited({"as": size}, "diff", *pair, "--memory=16MB")
+        if report.status != 2:
+            break
+        assert "ulimit -v" in report.summary["message"], (size, report)
+    assert report.rows == [("changed", "key 99")]

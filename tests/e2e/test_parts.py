@@ -407,4 +407,8 @@ def test_sides_whose_trees_differ_in_depth(sqlite):
     deep, other = sqlite(table), sqlite(f"{table}; update t set v = 0 where id = 5")
     assert diff(deep, other, "--strategy=merkle").rows == [("changed", "5")]
     other.run("delete from t where id in (7, 9)")
-    assert diff(deep, other, "--strategy=merkle").rows == [("changed", "5"), ("missing", "7"), ("missing", "9")]
+    assert diff(deep, other, "--strategy=merkle").rows == [
+        ("changed", "5"),
+        ("missing", "7"),
+        ("missing", "9"),
+    ]

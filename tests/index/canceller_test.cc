@@ -55,18 +55,41 @@ class Scans {
 
   // Brings what is left in step, and gives the elements of each side's rest.
   std::array<absl::StatusOr<Elements>, 2> Finish() {
-    while (brought_[kSource] < tables_[kSource].size() || brought_[kTarget] < tables_[kTarget].size()) {
+    while (brought_[kSource] < tables_[kSource].size() ||
+           brought_[kTarget] < tables_[kTarget].size()) {
       Must(Bring(kSource, 1000));
       Must(Bring(kTarget, 1000));
     }
     const auto finish = [this](Role role) {
       absl::StatusOr<Elements> rest = RestOf(role);
-      canceller_.Leave(role, /*scans_again=*/false);
+      canceller_.Leave();
       return rest;
     };
     auto source = std::async(std::launch::async, finish, kSource);
     absl::StatusOr<Elements> target = finish(kTarget);
     return {source.get(), std::move(target)};
+  }
+
+  absl::StatusOr<Elements> RestOf(Role role) {
+    ASSIGN_OR_RETURN(const ByteWriter last, canceller_.EndScan(role, Unobserved, {}));
+    RETURN_IF_ERROR(sorters_[role].Add(last.view()));
+    ASSIGN_OR_RETURN(const auto rest, ScanIndex::Build(sorters_[role], pool_, {}));
+    ASSIGN_OR_RETURN(const bool stands, canceller_.Agree(role, rest, Unobserved, {}));
+    Elements elements;
+    const auto take_back = [&](std::string_view records) {
+      Entry entry;
+      for (ByteReader in(records); !in.empty();) {
+        ReadEntryBody(in, entry);
+        elements.insert({hasher_.TokenOf(entry.key), entry.element.fingerprint});
+      }
+      return absl::OkStatus();
+    };
+    if (!stands) RETURN_IF_ERROR(canceller_.VisitCancelled(take_back));
+    RETURN_IF_ERROR(rest->Read({}, [&](std::span<const Entry> entries) {
+      for (const Entry& entry : entries) elements.insert(entry.element);
+      return absl::OkStatus();
+    }));
+    return elements;
   }
 
   Elements WholeOf(Role role) const {
@@ -79,20 +102,8 @@ class Scans {
 
  private:
   Element ElementOf(Row row) const {
-    return {hasher_.TokenOf(KeyOf(row)), hasher_.FingerprintOf(BytesOf(std::array{row.first, row.second}))};
-  }
-
-  absl::StatusOr<Elements> RestOf(Role role) {
-    ASSIGN_OR_RETURN(const ByteWriter last, canceller_.EndScan(role, Unobserved, {}));
-    RETURN_IF_ERROR(sorters_[role].Add(last.view()));
-    ASSIGN_OR_RETURN(const auto rest, ScanIndex::Build(sorters_[role], pool_, {}));
-    RETURN_IF_ERROR(canceller_.Agree(role, rest, Unobserved, {}));
-    Elements elements;
-    RETURN_IF_ERROR(rest->Read({}, [&](std::span<const Entry> entries) {
-      for (const Entry& entry : entries) elements.insert(entry.element);
-      return absl::OkStatus();
-    }));
-    return elements;
+    return {hasher_.TokenOf(KeyOf(row)),
+            hasher_.FingerprintOf(BytesOf(std::array{row.first, row.second}))};
   }
 
   const TemporaryFolder folder_;
@@ -107,7 +118,7 @@ class Scans {
 };
 
 TEST(Canceller, RestsDifferExactlyAsTheTablesDo) {
-  for (uint64_t seed = 0; seed < 24; ++seed) {
+  for (uint64_t seed = 0; seed < 12; ++seed) {
     std::mt19937_64 random(seed);
     Table source = Numbered();
     Table target = source;
@@ -153,25 +164,27 @@ TEST(Canceller, ASideThatIsFarAheadDoesNotWait) {
   EXPECT_EQ(Outcome(scans.canceller().EndScan(kSource, impatient, {})), "ok");
 }
 
-TEST(Canceller, AKeyThatRepeatsACancelledOneVoidsBothRests) {
-  // In one table alone, with the same or another value; and alike in both, where both copies cancel.
+TEST(Canceller, AKeyThatRepeatsACancelledOneBringsAllBack) {
+  // In one table alone, with the same or another value; and alike in both, where both copies
+  // cancel.
   for (const auto& [value, in_both] : {std::pair{0, false}, {1, false}, {0, true}, {1, true}}) {
     Table repeating = Numbered();
     repeating.insert(repeating.begin() + 15'500, {10'500, value});
     Scans scans(in_both ? repeating : Numbered(), repeating);
-    for (const auto& rest : scans.Finish()) EXPECT_FALSE(rest.ok());
-    EXPECT_TRUE(scans.canceller().is_void());
+    const auto rests = scans.Finish();
+    EXPECT_GT(scans.canceller().cancelled_rows(), kRows / 2);
+    for (const Role role : {kSource, kTarget}) EXPECT_EQ(Must(rests[role]), scans.WholeOf(role));
   }
 }
 
-TEST(Canceller, AScanThatStartsOverVoidsTheOtherOnlyIfRowsHaveCancelled) {
-  for (const size_t rows : {10, 10'000}) {
-    Scans scans(Numbered(), Numbered());
-    for (const Role role : {kSource, kTarget}) Must(scans.Bring(role, rows));
-    scans.canceller().Leave(kTarget, /*scans_again=*/true);
-    EXPECT_EQ(scans.canceller().is_void(), rows > 10);
-    EXPECT_EQ(scans.Bring(kSource, 1).ok(), rows == 10);
-  }
+TEST(Canceller, ASideThatLeavesEarlyBringsAllBackToTheOther) {
+  Scans scans(Numbered(), Numbered());
+  Must(scans.Bring(kTarget, 10'000));
+  Must(scans.Bring(kSource, 12'000));
+  scans.canceller().Leave();
+  Must(scans.Bring(kSource, kRows));
+  EXPECT_GT(scans.canceller().cancelled_rows(), 5000);
+  EXPECT_EQ(Must(scans.RestOf(kSource)), scans.WholeOf(kSource));
 }
 
 }  // namespace

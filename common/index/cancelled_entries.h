@@ -1,0 +1,48 @@
+#pragma once
+
+#include <absl/base/thread_annotations.h>
+#include <absl/functional/function_ref.h>
+#include <absl/synchronization/mutex.h>
+
+#include <memory>
+#include <span>
+#include <stop_token>
+#include <string_view>
+#include <vector>
+
+#include "common/index/tape.h"
+#include "common/protocol/snapshot.h"
+#include "common/row/hasher.h"
+
+namespace reckon {
+
+// The entries that two scans have in common, unsorted, in a pool's pages. Thread-safe.
+class CancelledEntries {
+ public:
+  using Visitor = absl::FunctionRef<absl::Status(std::string_view records)>;
+
+  CancelledEntries(PagePool& pool, const Hasher& hasher)
+      : pool_(pool), hasher_(hasher), records_(pool) {}
+
+  // Takes what WriteEntryBody() wrote.
+  absl::Status Add(std::string_view records);
+
+  // Whether each has a token of its own, which no snapshot has either. If so, they are forgotten.
+  // Call it once.
+  absl::StatusOr<bool> ForgetIfDistinct(std::span<const std::shared_ptr<const Snapshot>> snapshots,
+                                        const std::stop_token& stop);
+
+  // Visits what was added.
+  absl::Status Visit(Visitor visit) const;
+
+ private:
+  PagePool& pool_;
+  const Hasher hasher_;
+  mutable absl::Mutex mutex_;
+  // Usually never read, so it is cheap even where it spills.
+  Tape records_ ABSL_GUARDED_BY(mutex_);
+  // By bucket. Empty until there is a token.
+  std::vector<Tape> tokens_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace reckon
