@@ -6,6 +6,7 @@
 #include "common/base/random.h"
 #include "common/base/text.h"
 #include "common/compare/local_channel.h"
+#include "common/source/engine.h"
 #include "common/table/dataset_tables.h"
 #include "common/table/heartbeat.h"
 #include "common/table/scanned_replica.h"
@@ -151,9 +152,11 @@ std::shared_ptr<Canceller> DatabasePair::CancellerFor(const Plans& plans) {
   // Whoever chooses the steps of the exchange wants them taken over all rows.
   if (!std::ranges::all_of(plans, has_key) || StepOf(options_.strategy) || options_.strong)
     return nullptr;
-  constexpr uint64_t kShareOfMemory = 4;
-  return std::make_shared<Canceller>(
-      pool_, hasher_, Canceller::Limits{options_.memory_bytes / kShareOfMemory / tables_at_once_});
+  constexpr uint64_t kShareOfMemory = 8;
+  Canceller::Limits limits{options_.memory_bytes / kShareOfMemory / tables_at_once_};
+  for (const Role role : {kSource, kTarget})
+    limits.is_local[role] = EngineOf(options_.urls[role]).path_start != nullptr;
+  return std::make_shared<Canceller>(pool_, hasher_, limits);
 }
 
 Sides DatabasePair::OpenSides(const Plans& plans, const WaitPolicy& wait_policy, bool scan) {

@@ -73,8 +73,10 @@ absl::Status CancelledEntries::Add(std::string_view records) {
   ByteWriter size;
   size.Varint(records.size());
   const absl::MutexLock lock(&mutex_);
-  RETURN_IF_ERROR(records_.Append(size.view()));
-  RETURN_IF_ERROR(records_.Append(records));
+  if (keeps_records_) {
+    RETURN_IF_ERROR(records_.Append(size.view()));
+    RETURN_IF_ERROR(records_.Append(records));
+  }
   while (tokens_.size() < kBucketCount) tokens_.emplace_back(pool_);
   for (const Token token : tokens) RETURN_IF_ERROR(tokens_[BucketOf(token)].Append(BytesOf(token)));
   return absl::OkStatus();
@@ -104,13 +106,13 @@ absl::StatusOr<bool> CancelledEntries::ForgetIfDistinct(
   return true;
 }
 
-absl::Status CancelledEntries::Visit(Visitor visit) const {
+absl::StatusOr<bool> CancelledEntries::Visit(Visitor visit) const {
   const absl::ReaderMutexLock lock(&mutex_);
   for (TapeReader reader(records_); !reader.done();) {
     ASSIGN_OR_RETURN(const std::string_view records, reader.Next());
     RETURN_IF_ERROR(visit(records));
   }
-  return absl::OkStatus();
+  return keeps_records_;
 }
 
 }  // namespace reckon

@@ -21,8 +21,9 @@ class CancelledEntries {
  public:
   using Visitor = absl::FunctionRef<absl::Status(std::string_view records)>;
 
-  CancelledEntries(PagePool& pool, const Hasher& hasher)
-      : pool_(pool), hasher_(hasher), records_(pool) {}
+  // Without `keeps_records` it keeps only their tokens, in a third of the space.
+  CancelledEntries(PagePool& pool, const Hasher& hasher, bool keeps_records)
+      : pool_(pool), hasher_(hasher), keeps_records_(keeps_records), records_(pool) {}
 
   // Takes what WriteEntryBody() wrote.
   absl::Status Add(std::string_view records);
@@ -32,12 +33,13 @@ class CancelledEntries {
   absl::StatusOr<bool> ForgetIfDistinct(std::span<const std::shared_ptr<const Snapshot>> snapshots,
                                         const std::stop_token& stop);
 
-  // Visits what was added.
-  absl::Status Visit(Visitor visit) const;
+  // Visits what was added. Returns false if that was not kept.
+  absl::StatusOr<bool> Visit(Visitor visit) const;
 
  private:
   PagePool& pool_;
   const Hasher hasher_;
+  const bool keeps_records_;
   mutable absl::Mutex mutex_;
   // Usually never read, so it is cheap even where it spills.
   Tape records_ ABSL_GUARDED_BY(mutex_);

@@ -9,6 +9,10 @@ namespace reckon {
 namespace {
 
 constexpr absl::Duration kObserverInterval = absl::Milliseconds(250);
+// For each batch. A SQLite file's writers may be waiting meanwhile.
+constexpr absl::Duration kMaxPause = absl::Milliseconds(25);
+// About four times what a row takes while it waits, which leaves room for parts that end unevenly.
+constexpr size_t kBytesPerRowOfLead = 200;
 
 }  // namespace
 
@@ -16,7 +20,8 @@ absl::StatusOr<ByteWriter> Canceller::Sift(Role role, ByteWriter records, size_t
   {
     const absl::MutexLock lock(&mutex_);
     rows_[role] += rows;
-    if (IsOver() || rows_[role] <= passed_rows_) return records;
+    if (IsOver() || rows_[role] <= limits_.passed_rows) return records;
+    KeepInStep(role);
   }
   RunMatcher::Batch batch(role, std::move(records));
   ByteWriter cancelled;
@@ -37,10 +42,21 @@ absl::StatusOr<ByteWriter> Canceller::Sift(Role role, ByteWriter records, size_t
   return kept;
 }
 
+void Canceller::KeepInStep(Role role) {
+  const auto is_near = [&](Role leader) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return rows_[leader] <= rows_[Other(leader)] + limits_.waiting_bytes / kBytesPerRowOfLead;
+  };
+  const auto may_go_on = [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return is_near(role) || has_one_scan_ended_ || IsOver();
+  };
+  if (is_near(Other(role))) changed_.NotifyAll();
+  if (limits_.is_local[role]) changed_.Await(mutex_, may_go_on, {}, SteadyNow() + kMaxPause);
+}
+
 absl::StatusOr<ByteWriter> Canceller::EndScan(Role role, const WaitObserver& observer,
                                               const std::stop_token& stop) {
   const absl::MutexLock lock(&mutex_);
-  if (!std::exchange(has_one_scan_ended_, true) && rows_[role] > passed_rows_) {
+  if (!std::exchange(has_one_scan_ended_, true) && rows_[role] > limits_.passed_rows) {
     const auto is_over = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return IsOver(); };
     RETURN_IF_ERROR(Await(role, is_over, observer, stop));
   }

@@ -28,13 +28,15 @@ class Canceller {
     size_t waiting_bytes = 0;
     // Each side's first rows pass by. For so few, sorting is quick and less trouble.
     uint64_t passed_rows = 100'000;
+    // By Role: the side is a file, so it burdens no server to slow its scan or to repeat it.
+    std::array<bool, 2> is_local{};
   };
   // Is called four times a second during a wait, with the rows that the other side has brought.
   using WaitObserver = std::function<absl::Status(uint64_t other_rows)>;
 
   Canceller(PagePool& pool, const Hasher& hasher, Limits limits)
-      : passed_rows_(limits.passed_rows),
-        cancelled_(pool, hasher),
+      : limits_(limits),
+        cancelled_(pool, hasher, !limits.is_local[kSource] || !limits.is_local[kTarget]),
         matcher_(limits.waiting_bytes) {}
 
   // Takes what WriteEntryBody() wrote for some rows, and returns such records for this side's rest:
@@ -51,7 +53,8 @@ class Canceller {
   // other.
   absl::StatusOr<bool> Agree(Role role, std::shared_ptr<const Snapshot> rest,
                              const WaitObserver& observer, const std::stop_token& stop);
-  absl::Status VisitCancelled(CancelledEntries::Visitor visit) const {
+  // Between two local sides it returns false, and the side has to scan again.
+  absl::StatusOr<bool> VisitCancelled(CancelledEntries::Visitor visit) const {
     return cancelled_.Visit(visit);
   }
 
@@ -62,6 +65,8 @@ class Canceller {
   uint64_t cancelled_rows() const;
 
  private:
+  // Lets the other side catch up a little, if this one leads by much and is local.
+  void KeepInStep(Role role) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Runs `work` unless any has failed before. A failure may have lost either side's entries.
   absl::Status UnlessBroken(absl::FunctionRef<void()> work) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status Await(Role role, absl::FunctionRef<bool()> is_met, const WaitObserver& observer,
@@ -70,7 +75,7 @@ class Canceller {
     return has_one_left_ || matcher_.has_given_up();
   }
 
-  const uint64_t passed_rows_;
+  const Limits limits_;
   CancelledEntries cancelled_;
 
   mutable absl::Mutex mutex_;

@@ -1,6 +1,7 @@
 #include "common/index/run_matcher.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "common/row/element.h"
 
@@ -16,6 +17,8 @@ constexpr int kLikenessToCancel = 64;
 constexpr int kMaxLikeness = 4096;
 // A batch also holds spare room, and its runs' places.
 constexpr size_t kHeldBytesPerByte = 2;
+// Of batches. With keys that are numbers, that is about five runs.
+constexpr size_t kBytesPerBench = 4096;
 
 }  // namespace
 
@@ -28,8 +31,9 @@ RunMatcher::Batch::Batch(Role role, ByteWriter records)
     ++rows;
     const Fingerprint& fingerprint = entry.element.fingerprint;
     if (fingerprint.second % kMeanRunRows != 0) continue;
-    runs_.push_back(
-        {fingerprint.first, {tail_.begin(), in.rest().begin()}, std::exchange(rows, 0)});
+    runs_.push_back({std::max<uint64_t>(fingerprint.first, 1),
+                     {tail_.begin(), in.rest().begin()},
+                     std::exchange(rows, 0)});
     tail_ = in.rest();
   }
 }
@@ -41,6 +45,8 @@ ByteWriter RunMatcher::Add(Batch batch) {
     return cancelled;
   }
   cancelled.Room(batch.records_.size());
+  if (benches_.empty()) benches_.resize(std::bit_ceil(max_bytes_ / kBytesPerBench));
+  for (const Batch::Run& run : batch.runs_) __builtin_prefetch(&BenchOf(run));
   const auto added = batches_.insert(batches_.end(), std::move(batch));
   bytes_ += added->records_.size() * kHeldBytesPerByte;
   added->matches_before_ = matches_;
@@ -60,13 +66,21 @@ ByteWriter RunMatcher::Add(Batch batch) {
 }
 
 bool RunMatcher::Offer(Place batch, const Batch::Run& run) {
-  const auto [found, is_new] = waiting_.try_emplace(run.name, Waiting{batch, run.records});
-  if (is_new) {
-    ++batch->waiting_runs_;
+  Bench& bench = BenchOf(run);
+  const size_t seat = bench.SeatOf(run.name);
+  if (seat == Bench::kSeats) {
+    if (const size_t free = bench.SeatOf(0); free == Bench::kSeats) {
+      unmatched_[batch->role_].Raw(run.records);
+    } else {
+      bench.names[free] = run.name;
+      bench.waiting[free] = {batch, &run};
+      ++batch->waiting_runs_;
+    }
     return false;
   }
-  const auto [other, other_records] = found->second;
-  waiting_.erase(found);
+  bench.names[seat] = 0;
+  const auto other = bench.waiting[seat].batch;
+  const std::string_view other_records = bench.waiting[seat].run->records;
   const bool matches = other->role_ != batch->role_ && other_records == run.records;
   matches_ += matches ? 1 : 0;
   likeness_ = std::min(likeness_ + (matches ? 1 : -1), kMaxLikeness);
@@ -84,10 +98,11 @@ bool RunMatcher::Offer(Place batch, const Batch::Run& run) {
 void RunMatcher::Release(Place batch) {
   for (const Batch::Run& run : batch->runs_) {
     if (batch->waiting_runs_ == 0) break;
-    const auto found = waiting_.find(run.name);
-    if (found == waiting_.end() || found->second.records.data() != run.records.data()) continue;
+    Bench& bench = BenchOf(run);
+    const size_t seat = bench.SeatOf(run.name);
+    if (seat == Bench::kSeats || bench.waiting[seat].run != &run) continue;
     unmatched_[batch->role_].Raw(run.records);
-    waiting_.erase(found);
+    bench.names[seat] = 0;
     --batch->waiting_runs_;
   }
   bytes_ -= batch->records_.size() * kHeldBytesPerByte;
@@ -96,6 +111,7 @@ void RunMatcher::Release(Place batch) {
 
 void RunMatcher::GiveUp() {
   while (!batches_.empty()) Release(batches_.begin());
+  benches_ = std::vector<Bench>();
   has_given_up_ = true;
 }
 

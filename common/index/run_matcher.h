@@ -1,10 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <list>
 #include <string_view>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -28,7 +28,7 @@ class RunMatcher {
     friend class RunMatcher;
 
     struct Run {
-      // The start of its last fingerprint.
+      // From its last fingerprint, and never zero.
       uint64_t name;
       std::string_view records;
       size_t rows;
@@ -61,9 +61,21 @@ class RunMatcher {
   using Place = std::list<Batch>::iterator;
   struct Waiting {
     Place batch;
-    std::string_view records;
+    const Batch::Run* run = nullptr;
+  };
+  // For the runs whose names end alike. Zero is the name of a free seat. A table of fixed size,
+  // which may turn a run away, is several times as quick as a map, and never has to grow.
+  struct alignas(64) Bench {
+    static constexpr size_t kSeats = 8;
+
+    // kSeats if there is none.
+    size_t SeatOf(uint64_t name) const { return std::ranges::find(names, name) - names.begin(); }
+
+    std::array<uint64_t, kSeats> names{};
+    std::array<Waiting, kSeats> waiting{};
   };
 
+  Bench& BenchOf(const Batch::Run& run) { return benches_[run.name & (benches_.size() - 1)]; }
   // Returns whether the run has cancelled. Otherwise it now waits, or is among the unmatched.
   bool Offer(Place batch, const Batch::Run& run);
   // Ends the waits of its runs, and forgets it.
@@ -73,8 +85,8 @@ class RunMatcher {
   // Those with a run that waits, from the oldest on.
   std::list<Batch> batches_;
   size_t bytes_ = 0;
-  // By name.
-  std::unordered_map<uint64_t, Waiting> waiting_;
+  // Empty until there is a batch.
+  std::vector<Bench> benches_;
   std::array<ByteWriter, 2> unmatched_;
   // Of runs that met with one name: how many were equal, and lately how many more than were not.
   uint64_t matches_ = 0;

@@ -18,7 +18,7 @@ absl::StatusOr<std::shared_ptr<const Snapshot>> ScannedReplica::Pin(const Freshn
     // Only the whole table can tell how many keys are repeated.
     const bool is_miscounted =
         ReasonOf(rest.status()) == Reason::kDuplicateKey && canceller->cancelled_rows() > 0;
-    if (!was_interrupted && !is_miscounted) return rest;
+    if (rest.ok() ? *rest != nullptr : !was_interrupted && !is_miscounted) return rest;
     if (was_interrupted) plan_.pace.short_snapshots = true;
   }
   ASSIGN_OR_RETURN(ScannedTable table, reader_.Scan(observer));
@@ -58,13 +58,15 @@ absl::StatusOr<std::shared_ptr<const Snapshot>> ScannedReplica::PinRest(
 absl::StatusOr<std::shared_ptr<const Snapshot>> ScannedReplica::WithCancelled(
     const Snapshot& rest, const Canceller& canceller) {
   BucketSorter whole(pool_, plan_.layout.schema(), plan_.hasher);
+  ASSIGN_OR_RETURN(const bool were_kept, canceller.VisitCancelled([&](std::string_view records) {
+    return whole.Add(records);
+  }));
+  if (!were_kept) return nullptr;
   RETURN_IF_ERROR(rest.Read({}, [&](std::span<const Entry> entries) {
     ByteWriter records;
     for (const Entry& entry : entries) WriteEntryBody(entry, records);
     return whole.Add(records.view());
   }));
-  RETURN_IF_ERROR(
-      canceller.VisitCancelled([&](std::string_view records) { return whole.Add(records); }));
   return ScanIndex::Build(whole, pool_, rest.boundary());
 }
 

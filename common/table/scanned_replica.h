@@ -50,7 +50,8 @@ class ScannedReplica final : public Replica {
   }
 
  private:
-  // Makes one attempt at a snapshot of the entries that do not cancel, or else of all.
+  // Makes one attempt at a snapshot of the entries that do not cancel, or else of all. Null if all
+  // are needed, and some are gone.
   absl::StatusOr<std::shared_ptr<const Snapshot>> PinRest(Canceller& canceller,
                                                           const ScanObserver& observer);
   absl::StatusOr<std::shared_ptr<const Snapshot>> WithCancelled(const Snapshot& rest,

@@ -16,6 +16,8 @@ REPEATS = 5
 DIFFERENCES = 1000
 DUCKDB = ROOT / "build/bench-tools/bin/duckdb"
 COPY = "copy orders to stdout (format binary)"
+EVERY_VALUE = """select count(customer_id), count(status), count(amount), count(created_at), max(note)
+    from orders"""
 SQL_BUCKETS = """select hashint8(id) & 1023, count(*), sum(hash_record_extended(orders, 0))
     from orders group by 1"""
 
@@ -155,12 +157,16 @@ def on_many_tables(card: Scorecard, _rows: int) -> None:
 def at_ten_times_the_rows(card: Scorecard, rows: int) -> None:
     """On SQLite, which is the quickest to fill."""
     seconds = []
+    floors = []
     for size in rows, 10 * rows:
         drift = Drift.plan(size, DIFFERENCES)
         with tempfile.TemporaryDirectory() as folder:
             pair = make_sqlite_pair(Path(folder), size, drift)
             runs = [diff(*pair, drift) for _ in range(3)]
+            floors.append(run_together([["sqlite3", str(each.path), EVERY_VALUE] for each in pair]))
         seconds.append(median(done.seconds for done in runs))
         card.note(f"{size:,} rows", seconds[-1], "s")
         card.at_most("  peak memory", max(done.peak_bytes for done in runs) / 1e6, "MB", 768)
+        card.note("  SQLite's own pass over both", floors[-1], "s")
+    card.note("The ratio of those passes", floors[1] / floors[0], "x")
     card.at_most("Ratio", seconds[1] / seconds[0], "x", 11)

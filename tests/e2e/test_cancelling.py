@@ -44,6 +44,15 @@ def test_a_key_that_repeats_a_cancelled_one_is_named(in_both, value):
     assert "200000" in summary["message"]
 
 
+def test_a_key_that_repeats_a_cancelled_one_is_named_on_a_server(postgres):
+    database = postgres(
+        f"""create table t(id int, v text); insert into t {NUMBERS};
+        insert into t select 200000, 'w' union all select generate_series({ROWS}, {ROWS + 1000}), 'v'"""
+    )
+    summary = diff(database, database, "--table=t", "--key=id").summary
+    assert summary["reason"] == "duplicate_key" and "200000" in summary["message"]
+
+
 def test_repeated_keys_are_counted_whether_or_not_they_cancel():
     file = export("t.csv", [5, *range(ROWS), *range(150_000, 160_000)])
     assert "and 9996 more" in diff(file, file, "--key=id").summary["message"]

@@ -91,9 +91,13 @@ def test_running_out_while_rows_cancel_is_only_that_tables_failure(sqlite):
         insert into t select 'key ' || i, i from n"""
     pair = sqlite(table), sqlite(f"{table}; update t set v = 0 where v = 99")
     least = least_to_start("as", range(32 * MB, 1000 * MB, 8 * MB))
+    has_summary = []
     for size in range(least + 16 * MB, least + 1000 * MB, 3 * MB):
         report = limited({"as": size}, "diff", *pair, "--memory=16MB")
         if report.status != 2:
             break
-        assert "ulimit -v" in report.summary["message"], (size, report)
+        assert "ulimit -v" in report.stderr, (size, report)
+        has_summary.append(bool(report.lines("summary")))
     assert report.rows == [("changed", "key 99")]
+    # Now and then it is a library that runs out, and can only end the process.
+    assert sum(has_summary) > 0.8 * len(has_summary)

@@ -84,7 +84,7 @@ class Scans {
       }
       return absl::OkStatus();
     };
-    if (!stands) RETURN_IF_ERROR(canceller_.VisitCancelled(take_back));
+    if (!stands) RETURN_IF_ERROR(canceller_.VisitCancelled(take_back).status());
     RETURN_IF_ERROR(rest->Read({}, [&](std::span<const Entry> entries) {
       for (const Entry& entry : entries) elements.insert(entry.element);
       return absl::OkStatus();
