@@ -135,7 +135,9 @@ void SuspectBatch::SetAside() {
 absl::Status SuspectBatch::ReportSetAside(RowReport& report) {
   if (set_aside_.empty()) return absl::OkStatus();
   std::array<ByteWriter, 2> buffers;
-  for (const Case& each : set_aside_) {
+  // Each is freed at once, since meanwhile the sides need ever more memory for the next batch.
+  for (; !set_aside_.empty(); set_aside_.pop_front()) {
+    const Case& each = set_aside_.front();
     if (each.finding == Finding::kCleared) continue;
     std::array<CurrentRow, 2> rows;
     for (const Role role : {kSource, kTarget}) {
@@ -149,7 +151,6 @@ absl::Status SuspectBatch::ReportSetAside(RowReport& report) {
                         ? report.AddBlocking(key, rows[kSource], rows[kTarget], *each.blocks_as)
                         : report.Add(key, rows[kSource], rows[kTarget], settled));
   }
-  set_aside_.clear();
   values_.Clear();
   return absl::OkStatus();
 }

@@ -11,7 +11,7 @@ namespace {
 constexpr absl::Duration kObserverInterval = absl::Milliseconds(250);
 // For each batch. A SQLite file's writers may be waiting meanwhile.
 constexpr absl::Duration kMaxPause = absl::Milliseconds(25);
-// About four times what a row takes while it waits, which leaves room for parts that end unevenly.
+// About eight times what a row takes while it waits, which leaves room for parts that end unevenly.
 constexpr size_t kBytesPerRowOfLead = 200;
 
 }  // namespace
@@ -23,7 +23,7 @@ absl::StatusOr<ByteWriter> Canceller::Sift(Role role, ByteWriter records, size_t
     if (IsOver() || rows_[role] <= limits_.passed_rows) return records;
     KeepInStep(role);
   }
-  RunMatcher::Batch batch(role, std::move(records));
+  RunMatcher::Batch batch(role, records);
   ByteWriter cancelled;
   ByteWriter rest;
   {

@@ -12,10 +12,15 @@ namespace {
 
 constexpr uint64_t kMaxMemoryPages = UINT32_MAX / 2;
 
+// A sixteenth of the budget is left for the last pages of tapes, which fill up outside of the pool.
+uint64_t PagesWithin(uint64_t memory_bytes) {
+  return std::min((memory_bytes - memory_bytes / 16) / PagePool::kPageBytes, kMaxMemoryPages);
+}
+
 }  // namespace
 
 PagePool::PagePool(uint64_t memory_bytes, std::filesystem::path spill_folder)
-    : memory_pages_(static_cast<Page>(std::min(memory_bytes / kPageBytes, kMaxMemoryPages))),
+    : memory_pages_(static_cast<Page>(PagesWithin(memory_bytes))),
       spill_folder_(std::move(spill_folder)) {}
 
 PagePool::~PagePool() {

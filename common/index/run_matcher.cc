@@ -15,15 +15,13 @@ constexpr uint64_t kMeanRunRows = 16;
 // all others. So none cancels below this likeness, and at its negative all is given up.
 constexpr int kLikenessToCancel = 64;
 constexpr int kMaxLikeness = 4096;
-// A batch also holds spare room, and its runs' places.
-constexpr size_t kHeldBytesPerByte = 2;
 // Of batches. With keys that are numbers, that is about five runs.
-constexpr size_t kBytesPerBench = 4096;
+constexpr size_t kBytesPerBench = 2048;
 
 }  // namespace
 
-RunMatcher::Batch::Batch(Role role, ByteWriter records)
-    : role_(role), records_(std::move(records)), tail_(records_.view()) {
+RunMatcher::Batch::Batch(Role role, const ByteWriter& records)
+    : role_(role), records_(records), tail_(records_.view()) {
   Entry entry;
   size_t rows = 0;
   for (ByteReader in(tail_); !in.empty();) {
@@ -48,7 +46,7 @@ ByteWriter RunMatcher::Add(Batch batch) {
   if (benches_.empty()) benches_.resize(std::bit_ceil(max_bytes_ / kBytesPerBench));
   for (const Batch::Run& run : batch.runs_) __builtin_prefetch(&BenchOf(run));
   const auto added = batches_.insert(batches_.end(), std::move(batch));
-  bytes_ += added->records_.size() * kHeldBytesPerByte;
+  bytes_ += added->bytes();
   added->matches_before_ = matches_;
   for (const Batch::Run& run : added->runs_) {
     if (Offer(added, run)) cancelled.Raw(run.records);
@@ -105,7 +103,7 @@ void RunMatcher::Release(Place batch) {
     bench.names[seat] = 0;
     --batch->waiting_runs_;
   }
-  bytes_ -= batch->records_.size() * kHeldBytesPerByte;
+  bytes_ -= batch->bytes();
   batches_.erase(batch);
 }
 

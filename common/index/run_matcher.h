@@ -22,7 +22,8 @@ class RunMatcher {
   // Some records that WriteEntryBody() wrote, and their runs. Moving it leaves those in place.
   class Batch {
    public:
-    Batch(Role role, ByteWriter records);
+    // It takes a copy, which has no spare room.
+    Batch(Role role, const ByteWriter& records);
 
    private:
     friend class RunMatcher;
@@ -33,6 +34,8 @@ class RunMatcher {
       std::string_view records;
       size_t rows;
     };
+
+    size_t bytes() const { return records_.size() + runs_.capacity() * sizeof(Run); }
 
     Role role_;
     ByteWriter records_;
