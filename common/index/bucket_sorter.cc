@@ -8,10 +8,9 @@
 #include <functional>
 #include <numeric>
 #include <set>
-#include <thread>
 #include <utility>
 
-#include "common/base/workers.h"
+#include "common/index/bucket_threads.h"
 #include "common/row/format.h"
 #include "common/sketch/prefix.h"
 
@@ -22,20 +21,8 @@ constexpr size_t kRepeatedKeysNamed = 5;
 // A bucket is loaded in steps of at least this, and its repeats are merged after each. So a
 // billion copies of one row take no more memory than that.
 constexpr size_t kLoadStepBytes = 8 << 20;
-
-// A thread takes about 4 ms to sort so many, and less is not worth its start.
-constexpr uint64_t kRowsPerThread = 100'000;
-// Each thread holds one bucket outside of the pool, in about this much memory for each row.
+// About what a row of a loaded bucket takes.
 constexpr uint64_t kLoadedBytesPerRow = 170;
-constexpr uint64_t kMaxLoadedBytes = 48 << 20;
-constexpr uint64_t kMaxThreads = 8;
-
-size_t ThreadsFor(uint64_t rows) {
-  static const uint64_t cores = std::max(std::thread::hardware_concurrency(), 2U);
-  const uint64_t loaded_bytes = (rows / kBucketCount + 1) * kLoadedBytesPerRow;
-  return std::max<uint64_t>(
-      1, std::min({rows / kRowsPerThread, kMaxLoadedBytes / loaded_bytes, cores, kMaxThreads}));
-}
 
 // Stands for an entry, at a quarter of its size.
 struct Handle {
@@ -59,8 +46,8 @@ std::string_view FindRecords(std::string_view bytes, const Tokenizer& token_of,
   }
 }
 
-// Sorts one bucket after another, reusing its buffers.
-class BucketLoader {
+// Sorts one bucket after another, reusing its buffers. No two threads' loaders share a cache line.
+class alignas(64) BucketLoader {
  public:
   explicit BucketLoader(const Tokenizer& token_of) : token_of_(token_of) {}
 
@@ -207,34 +194,23 @@ absl::Status BucketSorter::Add(std::string_view records) {
 absl::Status BucketSorter::Drain(BucketVisitor visit) { return DrainOn(1, visit); }
 
 absl::Status BucketSorter::DrainInParallel(BucketVisitor visit) {
-  return DrainOn(ThreadsFor(rows()), visit);
+  return DrainOn(ThreadsForBuckets(rows(), kLoadedBytesPerRow), visit);
 }
 
 absl::Status BucketSorter::DrainOn(size_t threads, BucketVisitor visit) {
   absl::MutexLock lock(&mutex_);
   const std::span<Tape> buckets = buckets_;
-  std::atomic<uint32_t> next_bucket = 0;
   RepeatedKeys repeated;
-  const auto take_buckets = [&]() -> absl::Status {
-    BucketLoader loader(token_of_);
-    for (uint32_t bucket = next_bucket++; bucket < kBucketCount; bucket = next_bucket++) {
-      ASSIGN_OR_RETURN(const std::span<Entry> entries, loader.Load(buckets[bucket]));
-      buckets[bucket].Clear();
-      schema_.key.empty() ? hasher_.SetFingerprintsOfCopies(entries) : repeated.Note(entries);
-      // Only keys that share a token can be out of order.
-      if (!std::ranges::is_sorted(entries, {}, &Entry::element))
-        std::ranges::sort(entries, {}, &Entry::element);
-      if (repeated.empty()) RETURN_IF_ERROR(visit(bucket, entries));
-    }
-    return absl::OkStatus();
-  };
-  std::vector<absl::Status> outcomes(threads);
-  InParallel(threads, threads, [&](size_t thread) {
-    outcomes[thread] = take_buckets();
-    // After a failure, the other threads take no more.
-    next_bucket = kBucketCount;
-  });
-  for (const absl::Status& outcome : outcomes) RETURN_IF_ERROR(outcome);
+  std::vector<BucketLoader> loaders(threads, BucketLoader(token_of_));
+  RETURN_IF_ERROR(ForEachBucket(threads, [&](size_t thread, uint32_t bucket) -> absl::Status {
+    ASSIGN_OR_RETURN(const std::span<Entry> entries, loaders[thread].Load(buckets[bucket]));
+    buckets[bucket].Clear();
+    schema_.key.empty() ? hasher_.SetFingerprintsOfCopies(entries) : repeated.Note(entries);
+    // Only keys that share a token can be out of order.
+    if (!std::ranges::is_sorted(entries, {}, &Entry::element))
+      std::ranges::sort(entries, {}, &Entry::element);
+    return repeated.empty() ? visit(bucket, entries) : absl::OkStatus();
+  }));
   return repeated.Check(schema_);
 }
 

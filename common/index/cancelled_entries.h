@@ -8,11 +8,8 @@
 #include <span>
 #include <stop_token>
 #include <string_view>
-#include <vector>
 
-#include "common/index/tape.h"
-#include "common/protocol/snapshot.h"
-#include "common/row/hasher.h"
+#include "common/index/cancelled_keys.h"
 
 namespace reckon {
 
@@ -21,15 +18,18 @@ class CancelledEntries {
  public:
   using Visitor = absl::FunctionRef<absl::Status(std::string_view records)>;
 
-  // Without `keeps_records` it keeps only their tokens, in a third of the space.
-  CancelledEntries(PagePool& pool, const Hasher& hasher, bool keeps_records)
-      : pool_(pool), hasher_(hasher), keeps_records_(keeps_records), records_(pool) {}
+  // Without `keeps_records` it keeps only CancelledKeys, which get `own_bytes`.
+  CancelledEntries(PagePool& pool, const Hasher& hasher, bool keeps_records, size_t own_bytes)
+      : hasher_(hasher),
+        keeps_records_(keeps_records),
+        records_(pool),
+        keys_(pool, hasher, own_bytes) {}
 
   // Takes what WriteEntryBody() wrote.
   absl::Status Add(std::string_view records);
 
-  // Whether each has a token of its own, which no snapshot has either. If so, they are forgotten.
-  // Call it once.
+  // Whether each certainly has a key of its own, which no snapshot has either. If so, they are
+  // forgotten. Call it once.
   absl::StatusOr<bool> ForgetIfDistinct(std::span<const std::shared_ptr<const Snapshot>> snapshots,
                                         const std::stop_token& stop);
 
@@ -37,14 +37,12 @@ class CancelledEntries {
   absl::StatusOr<bool> Visit(Visitor visit) const;
 
  private:
-  PagePool& pool_;
   const Hasher hasher_;
   const bool keeps_records_;
   mutable absl::Mutex mutex_;
   // Usually never read, so it is cheap even where it spills.
   Tape records_ ABSL_GUARDED_BY(mutex_);
-  // By bucket. Empty until there is a token.
-  std::vector<Tape> tokens_ ABSL_GUARDED_BY(mutex_);
+  CancelledKeys keys_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace reckon

@@ -24,7 +24,7 @@ namespace reckon {
 class Canceller {
  public:
   struct Limits {
-    // Of the entries that wait, outside of the pool.
+    // Of the entries that wait, outside of the pool. Cancelled keys take up to a third as much.
     size_t waiting_bytes = 0;
     // Each side's first rows pass by. For so few, sorting is quick and less trouble.
     uint64_t passed_rows = 100'000;
@@ -36,7 +36,8 @@ class Canceller {
 
   Canceller(PagePool& pool, const Hasher& hasher, Limits limits)
       : limits_(limits),
-        cancelled_(pool, hasher, !limits.is_local[kSource] || !limits.is_local[kTarget]),
+        cancelled_(pool, hasher, !limits.is_local[kSource] || !limits.is_local[kTarget],
+                   limits.waiting_bytes / 3),
         matcher_(limits.waiting_bytes) {}
 
   // Takes what WriteEntryBody() wrote for some rows, and returns such records for this side's rest:

@@ -24,9 +24,20 @@ Table Numbered() {
   return table;
 }
 
-std::string KeyOf(Row row) {
-  return Written([&](ByteWriter& out) { WriteInteger(row.first, out); });
-}
+using KeyWriter = void (*)(int64_t number, ByteWriter& out);
+
+// Serial numbers that pass zero, numbers too far apart for a NumberSet, fractions, text, and keys
+// of two columns whose first ones repeat.
+constexpr auto kKeyWriters = std::to_array<KeyWriter>({
+    [](int64_t number, ByteWriter& out) { WriteInteger(number - kRows / 2, out); },
+    [](int64_t number, ByteWriter& out) { WriteInteger(number * 1'000'003, out); },
+    [](int64_t number, ByteWriter& out) { WriteScaled(false, number, -1, out); },
+    [](int64_t number, ByteWriter& out) { WriteText(std::to_string(number), out); },
+    [](int64_t number, ByteWriter& out) {
+      WriteInteger(number / 7, out);
+      WriteInteger(number % 7, out);
+    },
+});
 
 Elements EitherButNotBoth(const Elements& one, const Elements& other) {
   Elements elements;
@@ -39,8 +50,11 @@ absl::Status Unobserved(uint64_t /*rows*/) { return absl::OkStatus(); }
 // Two scans whose batches come in turn, in an order that the caller chooses.
 class Scans {
  public:
-  Scans(Table source, Table target, Canceller::Limits limits = {1 << 20, 0})
-      : tables_{std::move(source), std::move(target)}, canceller_(pool_, hasher_, limits) {}
+  Scans(Table source, Table target, Canceller::Limits limits = {1 << 20, 0},
+        KeyWriter write_key = kKeyWriters[0])
+      : write_key_(write_key),
+        tables_{std::move(source), std::move(target)},
+        canceller_(pool_, hasher_, limits) {}
 
   absl::Status Bring(Role role, size_t rows) {
     ByteWriter records;
@@ -101,6 +115,10 @@ class Scans {
   Canceller& canceller() { return canceller_; }
 
  private:
+  std::string KeyOf(Row row) const {
+    return Written([&](ByteWriter& out) { write_key_(row.first, out); });
+  }
+
   Element ElementOf(Row row) const {
     return {hasher_.TokenOf(KeyOf(row)),
             hasher_.FingerprintOf(BytesOf(std::array{row.first, row.second}))};
@@ -110,6 +128,7 @@ class Scans {
   PagePool pool_{100'000, folder_.path()};
   const Hasher hasher_{Seed{}, HashAlgorithm::kXxh3};
   const Schema schema_{{{"k", {}}}, {0}};
+  KeyWriter write_key_;
   std::array<Table, 2> tables_;
   std::array<size_t, 2> brought_{};
   std::array<BucketSorter, 2> sorters_{BucketSorter(pool_, schema_, hasher_),
@@ -130,7 +149,8 @@ TEST(Canceller, RestsDifferExactlyAsTheTablesDo) {
       if (edits % 3 == 2) table.erase(row);
     }
     std::shuffle(target.end() - (seed % 3 == 0 ? kRows / 2 : 0), target.end(), random);
-    Scans scans(source, target, {size_t{20'000} << random() % 7, random() % 3000});
+    Scans scans(source, target, {size_t{20'000} << random() % 7, random() % 3000},
+                kKeyWriters[seed % kKeyWriters.size()]);
     for (int turn = 0; turn < 60; ++turn)
       Must(scans.Bring(random() % 2 == 0 ? kSource : kTarget, random() % 1000));
 
@@ -167,13 +187,15 @@ TEST(Canceller, ASideThatIsFarAheadDoesNotWait) {
 TEST(Canceller, AKeyThatRepeatsACancelledOneBringsAllBack) {
   // In one table alone, with the same or another value; and alike in both, where both copies
   // cancel.
-  for (const auto& [value, in_both] : {std::pair{0, false}, {1, false}, {0, true}, {1, true}}) {
-    Table repeating = Numbered();
-    repeating.insert(repeating.begin() + 15'500, {10'500, value});
-    Scans scans(in_both ? repeating : Numbered(), repeating);
-    const auto rests = scans.Finish();
-    EXPECT_GT(scans.canceller().cancelled_rows(), kRows / 2);
-    for (const Role role : {kSource, kTarget}) EXPECT_EQ(Must(rests[role]), scans.WholeOf(role));
+  for (const KeyWriter write_key : kKeyWriters) {
+    for (const auto& [value, in_both] : {std::pair{0, false}, {1, false}, {0, true}, {1, true}}) {
+      Table repeating = Numbered();
+      repeating.insert(repeating.begin() + 15'500, {10'500, value});
+      Scans scans(in_both ? repeating : Numbered(), repeating, {1 << 20, 0}, write_key);
+      const auto rests = scans.Finish();
+      EXPECT_GT(scans.canceller().cancelled_rows(), kRows / 2);
+      for (const Role role : {kSource, kTarget}) EXPECT_EQ(Must(rests[role]), scans.WholeOf(role));
+    }
   }
 }
 
