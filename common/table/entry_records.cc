@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "common/row/row_encoder.h"
+#include "common/table/canonical_rows.h"
 
 namespace reckon {
 namespace {
@@ -10,24 +11,14 @@ namespace {
 // Enough for an entry whose key is a number or a UUID.
 constexpr size_t kUsualRecordBytes = 40;
 
-absl::StatusOr<RowBatch> Converted(const RowBatch& rows, const Layout& layout) {
-  RowBatch converted;
-  converted.values().Room(rows.bytes());
-  for (size_t i = 0; i < rows.size(); ++i, converted.EndRow())
-    RETURN_IF_ERROR(layout.Convert(rows[i], converted.values()));
-  return converted;
-}
-
 }  // namespace
 
 absl::StatusOr<ByteWriter> EntryRecordsOf(const RowBatch& rows, const Layout& layout,
                                           const Hasher& hasher) {
-  RowBatch converted;
-  if (layout.converts()) {
-    ASSIGN_OR_RETURN(converted, Converted(rows, layout));
-  }
-  std::vector<std::string_view> canonical(rows.size());
-  for (size_t i = 0; i < rows.size(); ++i) canonical[i] = (layout.converts() ? converted : rows)[i];
+  std::vector<std::string_view> stored(rows.size());
+  for (size_t i = 0; i < rows.size(); ++i) stored[i] = rows[i];
+  ASSIGN_OR_RETURN(const CanonicalRows converted, CanonicalRows::Of(std::move(stored), layout));
+  const std::span<const std::string_view> canonical = converted.canonical();
   const std::vector<Fingerprint> fingerprints = hasher.FingerprintsOf(canonical);
 
   RowEncoder encoder(layout, hasher);

@@ -1,6 +1,7 @@
 #include "common/table/row_catcher.h"
 
 #include "common/row/format.h"
+#include "common/row/row_encoder.h"
 
 namespace reckon {
 
@@ -17,50 +18,71 @@ RowConsumer RowCatcher::Start() {
   absl::MutexLock lock(&mutex_);
   caught_.assign(wanted_.size(), {});
   values_.Clear();
-  return [this](const RowBatch& rows) {
-    RowEncoder encoder(plan_.layout, plan_.hasher);
-    size_t likely = 0;
-    for (size_t i = 0; i < rows.size(); ++i) RETURN_IF_ERROR(Catch(rows[i], 1, encoder, likely));
-    return absl::OkStatus();
-  };
+  return
+      [this](const RowBatch& rows) { return Catch(rows, std::vector<uint64_t>(rows.size(), 1)); };
 }
 
-absl::Status RowCatcher::Catch(std::string_view bytes, uint64_t copies, RowEncoder& encoder) {
-  size_t likely = 0;
-  return Catch(bytes, copies, encoder, likely);
-}
-
-absl::Status RowCatcher::Catch(std::string_view bytes, uint64_t copies, RowEncoder& encoder,
-                               size_t& likely) {
-  const DeliveredRow row(bytes, plan_.layout);
-  const std::string_view values = row.values();
-  RETURN_IF_ERROR(encoder.Encode(values));
-  if (likely == wanted_.size() || wanted_[likely].key != encoder.key()) {
-    const auto found = places_.find(encoder.key());
-    if (found == places_.end()) return absl::OkStatus();
-    likely = found->second;
+absl::Status RowCatcher::Catch(const RowBatch& delivered, std::span<const uint64_t> copies) {
+  std::vector<DeliveredRow> parts;
+  parts.reserve(delivered.size());
+  std::vector<std::string_view> stored(delivered.size());
+  for (size_t i = 0; i < stored.size(); ++i)
+    stored[i] = parts.emplace_back(delivered[i], plan_.layout).values();
+  ASSIGN_OR_RETURN(const CanonicalRows rows, CanonicalRows::Of(std::move(stored), plan_.layout));
+  ASSIGN_OR_RETURN(const std::vector<Match> matches, FindWanted(rows));
+  std::vector<std::string_view> canonical(matches.size());
+  for (size_t i = 0; i < matches.size(); ++i) canonical[i] = rows.canonical()[matches[i].row];
+  const std::vector<Fingerprint> fingerprints = plan_.hasher.FingerprintsOf(canonical);
+  const absl::MutexLock lock(&mutex_);
+  for (size_t i = 0; i < matches.size(); ++i) {
+    const auto [row, place] = matches[i];
+    RETURN_IF_ERROR(Keep(parts[row], copies[row], canonical[i], fingerprints[i], caught_[place]));
   }
-  const size_t place = first_places_[likely++];
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<RowCatcher::Match>> RowCatcher::FindWanted(
+    const CanonicalRows& rows) const {
+  // Where there is no key, a row's fingerprint stands for one.
+  const std::vector<Fingerprint> fingerprints = plan_.layout.key_width() == 0
+                                                    ? plan_.hasher.FingerprintsOf(rows.canonical())
+                                                    : std::vector<Fingerprint>(rows.size());
+  RowEncoder encoder(plan_.layout, plan_.hasher);
+  std::vector<Match> matches;
+  // Rows often come in the order in which they are wanted, so the next one there is tried first.
+  size_t likely = 0;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    RETURN_IF_ERROR(encoder.Adopt(rows.stored()[i], rows.canonical()[i], fingerprints[i]));
+    if (likely == wanted_.size() || wanted_[likely].key != encoder.key()) {
+      const auto found = places_.find(encoder.key());
+      if (found == places_.end()) continue;
+      likely = found->second;
+    }
+    matches.push_back({i, first_places_[likely++]});
+  }
+  return matches;
+}
+
+absl::Status RowCatcher::Keep(const DeliveredRow& row, uint64_t copies, std::string_view canonical,
+                              const Fingerprint& fingerprint, Caught& caught) {
+  const bool has_key = plan_.layout.key_width() > 0;
+  const bool is_verbatim = !plan_.verbatim.empty();
+  const Token spelling = is_verbatim && !has_key ? plan_.hasher.TokenOf(row.values()) : 0;
+  if (caught.copies == 0) caught.spelling = spelling;
+  caught.is_mixed = caught.is_mixed || caught.spelling != spelling;
   const RowVersion version = row.version();
   // In a table with no key, a row's version is the sum over its copies. Each is hashed first, since
   // different sets of small numbers often have the same sum.
-  const uint64_t term = plan_.layout.key_width() > 0 || version.version == 0
+  const uint64_t term = has_key || version.version == 0
                             ? version.version
                             : copies * plan_.hasher.TokenOf(BytesOf(version.version));
-  const bool is_verbatim = !plan_.verbatim.empty();
-  const Token spelling =
-      is_verbatim && plan_.layout.key_width() == 0 ? plan_.hasher.TokenOf(values) : 0;
-  const Fingerprint fingerprint = plan_.hasher.FingerprintOf(encoder.row());
-  const std::string with_verbatim = is_verbatim ? std::string(values).append(row.verbatim()) : "";
-  absl::MutexLock lock(&mutex_);
-  Caught& caught = caught_[place];
-  if (caught.copies == 0) caught.spelling = spelling;
-  caught.is_mixed = caught.is_mixed || caught.spelling != spelling;
   caught.version = {caught.version.version + term, version.touched};
   if ((caught.copies += copies) > copies) return absl::OkStatus();
   caught.fingerprint = fingerprint;
   if (!keep_values_) return absl::OkStatus();
-  ASSIGN_OR_RETURN(caught.values, values_.Put(is_verbatim ? with_verbatim : encoder.row()));
+  const std::string with_verbatim =
+      is_verbatim ? std::string(row.values()).append(row.verbatim()) : "";
+  ASSIGN_OR_RETURN(caught.values, values_.Put(is_verbatim ? with_verbatim : canonical));
   return absl::OkStatus();
 }
 

@@ -5,7 +5,7 @@
 
 #include "common/base/bytes_hash.h"
 #include "common/index/shelf.h"
-#include "common/row/row_encoder.h"
+#include "common/table/canonical_rows.h"
 #include "common/table/table_reader.h"
 
 namespace reckon {
@@ -21,8 +21,8 @@ class RowCatcher {
   // Forgets what was caught before.
   RowConsumer Start();
 
-  // Takes the bytes of a DeliveredRow.
-  absl::Status Catch(std::string_view bytes, uint64_t copies, RowEncoder& encoder);
+  // As that consumer, with the number of copies for which each row stands.
+  absl::Status Catch(const RowBatch& delivered, std::span<const uint64_t> copies);
 
   // Whether a lookup lost a row that the snapshot held, or found one twice. A damaged index or a
   // collation can do either, and a scan is subject to neither.
@@ -48,9 +48,16 @@ class RowCatcher {
     Shelf::Place values;
   };
 
-  // Rows often come in the order in which they are wanted. `likely` is the place to try first, and
-  // moves on with each row that is caught.
-  absl::Status Catch(std::string_view bytes, uint64_t copies, RowEncoder& encoder, size_t& likely);
+  // A row that is wanted: its place among the rows that came with it, and in `caught_`.
+  struct Match {
+    size_t row = 0;
+    size_t place = 0;
+  };
+
+  absl::StatusOr<std::vector<Match>> FindWanted(const CanonicalRows& rows) const;
+  absl::Status Keep(const DeliveredRow& row, uint64_t copies, std::string_view canonical,
+                    const Fingerprint& fingerprint, Caught& caught)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const TablePlan& plan_;
   std::span<const WantedRow> wanted_;

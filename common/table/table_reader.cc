@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <deque>
+#include <utility>
 
 #include "common/index/scan_index.h"
+#include "common/row/row_encoder.h"
 #include "common/row/stored_keys.h"
 #include "common/table/entry_collector.h"
 #include "common/table/row_catcher.h"
@@ -133,12 +135,20 @@ absl::Status TableReader::ReadFromCopy(Database& database, std::span<const Wante
     copy_write_mark_ = now.write_mark();
   }
   catcher.Start();
-  RowEncoder encoder(plan_.layout, plan_.hasher);
-  return copy_->Find(TokensOf(wanted, plan_.hasher), [&](std::span<const Entry> entries) {
-    for (const Entry& entry : entries)
-      RETURN_IF_ERROR(catcher.Catch(entry.stored_key, entry.copies, encoder));
-    return absl::OkStatus();
-  });
+  RowBatch found;
+  std::vector<uint64_t> copies;
+  const auto flush = [&] {
+    return catcher.Catch(std::exchange(found, {}), std::exchange(copies, {}));
+  };
+  RETURN_IF_ERROR(copy_->Find(TokensOf(wanted, plan_.hasher), [&](std::span<const Entry> entries) {
+    for (const Entry& entry : entries) {
+      found.values().Raw(entry.stored_key);
+      found.EndRow();
+      copies.push_back(entry.copies);
+    }
+    return found.full() ? flush() : absl::OkStatus();
+  }));
+  return flush();
 }
 
 absl::StatusOr<v1::Position> TableReader::ReadPosition() {
