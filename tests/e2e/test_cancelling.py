@@ -86,3 +86,24 @@ def test_only_the_side_whose_scan_is_interrupted_starts_over(postgres):
     read = "select seq_tup_read + idx_tup_fetch from pg_stat_user_tables"
     wait_for(lambda: source.value(read) >= ROWS)
     assert source.value(read) < 1.1 * ROWS
+
+
+@pytest.mark.parametrize("step", [1, -1, 1_000_003])
+def test_a_repeated_number_is_named_however_far_apart_the_keys_lie(sqlite, step):
+    database = sqlite(
+        f"""create table t(id int, v text); insert into t {NUMBERS};
+        insert into t select * from t where id = 200000;
+        insert into t select id + {ROWS}, v from t where id < 1000; update t set id = id * {step}"""
+    )
+    summary = diff(database, database, "--table=t", "--key=id").summary
+    assert summary["reason"] == "duplicate_key" and f"={200_000 * step})" in summary["message"]
+
+
+@pytest.mark.parametrize("key", ["integer primary key", "int"])
+def test_pieces_of_sqlite_count_each_row_once_beside_a_covering_index(sqlite, key):
+    table = f"""create table t(id {key}, v text, wide text); insert into t(id, v) {NUMBERS};
+        create index covers on t(v, id);"""
+    source, target = sqlite(table + "analyze"), sqlite(table + "delete from t where id = 300000")
+    summary = diff(source, target, "--exclude-column=wide", "--jobs=4").summary
+    assert (summary["source_rows"], summary["target_rows"]) == (ROWS, ROWS - 1)
+    assert (summary["missing"], summary["extra"], summary["changed"]) == (1, 0, 0)

@@ -87,6 +87,18 @@ uint64_t EstimateRows(Connection& connection, const TableName& table) {
   return span.ok() && !span->empty() ? ParseWhole<uint64_t>(span->front()[0]).value_or(0) : 0;
 }
 
+// Fails if the table is no longer what the layout was made for.
+absl::StatusOr<std::vector<std::string>> ColumnsToRead(Connection& connection,
+                                                       const RowRequest& request) {
+  const Layout& layout = request.layout;
+  ASSIGN_OR_RETURN(const Schema schema, ReadSchema(connection, request.table));
+  RETURN_IF_ERROR(CheckUnchanged(layout, schema));
+  std::vector<std::string> columns;
+  for (const size_t column : layout.read_order()) columns.push_back(ColumnSql(layout, column));
+  for (const size_t column : request.verbatim) columns.push_back(ColumnSql(layout, column));
+  return columns;
+}
+
 }  // namespace
 
 absl::StatusOr<TableInfo> DescribeTable(Connection& connection, const TableView& table) {
@@ -101,18 +113,20 @@ std::string ColumnSql(const Layout& layout, size_t column) {
 
 absl::StatusOr<Statement> PrepareSelect(Connection& connection, const RowRequest& request,
                                         const std::string& condition,
-                                        std::span<const std::string> more_columns,
-                                        bool by_function) {
-  const Layout& layout = request.layout;
-  ASSIGN_OR_RETURN(const Schema schema, ReadSchema(connection, request.table));
-  RETURN_IF_ERROR(CheckUnchanged(layout, schema));
-  std::vector<std::string> columns;
-  for (const size_t column : layout.read_order()) columns.push_back(ColumnSql(layout, column));
-  for (const size_t column : request.verbatim) columns.push_back(ColumnSql(layout, column));
-  if (by_function) columns = {fmt::format("{}({})", RowFunction::kName, fmt::join(columns, ", "))};
+                                        std::span<const std::string> more_columns) {
+  ASSIGN_OR_RETURN(std::vector<std::string> columns, ColumnsToRead(connection, request));
   columns.insert(columns.end(), more_columns.begin(), more_columns.end());
   return connection.Prepare(fmt::format("SELECT {} FROM {} {}", fmt::join(columns, ", "),
                                         request.table.RowsSql(), condition));
+}
+
+// With no index to choose, SQLite visits just the rows within the bounds, and in order.
+absl::StatusOr<Statement> PrepareRowFunction(Connection& connection, const RowRequest& request,
+                                             const std::string& row_id, const std::string& bounds) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> columns, ColumnsToRead(connection, request));
+  return connection.Prepare(fmt::format(
+      "SELECT {0} FROM {1} t NOT INDEXED WHERE 1 = 1{2} AND {3}({4}) ORDER BY {0}", row_id,
+      request.table.name.sql(), bounds, RowFunction::kName, fmt::join(columns, ", ")));
 }
 
 absl::Status ReadAllRows(Connection& connection, const RowRequest& request,

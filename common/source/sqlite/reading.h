@@ -12,12 +12,15 @@ absl::StatusOr<TableInfo> DescribeTable(Connection& connection, const TableView&
 std::string ColumnSql(const Layout& layout, size_t column);
 
 // Selects what AppendRow() takes, and then `more_columns`. The condition begins with AND. Fails if
-// the table is no longer what the layout was made for. With `by_function`, the rows go to a
-// RowFunction.
+// the table is no longer what the layout was made for.
 absl::StatusOr<Statement> PrepareSelect(Connection& connection, const RowRequest& request,
                                         const std::string& condition,
-                                        std::span<const std::string> more_columns = {},
-                                        bool by_function = false);
+                                        std::span<const std::string> more_columns = {});
+
+// As PrepareSelect(), but the rows go to a RowFunction in the order of `row_id`, and the statement
+// selects only that of each row that fills a batch. `bounds` may test nothing but the row id.
+absl::StatusOr<Statement> PrepareRowFunction(Connection& connection, const RowRequest& request,
+                                             const std::string& row_id, const std::string& bounds);
 
 // Within the connection's transaction, and on the caller's thread.
 absl::Status ReadAllRows(Connection& connection, const RowRequest& request,

@@ -38,6 +38,8 @@ class OrderedRange {
 
   // What follows the WHERE clause of a statement that also selects more_columns().
   std::string clauses() const;
+  // The conditions among those, each after an AND.
+  std::string Bounds() const;
   std::vector<std::string> more_columns() const;
   void Bind(sqlite3_stmt* statement) const;
 
@@ -60,7 +62,6 @@ class OrderedRange {
   bool checks_end_itself() const { return last_ != nullptr && order_.may_hold_null; }
   // Compares the order's terms with the parameters from this number on.
   std::string Compared(const char* sign, size_t first_parameter) const;
-  std::string Bounds() const;
   absl::StatusOr<KeyCursor> Probe(Connection& connection, const TableName& table,
                                   uint64_t skipped) const;
 

@@ -20,7 +20,7 @@ namespace {
   WriteValue({kNumeral, text}, out);
 }
 
-inline void WriteStored(sqlite3_value* value, ByteWriter& out) {
+[[gnu::always_inline]] inline void WriteStored(sqlite3_value* value, ByteWriter& out) {
   const auto write_bytes = [&](Tag tag, const void* bytes) {
     const auto size = static_cast<size_t>(sqlite3_value_bytes(value));
     WriteValue({tag, {static_cast<const char*>(bytes), size}}, out);
@@ -44,6 +44,7 @@ void AppendArguments(sqlite3_context* call, int count, sqlite3_value** arguments
   RowBatch& rows = *static_cast<RowBatch*>(sqlite3_user_data(call));
   for (sqlite3_value* value : std::span(arguments, count)) WriteStored(value, rows.values());
   rows.EndRow();
+  if (rows.full()) sqlite3_result_int(call, 1);
 } catch (const std::bad_alloc&) {
   sqlite3_result_error_nomem(call);
 }
@@ -67,7 +68,8 @@ void AppendRow(sqlite3_stmt* statement, Widths widths, RowBatch& rows) {
 bool RowFunction::CanTake(const RowRequest& request) {
   // The lowest limit that SQLite has had by default.
   constexpr size_t kMaxArguments = 100;
-  return request.verbatim.empty() && request.layout.read_order().size() <= kMaxArguments;
+  return !request.table.is_query() && request.table.options.filter.empty() &&
+         request.verbatim.empty() && request.layout.read_order().size() <= kMaxArguments;
 }
 
 // Should this fail, so does the statement that calls the function.

@@ -23,14 +23,16 @@ struct Widths {
 // left out.
 void AppendRow(sqlite3_stmt* statement, Widths widths, RowBatch& rows);
 
-// While it lives, SQL can call a function that adds its arguments to a batch, as one row. That
-// takes a fifth less of SQLite's time than to fetch a result's columns one by one. It must outlive
-// the statements that call it.
+// While it lives, SQL can call a function that adds its arguments to a batch, as one row, and is
+// true if the batch is then full. A statement with that as its condition returns once for a batch,
+// which takes a third less of SQLite's time than to fetch each row's columns. It must outlive the
+// statements that call it.
 class RowFunction {
  public:
   static constexpr const char* kName = "reckon_row";
 
-  // Whether the request's rows are stored values alone, and not too many for one call.
+  // Whether the request is for all rows of a table, with stored values alone, and not too many for
+  // one call.
   static bool CanTake(const RowRequest& request);
 
   RowFunction(Connection& connection, RowBatch& rows);

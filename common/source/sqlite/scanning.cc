@@ -112,16 +112,13 @@ class OrderedScan {
   absl::StatusOr<KeyCursor> Read(const TablePart& part, const Turn* turn = nullptr) {
     ASSIGN_OR_RETURN(const OrderedRange range, OrderedRange::Of(order_, part));
     const bool needs_places = turn != nullptr || order_.may_hold_null;
-    // In any other case SQLite may sort, and would then call it for every row before the first step
-    // ends.
     std::optional<RowFunction> function;
-    if (order_.is_by_row_id && request_.table.options.filter.empty() &&
-        RowFunction::CanTake(request_))
-      function.emplace(connection_, rows_);
-    ASSIGN_OR_RETURN(const Statement select,
-                     PrepareSelect(connection_, request_, range.clauses(),
-                                   needs_places ? range.more_columns() : std::vector<std::string>(),
-                                   function.has_value()));
+    if (order_.is_by_row_id && RowFunction::CanTake(request_)) function.emplace(connection_, rows_);
+    ASSIGN_OR_RETURN(
+        const Statement select,
+        function ? PrepareRowFunction(connection_, request_, order_.terms[0], range.Bounds())
+                 : PrepareSelect(connection_, request_, range.clauses(),
+                                 needs_places ? range.more_columns() : std::vector<std::string>()));
     range.Bind(select.get());
     const Widths widths(request_);
     KeyCursor stopped_at;
