@@ -61,6 +61,23 @@ RC_GTEST_PROP(CsvRecords, ReadBackAsWritten, (uint64_t seed)) {
   RC_ASSERT(read == written);
 }
 
+TEST(CsvRecords, EachStartOfATextIsCutAfterItsLastWholeRecord) {
+  // Before the last quote of a start comes in turn: nothing, text, a line end, a delimiter, a
+  // quote.
+  const std::vector<std::string> records = {"\"a\nb\",c\n",  "5\" disk,\"\n\"\n",
+                                            "\"x\ny,\",z\n", "d,\"e\"\"\nf\"\"\"\n",
+                                            "\"\",g\n",      "h\n"};
+  std::string text;
+  for (const std::string& record : records) {
+    const size_t whole = text.size();
+    for (const char next : record) {
+      EXPECT_EQ(WholeRecordBytes(text, Dialect()), whole) << text;
+      text += next;
+    }
+  }
+  EXPECT_EQ(WholeRecordBytes(text, Dialect()), text.size());
+}
+
 TEST(CsvRecords, InBareTextOnlyTheDelimiterAndLfHaveAMeaning) {
   const Dialect bare{.delimiter = '|', .is_bare = true};
   constexpr std::string_view kRecord = "\"a|b\r\\|\\\n";

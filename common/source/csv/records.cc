@@ -3,6 +3,7 @@
 #include <absl/strings/str_replace.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "common/base/status.h"
 #include "common/source/csv/escapes.h"
@@ -50,6 +51,16 @@ size_t LastRecordEnd(std::string_view text, char delimiter, size_t from) {
     if (close == kNone) return whole;
     start = close + 1;
   }
+}
+
+// Whether the end of whole lines is seen to be outside of quotes, without a look at all of them. A
+// quote that follows ordinary text opens nothing, so the last one leaves none open.
+bool EndsPlainly(std::string_view lines, char delimiter) {
+  const void* const quote = memrchr(lines.data(), '"', lines.size());
+  if (quote == nullptr) return true;
+  if (quote == lines.data()) return false;
+  const char before = static_cast<const char*>(quote)[-1];
+  return before != delimiter && before != '"' && !IsLineEnd(before);
 }
 
 // As WholeRecordBytes(), with backslashes. An LF is escaped if an odd number of them come before
@@ -143,7 +154,8 @@ size_t WholeRecordBytes(std::string_view text, Dialect dialect) {
   if (dialect.is_bare) return text.rfind('\n') + 1;
   // Its LF may be yet to come.
   if (text.ends_with('\r')) text.remove_suffix(1);
-  if (text.find('"') == kNone) return AfterLastLineEnd(text);
+  const std::string_view lines = text.substr(0, AfterLastLineEnd(text));
+  if (lines.empty() || EndsPlainly(lines, dialect.delimiter)) return lines.size();
   // The last line end is usually near the end.
   const size_t tail = text.size() - text.size() / 16;
   const size_t whole = LastRecordEnd(text, dialect.delimiter, tail);

@@ -114,11 +114,6 @@ SpellingClues::SpellingClues(const Layout& layout, std::span<const size_t> place
   }
 }
 
-void SpellingClues::Note(std::span<const Cell> cells, LineNumber line) {
-  for (NumberColumn& column : numbers_) column.Note(cells[column.place].text, line);
-  for (DateColumn& column : dates_) column.Note(cells[column.place].text, line);
-}
-
 void SpellingClues::Merge(const SpellingClues& other) {
   for (size_t i = 0; i < numbers_.size(); ++i) {
     numbers_[i].point.Merge(other.numbers_[i].point);

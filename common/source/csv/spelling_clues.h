@@ -19,7 +19,10 @@ class SpellingClues {
   SpellingClues(const Layout& layout, std::span<const size_t> places);
 
   // Takes each record.
-  void Note(std::span<const Cell> cells, LineNumber line);
+  void Note(std::span<const Cell> cells, LineNumber line) {
+    for (NumberColumn& column : numbers_) column.Note(cells[column.place].text, line);
+    for (DateColumn& column : dates_) column.Note(cells[column.place].text, line);
+  }
   // Takes those of another part of the file.
   void Merge(const SpellingClues& other);
 
