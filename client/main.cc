@@ -175,6 +175,7 @@ class CommandLine {
   void AddDiff() {
     CLI::App& diff =
         Add("diff", "Compare two databases or files, with no daemon", [this](const auto& stop) {
+          diff_.lists_values = format_ != Format::kJsonl;
           return ReportRun({format_, diff_.limit}, [&](const EventSink& sink, RunNotes& notes) {
             return RunDiff(diff_, sink, notes, stop);
           });

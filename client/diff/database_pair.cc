@@ -199,6 +199,7 @@ ComparisonOptions DatabasePair::OptionsFor(const std::string& label,
           .wait_policy = wait_policy,
           .clock = Clock::Real(stop_),
           .max_listed_rows = options_.limit,
+          .lists_values = options_.lists_values,
           .appliers = appliers_};
 }
 

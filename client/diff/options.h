@@ -25,6 +25,8 @@ struct DiffOptions {
   std::string earlier_report;
   // The most rows of each table that are printed.
   uint64_t limit = UINT64_MAX;
+  // Whether the report shows the values that differ, and not just their columns.
+  bool lists_values = true;
   // Whether a sequence that lags is a difference, and whether a repair moves all that do.
   bool sequences = false;
   bool definitions = false;

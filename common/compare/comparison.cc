@@ -159,7 +159,7 @@ class Comparison {
   }
 
   absl::Status Confirm() {
-    const RowDescriber describer(exchange_.schema());
+    const RowDescriber describer(exchange_.schema(), options_.lists_values);
     RowReport report(describer, pool_, row_sink_, summary_, options_.max_listed_rows);
     Confirmer confirmer(sides_.source, sides_.target, watcher_, options_, pool_, report);
     const Basis unread =
@@ -182,7 +182,7 @@ class Comparison {
 
   // Replication has stopped, so no wait would end. It always fails, and says why.
   absl::Status ConfirmByLog() {
-    const RowDescriber describer(exchange_.schema());
+    const RowDescriber describer(exchange_.schema(), options_.lists_values);
     RowReport report(describer, pool_, row_sink_, summary_, options_.max_listed_rows);
     StoppedConfirmer confirmer(sides_, *stop_, options_, pool_, report);
     RETURN_IF_ERROR(VisitSuspects([&](const Suspect& suspect) { return confirmer.Add(suspect); }));

@@ -35,6 +35,8 @@ struct ComparisonOptions {
   std::function<absl::StatusOr<bool>(const Schema&, std::string_view row)> ignores;
   // The sink gets this many rows at most. The others are only counted.
   uint64_t max_listed_rows = UINT64_MAX;
+  // Otherwise the columns in which a listed row differs are only named.
+  bool lists_values = true;
   // While neither side is written to, suspects are confirmed this many at a time. It is the fewest
   // for which a table without an index is copied once, and not scanned for each batch.
   size_t quiet_batch_rows = 100'000;

@@ -6,6 +6,9 @@
 namespace reckon {
 namespace {
 
+// Sorted items lie all over a pile, so each is fetched into the cache before its turn.
+constexpr size_t kItemsAhead = 8;
+
 __uint128_t PrefixOf(std::string_view sort_key) {
   std::array<uint64_t, 2> halves{};
   sort_key.copy(reinterpret_cast<char*>(halves.data()), sizeof halves);
@@ -14,6 +17,7 @@ __uint128_t PrefixOf(std::string_view sort_key) {
 
 struct RunCursor {
   TapeReader reader;
+  __uint128_t prefix = 0;
   std::string_view sort_key;
   std::string_view record;
 
@@ -21,6 +25,7 @@ struct RunCursor {
     ASSIGN_OR_RETURN(const std::string_view item, reader.Next());
     ByteReader in(item);
     sort_key = in.Sized();
+    prefix = PrefixOf(sort_key);
     record = in.rest();
     return absl::OkStatus();
   }
@@ -28,40 +33,53 @@ struct RunCursor {
 
 }  // namespace
 
-absl::Status Sorter::Add(std::string_view sort_key, std::string_view record) {
-  ++size_;
+void Sorter::Pile::Add(std::string_view sort_key, std::string_view record) {
   handles_.push_back({PrefixOf(sort_key), items_.size()});
   items_.Varint(VarintBytes(sort_key.size()) + sort_key.size() + record.size());
   items_.Sized(sort_key);
   items_.Raw(record);
-  const bool full = items_.size() + handles_.size() * sizeof(Handle) >= run_bytes_;
-  return full ? EndRun() : absl::OkStatus();
 }
 
-absl::Status Sorter::EndRun() {
-  if (handles_.empty()) return absl::OkStatus();
+absl::Status Sorter::Pile::MoveTo(Tape& run) {
   const auto item_at = [this](const Handle& handle) {
     return ByteReader(items_.view().substr(handle.offset)).Sized();
   };
-  std::ranges::sort(handles_, [&](const Handle& left, const Handle& right) {
-    if (left.prefix != right.prefix) return left.prefix < right.prefix;
+  const auto is_key_before = [&](const Handle& left, const Handle& right)
+      __attribute__((noinline)) {
     return ByteReader(item_at(left)).Sized() < ByteReader(item_at(right)).Sized();
+  };
+  std::ranges::sort(handles_, [&](const Handle& left, const Handle& right) {
+    return left.prefix != right.prefix ? left.prefix < right.prefix : is_key_before(left, right);
   });
-  Tape& run = runs_.emplace_back(pool_);
-  for (const Handle& handle : handles_) {
-    const size_t size = item_at(handle).size();
-    RETURN_IF_ERROR(run.Append(items_.view().substr(handle.offset, VarintBytes(size) + size)));
+  for (size_t i = 0; i < handles_.size(); ++i) {
+    if (i + kItemsAhead < handles_.size())
+      __builtin_prefetch(items_.view().data() + handles_[i + kItemsAhead].offset);
+    const size_t size = item_at(handles_[i]).size();
+    RETURN_IF_ERROR(run.Append(items_.view().substr(handles_[i].offset, VarintBytes(size) + size)));
   }
   handles_.clear();
   items_.Clear();
   return absl::OkStatus();
 }
 
+absl::Status Sorter::Add(std::string_view sort_key, std::string_view record) {
+  ++size_;
+  filling_.Add(sort_key, record);
+  if (filling_.bytes() < run_bytes_) return absl::OkStatus();
+  RETURN_IF_ERROR(AwaitRun());
+  std::swap(filling_, full_);
+  // Where no thread can be had, the work is done once it is awaited.
+  sorting_ = std::async(std::launch::async | std::launch::deferred, &Pile::MoveTo, &full_,
+                        std::ref(runs_.emplace_back(pool_)));
+  return absl::OkStatus();
+}
+
 absl::Status Sorter::Drain(Visitor visit) {
-  RETURN_IF_ERROR(EndRun());
+  RETURN_IF_ERROR(AwaitRun());
+  if (filling_.bytes() > 0) RETURN_IF_ERROR(filling_.MoveTo(runs_.emplace_back(pool_)));
   // Whoever takes the records may need this memory.
-  items_ = ByteWriter();
-  handles_.shrink_to_fit();
+  filling_ = Pile();
+  full_ = Pile();
   std::vector<RunCursor> cursors;
   cursors.reserve(runs_.size());
   std::vector<RunCursor*> heap;
@@ -69,16 +87,20 @@ absl::Status Sorter::Drain(Visitor visit) {
     heap.push_back(&cursors.emplace_back(RunCursor{TapeReader(run)}));
     RETURN_IF_ERROR(heap.back()->Advance());
   }
-  std::ranges::make_heap(heap, std::greater<>(), &RunCursor::sort_key);
+  const auto is_later = [](const RunCursor* left, const RunCursor* right) {
+    return left->prefix != right->prefix ? left->prefix > right->prefix
+                                         : left->sort_key > right->sort_key;
+  };
+  std::ranges::make_heap(heap, is_later);
   while (!heap.empty()) {
-    std::ranges::pop_heap(heap, std::greater<>(), &RunCursor::sort_key);
+    std::ranges::pop_heap(heap, is_later);
     RETURN_IF_ERROR(visit(heap.back()->record));
     if (heap.back()->reader.done()) {
       heap.pop_back();
       continue;
     }
     RETURN_IF_ERROR(heap.back()->Advance());
-    std::ranges::push_heap(heap, std::greater<>(), &RunCursor::sort_key);
+    std::ranges::push_heap(heap, is_later);
   }
   return absl::OkStatus();
 }

@@ -3,6 +3,8 @@
 #include <absl/functional/function_ref.h>
 
 #include <cstdint>
+#include <deque>
+#include <future>
 #include <string_view>
 #include <vector>
 
@@ -18,9 +20,10 @@ class Sorter {
  public:
   using Visitor = absl::FunctionRef<absl::Status(std::string_view record)>;
 
-  // `run_bytes` are sorted at a time, outside of the pool.
+  // `run_bytes` are sorted at a time, outside of the pool, while as many more are added.
   explicit Sorter(PagePool& pool, size_t run_bytes = 16 << 20)
       : pool_(pool), run_bytes_(run_bytes) {}
+  Sorter(const Sorter&) = delete;
 
   absl::Status Add(std::string_view sort_key, std::string_view record);
   // Visits the records in order, and ends this object's use.
@@ -29,21 +32,38 @@ class Sorter {
   uint64_t size() const { return size_; }
 
  private:
-  // The start of the sort key, which settles most comparisons, and where the item is.
-  struct Handle {
-    __uint128_t prefix;
-    size_t offset;
+  // Records that are in no order yet.
+  class Pile {
+   public:
+    void Add(std::string_view sort_key, std::string_view record);
+    // Appends them in order, and is then empty.
+    absl::Status MoveTo(Tape& run);
+
+    size_t bytes() const { return items_.size() + handles_.size() * sizeof(Handle); }
+
+   private:
+    // The start of the sort key, which settles most comparisons, and where the item is.
+    struct Handle {
+      __uint128_t prefix;
+      size_t offset;
+    };
+
+    // Sized items, each a sized sort key and then the record.
+    ByteWriter items_;
+    std::vector<Handle> handles_;
   };
 
-  absl::Status EndRun();
+  absl::Status AwaitRun() { return sorting_.valid() ? sorting_.get() : absl::OkStatus(); }
 
   PagePool& pool_;
   size_t run_bytes_;
   uint64_t size_ = 0;
-  // Sized items, each a sized sort key and then the record.
-  ByteWriter items_;
-  std::vector<Handle> handles_;
-  std::vector<Tape> runs_;
+  Pile filling_;
+  // Until AwaitRun(), another thread has this pile and the last run.
+  Pile full_;
+  std::deque<Tape> runs_;
+  // It comes last, since its destructor waits for that thread.
+  std::future<absl::Status> sorting_;
 };
 
 }  // namespace reckon

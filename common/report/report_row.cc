@@ -52,8 +52,8 @@ void DescribeDifference(Value source, Value target, v1::ColumnDifference& out) {
 
 }  // namespace
 
-RowDescriber::RowDescriber(Schema schema)
-    : schema_(std::move(schema)), places_(schema_.columns.size()) {
+RowDescriber::RowDescriber(Schema schema, bool shows_values)
+    : schema_(std::move(schema)), shows_values_(shows_values), places_(schema_.columns.size()) {
   const std::vector<size_t> order = schema_.EncodingOrder();
   for (size_t place = 0; place < order.size(); ++place) places_[order[place]] = place;
 }
@@ -106,7 +106,7 @@ void RowDescriber::Describe(std::string_view key, const CurrentRow& source,
     if (source_value == target_value) continue;
     v1::ColumnDifference& difference = *row.add_columns();
     difference.set_column(schema_.columns[column].name);
-    DescribeDifference(source_value, target_value, difference);
+    if (shows_values_) DescribeDifference(source_value, target_value, difference);
   }
 }
 

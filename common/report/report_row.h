@@ -20,7 +20,8 @@ inline v1::Change ChangeBetween(const CurrentRow& source, const CurrentRow& targ
 // Turns canonical keys and rows into what a report says about them.
 class RowDescriber {
  public:
-  explicit RowDescriber(Schema schema);
+  // Without `shows_values`, a column that differs is only named.
+  explicit RowDescriber(Schema schema, bool shows_values = true);
 
   // Describes how two rows differ. Their values are optional. Rows that are equal, or both absent,
   // come out as changed in no column.
@@ -42,6 +43,7 @@ class RowDescriber {
   void VisitName(std::string_view key, std::string_view values, Visitor visit) const;
 
   Schema schema_;
+  bool shows_values_;
   // For each of the schema's columns, its place in a canonical row.
   std::vector<size_t> places_;
 };

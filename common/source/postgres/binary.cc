@@ -139,7 +139,9 @@ bool DecodeSlice(Format format, std::span<const Dimension> dimensions, ByteReade
                  ByteWriter& out) {
   const std::span<const Dimension> inner = dimensions.subspan(1);
   ByteWriter elements;
-  if (dimensions.size() == 1) elements.Room(std::min(in.rest().size(), RowBatch::kFullBytes));
+  // Enough for numbers. The length is only claimed, so the bytes that are there limit it.
+  constexpr size_t kElementBytes = 12;
+  elements.Room(std::min(in.rest().size(), kElementBytes * dimensions.front().length));
   for (int32_t i = 0; i < dimensions.front().length; ++i) {
     if (!(inner.empty() ? DecodeSized({format}, in, elements)
                         : DecodeSlice(format, inner, in, elements)))
