@@ -1,8 +1,7 @@
 #include "common/repair/table_repair.h"
 
-#include <absl/container/flat_hash_map.h>
+#include <unordered_map>
 
-#include "common/base/bytes_hash.h"
 #include "common/base/units.h"
 #include "common/base/workers.h"
 #include "common/compare/evidence.h"
@@ -96,7 +95,8 @@ void TableRepair::CompareAgain() {
     return;
   std::vector<Suspect> suspects;
   suspects.reserve(work_.findings.size());
-  absl::flat_hash_map<std::string_view, Skip, BytesHash> skips;
+  // Abseil's could not destroy its strings once it had run out of memory.
+  std::unordered_map<std::string_view, Skip> skips;
   for (const Finding& each : work_.findings) {
     const uint64_t copies = each.states[each.written > 0 ? kSource : kTarget].copies;
     suspects.push_back({each.key,

@@ -7,8 +7,12 @@ namespace reckon {
 
 RowCatcher::RowCatcher(const TablePlan& plan, std::span<const WantedRow> wanted, bool keep_values,
                        PagePool& pool)
-    : plan_(plan), wanted_(wanted), keep_values_(keep_values), values_(pool, kOwnBytesOfRead) {
-  places_.reserve(wanted.size());
+    : plan_(plan),
+      wanted_(wanted),
+      keep_values_(keep_values),
+      // Room for all at a load of 7/8. If reserve() ran out of memory, it would break the table.
+      places_(wanted.size() + wanted.size() / 7 + 1),
+      values_(pool, kOwnBytesOfRead) {
   first_places_.reserve(wanted.size());
   for (const WantedRow& row : wanted)
     first_places_.push_back(places_.try_emplace(row.key, first_places_.size()).first->second);

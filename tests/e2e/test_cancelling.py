@@ -104,6 +104,6 @@ def test_pieces_of_sqlite_count_each_row_once_beside_a_covering_index(sqlite, ke
     table = f"""create table t(id {key}, v text, wide text); insert into t(id, v) {NUMBERS};
         create index covers on t(v, id);"""
     source, target = sqlite(table + "analyze"), sqlite(table + "delete from t where id = 300000")
-    summary = diff(source, target, "--exclude-column=wide", "--jobs=4").summary
+    summary = diff(source, target, "--exclude=wide", "--jobs=4").summary
     assert (summary["source_rows"], summary["target_rows"]) == (ROWS, ROWS - 1)
     assert (summary["missing"], summary["extra"], summary["changed"]) == (1, 0, 0)

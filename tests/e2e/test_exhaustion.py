@@ -101,3 +101,18 @@ def test_running_out_while_rows_cancel_is_only_that_tables_failure(sqlite):
     assert report.rows == [("changed", "key 99")]
     # Now and then it is a library that runs out, and can only end the process.
     assert sum(has_summary) > 0.8 * len(has_summary)
+
+
+@limits_memory
+def test_running_out_while_many_rows_are_confirmed_is_only_that_tables_failure(sqlite):
+    table = """create table t(id integer primary key, v int);
+        with recursive n(i) as (select 1 union all select i + 1 from n where i < 60000)
+        insert into t select i, {} from n"""
+    pair = sqlite(table.format(0)), sqlite(table.format(1))
+    least = least_to_start("as", range(32 * MB, 1000 * MB, 8 * MB))
+    for size in range(least + 48 * MB, least + 1000 * MB, 2 * MB):
+        report = limited({"as": size}, "diff", *pair, "--memory=16MB", "--summary")
+        if report.status != 2:
+            break
+        assert "ulimit -v" in report.stderr and report.lines("summary"), (size, report)
+    assert report.summary["changed"] == 60_000
