@@ -171,13 +171,15 @@ Sides DatabasePair::OpenSides(const Plans& plans, const WaitPolicy& wait_policy,
         return borrowed->ReadPosition(table, stop);
       };
     };
-    const ScannedReplica::Scanning scanning{scan, role, canceller};
+    ScannedReplica::Scanning scanning{scan, role, canceller};
     const Host host{
         .open = [this, &database, plan = plans[role], scanning](
-                    const std::string&, const std::string&,
-                    const std::stop_token& stop) -> absl::StatusOr<std::unique_ptr<Replica>> {
+                    const std::string&, const std::string&, const std::stop_token& stop) mutable
+        -> absl::StatusOr<std::unique_ptr<Replica>> {
           RETURN_IF_ERROR(plan.status());
-          return std::make_unique<ScannedReplica>(database, *plan, pool_, scanning, stop);
+          // The canceller goes with it, so that its memory is free once both scans have ended.
+          return std::make_unique<ScannedReplica>(database, *plan, pool_, std::move(scanning),
+                                                  stop);
         },
         .read_position = position_of(plans[role].ok() ? plans[role]->table : TableView()),
         .read_heartbeat =

@@ -70,7 +70,9 @@ class LocalChannel final : public Channel {
  public:
   LocalChannel(Host host, bool metered, const std::stop_token& stop)
       : metered_(metered),
-        thread_([this, host = std::move(host)](const std::stop_token& own) { Serve(host, own); }),
+        thread_([this, host = std::move(host)](const std::stop_token& own) mutable {
+          Serve(std::move(host), own);
+        }),
         forward_stop_(stop, [this] { thread_.request_stop(); }) {}
 
   absl::Status Send(const v1::ExchangeRequest& request) override {
@@ -86,13 +88,13 @@ class LocalChannel final : public Channel {
   bool is_metered() const override { return metered_; }
 
  private:
-  void Serve(const Host& host, const std::stop_token& stop) {
+  void Serve(Host host, const std::stop_token& stop) {
     const auto emit = [&](v1::ExchangeResponse frame) {
       // A scan must not stall because nobody is listening to its progress yet.
       if (frame.has_progress() && !frames_.empty()) return absl::OkStatus();
       return frames_.Put(std::move(frame), stop);
     };
-    Responder responder(host, emit, stop);
+    Responder responder(std::move(host), emit, stop);
     while (true) {
       const absl::StatusOr<RequestCopy> request = requests_.Take(stop);
       if (!request.ok() || !responder.Answer(request->get()).ok()) return;

@@ -9,7 +9,7 @@ namespace reckon {
 namespace {
 
 constexpr absl::Duration kObserverInterval = absl::Milliseconds(250);
-// For each batch. A SQLite file's writers may be waiting meanwhile.
+// For each batch. A SQLite scan lets go of its lock only between two.
 constexpr absl::Duration kMaxPause = absl::Milliseconds(25);
 // About eight times what a row takes while it waits, which leaves room for parts that end unevenly.
 constexpr size_t kBytesPerRowOfLead = 200;
@@ -20,8 +20,8 @@ absl::StatusOr<ByteWriter> Canceller::Sift(Role role, ByteWriter records, size_t
   {
     const absl::MutexLock lock(&mutex_);
     rows_[role] += rows;
+    if (!Leads(Other(role))) changed_.NotifyAll();
     if (IsOver() || rows_[role] <= limits_.passed_rows) return records;
-    KeepInStep(role);
   }
   RunMatcher::Batch batch(role, records);
   ByteWriter cancelled;
@@ -43,14 +43,17 @@ absl::StatusOr<ByteWriter> Canceller::Sift(Role role, ByteWriter records, size_t
 }
 
 void Canceller::KeepInStep(Role role) {
-  const auto is_near = [&](Role leader) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-    return rows_[leader] <= rows_[Other(leader)] + limits_.waiting_bytes / kBytesPerRowOfLead;
-  };
+  if (!limits_.is_local[role]) return;
+  const absl::MutexLock lock(&mutex_);
   const auto may_go_on = [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-    return is_near(role) || has_one_scan_ended_ || IsOver();
+    return !Leads(role) || has_one_scan_ended_ || IsOver();
   };
-  if (is_near(Other(role))) changed_.NotifyAll();
-  if (limits_.is_local[role]) changed_.Await(mutex_, may_go_on, {}, SteadyNow() + kMaxPause);
+  changed_.Await(mutex_, may_go_on, {}, SteadyNow() + kMaxPause);
+}
+
+bool Canceller::Leads(Role role) const {
+  return rows_[role] > limits_.passed_rows &&
+         rows_[role] > rows_[Other(role)] + limits_.waiting_bytes / kBytesPerRowOfLead;
 }
 
 absl::StatusOr<ByteWriter> Canceller::EndScan(Role role, const WaitObserver& observer,

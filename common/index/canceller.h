@@ -31,7 +31,8 @@ class Canceller {
     // By Role: the side is a file, so it burdens no server to slow its scan or to repeat it.
     std::array<bool, 2> is_local{};
   };
-  // Is called four times a second during a wait, with the rows that the other side has brought.
+  // Is called four times a second while the other side scans or sorts, with the rows it has
+  // brought.
   using WaitObserver = std::function<absl::Status(uint64_t other_rows)>;
 
   Canceller(PagePool& pool, const Hasher& hasher, Limits limits)
@@ -39,6 +40,10 @@ class Canceller {
         cancelled_(pool, hasher, !limits.is_local[kSource] || !limits.is_local[kTarget],
                    limits.waiting_bytes / 3),
         matcher_(limits.waiting_bytes) {}
+
+  // Lets the other side catch up a little, if this one is local and leads by much. It is for a scan
+  // that is in nobody's way meanwhile.
+  void KeepInStep(Role role);
 
   // Takes what WriteEntryBody() wrote for some rows, and returns such records for this side's rest:
   // any of these or of earlier ones.
@@ -66,8 +71,8 @@ class Canceller {
   uint64_t cancelled_rows() const;
 
  private:
-  // Lets the other side catch up a little, if this one leads by much and is local.
-  void KeepInStep(Role role) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // By more rows than can safely wait for their partners.
+  bool Leads(Role role) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Runs `work` unless any has failed before. A failure may have lost either side's entries.
   absl::Status UnlessBroken(absl::FunctionRef<void()> work) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status Await(Role role, absl::FunctionRef<bool()> is_met, const WaitObserver& observer,

@@ -23,7 +23,9 @@ class Sorter {
   // `run_bytes` are sorted at a time, outside of the pool, while as many more are added.
   explicit Sorter(PagePool& pool, size_t run_bytes = 16 << 20)
       : pool_(pool), run_bytes_(run_bytes) {}
+  // Another thread refers to it, so it stays where it is.
   Sorter(const Sorter&) = delete;
+  Sorter& operator=(const Sorter&) = delete;
 
   absl::Status Add(std::string_view sort_key, std::string_view record);
   // Visits the records in order, and ends this object's use.

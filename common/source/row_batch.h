@@ -54,6 +54,11 @@ class RowBatch {
   ByteWriter& values() { return values_; }
   void EndRow() { ends_.push_back(values_.size()); }
 
+  // Says that a file's reader keeps its lock or snapshot until the whole read has been consumed, so
+  // that any delay is felt by the file's writers.
+  void MarkUrgent() { is_urgent_ = true; }
+  bool is_urgent() const { return is_urgent_; }
+
   size_t size() const { return ends_.size(); }
   size_t bytes() const { return values_.size(); }
   bool full() const { return values_.size() + size() * sizeof(size_t) >= kFullBytes; }
@@ -67,6 +72,7 @@ class RowBatch {
  private:
   ByteWriter values_;
   std::vector<size_t> ends_;
+  bool is_urgent_ = false;
 };
 
 // May be called from several threads at once. A failure stops the reading.

@@ -18,7 +18,7 @@ RowConsumer EntryCollector::Start(Sink sink) {
   next_report_ = SteadyNow() + kProgressInterval;
   return [this, sink = std::move(sink)](const RowBatch& rows) {
     ASSIGN_OR_RETURN(ByteWriter records, EntryRecordsOf(rows, plan_.layout, plan_.hasher));
-    RETURN_IF_ERROR(sink(std::move(records), rows.size()));
+    RETURN_IF_ERROR(sink(std::move(records), rows));
     return Count(rows.size());
   };
 }

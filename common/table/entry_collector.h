@@ -12,8 +12,8 @@ namespace reckon {
 // must outlive it. Thread-safe.
 class EntryCollector {
  public:
-  // Takes entries as BucketSorter::Add() does.
-  using Sink = std::function<absl::Status(ByteWriter records, size_t rows)>;
+  // Takes the entries of the rows, as BucketSorter::Add() does.
+  using Sink = std::function<absl::Status(ByteWriter records, const RowBatch& rows)>;
 
   EntryCollector(const TablePlan& plan, const ScanObserver& observer)
       : plan_(plan), observer_(observer) {}

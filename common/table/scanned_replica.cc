@@ -7,6 +7,17 @@
 #include "common/table/entry_collector.h"
 
 namespace reckon {
+namespace {
+
+bool NeedsWholeScan(const absl::StatusOr<std::shared_ptr<const Snapshot>>& rest,
+                    const Canceller& canceller) {
+  if (rest.ok()) return *rest == nullptr;
+  // Only the whole table can tell how many keys are repeated.
+  if (ReasonOf(rest.status()) == Reason::kDuplicateKey) return canceller.cancelled_rows() > 0;
+  return IsInterrupted(rest.status());
+}
+
+}  // namespace
 
 absl::StatusOr<std::shared_ptr<const Snapshot>> ScannedReplica::Pin(const Freshness& /*freshness*/,
                                                                     const ScanObserver& observer) {
@@ -14,12 +25,9 @@ absl::StatusOr<std::shared_ptr<const Snapshot>> ScannedReplica::Pin(const Freshn
   if (const std::shared_ptr<Canceller> canceller = std::move(scanning_.canceller)) {
     const absl::Cleanup leave = [&] { canceller->Leave(); };
     absl::StatusOr<std::shared_ptr<const Snapshot>> rest = PinRest(*canceller, observer);
-    const bool was_interrupted = IsInterrupted(rest.status());
-    // Only the whole table can tell how many keys are repeated.
-    const bool is_miscounted =
-        ReasonOf(rest.status()) == Reason::kDuplicateKey && canceller->cancelled_rows() > 0;
-    if (rest.ok() ? *rest != nullptr : !was_interrupted && !is_miscounted) return rest;
-    if (was_interrupted) plan_.pace.short_snapshots = true;
+    if (!NeedsWholeScan(rest, *canceller)) return rest;
+    // That was the one attempt that a scan gets at a long snapshot.
+    if (IsInterrupted(rest.status())) plan_.pace.short_snapshots = true;
   }
   ASSIGN_OR_RETURN(ScannedTable table, reader_.Scan(observer));
   return ScanIndex::Build(*table.entries, pool_, std::move(table.boundary));
@@ -30,8 +38,10 @@ absl::StatusOr<std::shared_ptr<const Snapshot>> ScannedReplica::PinRest(
   const Role role = scanning_.role;
   BucketSorter entries(pool_, plan_.layout.schema(), plan_.hasher);
   EntryCollector collector(plan_, observer);
-  const RowConsumer consume = collector.Start([&](ByteWriter records, size_t rows) {
-    ASSIGN_OR_RETURN(const ByteWriter uncancelled, canceller.Sift(role, std::move(records), rows));
+  const RowConsumer consume = collector.Start([&](ByteWriter records, const RowBatch& rows) {
+    if (!rows.is_urgent()) canceller.KeepInStep(role);
+    ASSIGN_OR_RETURN(const ByteWriter uncancelled,
+                     canceller.Sift(role, std::move(records), rows.size()));
     return entries.Add(uncancelled.view());
   });
   ASSIGN_OR_RETURN(auto connection, database_.Borrow(stop_));

@@ -41,7 +41,7 @@ absl::StatusOr<ScannedTable> TableReader::Scan(const ScanObserver& observer) {
       table.boundary.position,
       ScanUntilWhole({*database, &database_}, plan_.values_only(), [&]() -> RowConsumer {
         table.entries = std::make_unique<BucketSorter>(pool_, plan_.layout.schema(), plan_.hasher);
-        return collector.Start([&](const ByteWriter& records, size_t /*rows*/) {
+        return collector.Start([&](const ByteWriter& records, const RowBatch& /*rows*/) {
           return table.entries->Add(records.view());
         });
       }));

@@ -128,11 +128,12 @@ class OrderedScan {
       if (has_ended) return Cancelled();
       if (!function) AppendRow(select.get(), widths, rows_);
       if (!rows_.full()) return absl::OkStatus();
-      RETURN_IF_ERROR(Submit());
       // An order that took a sort, as a filter's index may bring about, would take one each time.
-      if (turn != nullptr && turn->is_over() &&
-          sqlite3_stmt_status(select.get(), SQLITE_STMTSTATUS_SORT, 0) == 0)
-        stopped_at = range.PlaceOf(select.get());
+      const bool can_let_go =
+          turn != nullptr && sqlite3_stmt_status(select.get(), SQLITE_STMTSTATUS_SORT, 0) == 0;
+      if (!can_let_go) rows_.MarkUrgent();
+      RETURN_IF_ERROR(Submit());
+      if (can_let_go && turn->is_over()) stopped_at = range.PlaceOf(select.get());
       has_ended = stopped_at.has_value();
       return has_ended ? Cancelled() : absl::OkStatus();
     });
