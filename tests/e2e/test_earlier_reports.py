@@ -37,6 +37,17 @@ def test_a_key_that_a_rule_left_as_text_still_differs(postgres, csv, save, kind,
     assert apply(*copies, rule, FROM).skipped == [("inexact", key.strip('"'))]
 
 
+@pytest.mark.parametrize("cell", ["7", '"a,b"', '"say ""hi"""', '""', "NA", "x" * 200])
+def test_a_row_that_a_file_has_gained_is_found_however_its_key_is_written(csv, cell):
+    common = f"k,n,v\n{cell},2,same\nother,1,same\n"
+    source, target = csv(f"{common}{cell},1,a\n"), csv(common)
+    options = "--key=k,n", "--null=NA"
+    assert [row[0] for row in keep(diff(source, target, *options)).rows] == ["missing"]
+    target.write_text(f"{common}{cell},1,b\n")
+    report = diff(source, target, *options, FROM)
+    assert [row[0] for row in report.rows] == ["changed"] and report.summary["partial"]
+
+
 def test_keys_that_print_alike_are_told_apart(sqlite):
     table = "create table t(k primary key, v);"
     source, target = sqlite(table + "insert into t values (1, 0), (x'00', 0)"), sqlite(table)

@@ -33,6 +33,19 @@ TEST(CsvMarks, EveryInstructionSetFindsEachMarkAndTheEnd) {
   hwy::SetSupportedTargetsForTest(0);
 }
 
+TEST(CsvMarks, EveryInstructionSetCountsCrLfAsOneLineEnd) {
+  std::mt19937_64 random(1);
+  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    for (size_t size = 0; size < 200; ++size) {
+      const std::string text = RandomText(size, "a\r\n", random);
+      const std::string with_lf = absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
+      ASSERT_EQ(CountLineEnds(text), std::ranges::count(with_lf, '\n')) << hwy::TargetName(target);
+    }
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
 RC_GTEST_PROP(CsvRecords, ReadBackAsWritten, (uint64_t seed)) {
   std::mt19937_64 random(seed);
   const std::string line_end = *rc::gen::element("\n", "\r\n", "\r");

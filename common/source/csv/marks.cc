@@ -34,6 +34,21 @@ void MarkWords(const char* text, std::array<char, 4> marks, std::span<uint64_t> 
   }
 }
 
+// Takes whole vectors off the start of the text, as long as a byte follows them.
+uint64_t TakeLineEnds(std::string_view& text) {
+  const hn::ScalableTag<uint8_t> lanes;
+  const auto lf = hn::Set(lanes, '\n');
+  const auto cr = hn::Set(lanes, '\r');
+  uint64_t count = 0;
+  for (; text.size() > hn::Lanes(lanes); text.remove_prefix(hn::Lanes(lanes))) {
+    const auto* const start = reinterpret_cast<const uint8_t*>(text.data());
+    const auto bytes = hn::LoadU(lanes, start);
+    const auto lone_cr = hn::AndNot(hn::Eq(hn::LoadU(lanes, start + 1), lf), hn::Eq(bytes, cr));
+    count += hn::CountTrue(lanes, hn::Or(hn::Eq(bytes, lf), lone_cr));
+  }
+  return count;
+}
+
 }  // namespace reckon::csv::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -41,6 +56,7 @@ HWY_AFTER_NAMESPACE();
 namespace reckon::csv {
 
 HWY_EXPORT(MarkWords);
+HWY_EXPORT(TakeLineEnds);
 
 std::vector<uint64_t> FindMarks(std::string_view text, std::array<char, 4> marks) {
   const size_t whole = text.size() / 64;
@@ -51,6 +67,14 @@ std::vector<uint64_t> FindMarks(std::string_view text, std::array<char, 4> marks
       words.back() |= uint64_t{1} << at % 64;
   }
   return words;
+}
+
+uint64_t CountLineEnds(std::string_view text) {
+  uint64_t count = HWY_DYNAMIC_DISPATCH(TakeLineEnds)(text);
+  for (; !text.empty(); text.remove_prefix(1)) {
+    if (text[0] == '\n' || (text[0] == '\r' && !text.starts_with("\r\n"))) ++count;
+  }
+  return count;
 }
 
 }  // namespace reckon::csv

@@ -15,6 +15,9 @@ namespace reckon::csv {
 // end of the text is marked too.
 std::vector<uint64_t> FindMarks(std::string_view text, std::array<char, 4> marks);
 
+// A line ends in LF, CR or both.
+uint64_t CountLineEnds(std::string_view text);
+
 // Goes through what FindMarks() found, which must outlive it.
 class MarkCursor {
  public:

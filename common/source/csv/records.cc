@@ -162,24 +162,6 @@ size_t WholeRecordBytes(std::string_view text, Dialect dialect) {
   return whole > 0 || tail == 0 ? whole : LastRecordEnd(text, dialect.delimiter, 0);
 }
 
-uint64_t CountLineEnds(std::string_view text) {
-  // A loop of a fixed length is one that the compiler vectorises.
-  constexpr size_t kBlock = 128;
-  const auto ends_line = [](char c, char next) {
-    return (c == '\n') | ((c == '\r') & (next != '\n'));
-  };
-  uint64_t count = 0;
-  for (; text.size() > kBlock; text.remove_prefix(kBlock)) {
-    uint8_t in_block = 0;
-    for (size_t i = 0; i < kBlock; ++i)
-      in_block = static_cast<uint8_t>(in_block + ends_line(text[i], text[i + 1]));
-    count += in_block;
-  }
-  for (size_t i = 0; i < text.size(); ++i)
-    count += ends_line(text[i], i + 1 < text.size() ? text[i + 1] : '\0');
-  return count;
-}
-
 std::string_view Content(const Cell& cell, std::string_view line_end, std::string& scratch) {
   if (cell.is_literal) return cell.text;
   if (!cell.quoted) {

@@ -60,8 +60,6 @@ class RecordReader {
 // The length of the whole records at the start of `text`, of which more is to come.
 size_t WholeRecordBytes(std::string_view text, Dialect dialect);
 
-uint64_t CountLineEnds(std::string_view text);
-
 // The cell's content, in `scratch` if need be. Within quotes, each `line_end` becomes LF, unless
 // that is empty.
 std::string_view Content(const Cell& cell, std::string_view line_end, std::string& scratch);

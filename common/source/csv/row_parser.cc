@@ -136,6 +136,7 @@ absl::StatusOr<RowBatch> RowParser::Parse(std::string_view records, uint64_t fir
     }
     clues.spellings.Note(cells, line);
     if (only_ != nullptr) {
+      if (!MayBeWanted(cells)) continue;
       key.Clear();
       WriteCells(cells, std::span(places_).first(key_width_), records, scratch, key);
       if (!only_->contains(key.view())) continue;
@@ -243,6 +244,11 @@ inline bool RowParser::IsNull(const Cell& cell) const {
   if (cell.quoted) return false;
   if (cell.text.empty()) return empty_is_null_;
   return cell.text == reading_.null_text || (!cell.is_literal && cell.text == kEscapedNull);
+}
+
+inline bool RowParser::MayBeWanted(std::span<const Cell> cells) const {
+  const Cell& first = cells[places_.front()];
+  return !first.is_literal || only_->HasKeyStartingWith(first.text) || IsNull(first);
 }
 
 void RowParser::SpellBlobs(std::span<Cell> cells, std::vector<std::string>& spellings) const {

@@ -3,7 +3,6 @@
 #include <absl/container/flat_hash_set.h>
 #include <absl/synchronization/mutex.h>
 
-#include "common/base/bytes_hash.h"
 #include "common/source/csv/empty_cells.h"
 #include "common/source/csv/escape_clues.h"
 #include "common/source/csv/header.h"
@@ -56,6 +55,8 @@ class RowParser {
   void SpellBlobs(std::span<Cell> cells, std::vector<std::string>& spellings) const;
   // Whether the record is sure to pass CheckRecord(), as nearly all do.
   bool IsOrdinary(std::span<const Cell> cells) const;
+  // False only for a record whose key is sure not to be among `only_`.
+  bool MayBeWanted(std::span<const Cell> cells) const;
   void WriteCell(const Cell& cell, std::string& scratch, ByteWriter& out) const;
   // The same for those at `places`, and quicker for the cells that lie within `records`.
   void WriteCells(std::span<const Cell> cells, std::span<const size_t> places,

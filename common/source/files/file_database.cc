@@ -68,7 +68,7 @@ class FileDatabase final : public Database {
                               const RowConsumer& consume, const std::stop_token& stop) override {
     // A converted key has many spellings.
     if (request.layout.converts_key() || keys.size() >= kManyKeys) return false;
-    const KeySet only(keys.begin(), keys.end());
+    const KeySet only(keys);
     RETURN_IF_ERROR(Read(request, &only, consume, stop));
     return true;
   }

@@ -1,20 +1,15 @@
 // What a format of files has to supply. The rest is the same for all: see file_database.h.
 #pragma once
 
-#include <absl/container/flat_hash_set.h>
-
 #include <span>
 #include <stop_token>
 #include <string_view>
 
-#include "common/base/bytes_hash.h"
 #include "common/source/database.h"
+#include "common/source/files/key_set.h"
 #include "common/source/files/part.h"
 
 namespace reckon::files {
-
-// Stored keys, as Database::Lookup() takes them.
-using KeySet = absl::flat_hash_set<std::string_view, BytesHash>;
 
 // Immutable. Its functions get at least one part, any of which may be empty, and they name the
 // part in a failure. They are never given a filter or a query.
