@@ -46,7 +46,8 @@ absl::Status Confirmer::Add(const Suspect& suspect, bool proven) {
 // memory, and one of them is reported while the sides read the next.
 absl::Status Confirmer::MakeRoomFor(const Suspect& suspect) {
   if (batch_.size() == options_.quiet_batch_rows) {
-    RETURN_IF_ERROR(watcher_.Relate());
+    // An old answer will do for the size of a batch, since Settle() asks again.
+    if (!NeedsNoWait()) RETURN_IF_ERROR(watcher_.Relate());
     if (NeedsNoWait()) return Decide();
     RETURN_IF_ERROR(batch_.ReportSetAside(report_));
   }
