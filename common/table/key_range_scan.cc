@@ -3,6 +3,7 @@
 #include <absl/synchronization/mutex.h>
 
 #include <algorithm>
+#include <atomic>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -177,12 +178,13 @@ class UnreadRanges {
 
 class KeyRangeScan {
  public:
-  KeyRangeScan(ScanConnections connections, const ScanTask& task, size_t max_connections,
+  KeyRangeScan(ScanConnections connections, const ScanTask& task, const TableSurvey& survey,
                const std::stop_token& stop)
       : task_(task),
-        max_helpers_(max_connections - 1),
+        max_helpers_(survey.max_connections - 1),
+        reads_block_writers_(survey.reads_block_writers),
         throttle_(task.pace.rows_per_second),
-        unread_(max_connections),
+        unread_(survey.max_connections),
         crew_(
             connections.spares,
             [this](Database& database, const std::stop_token& dismissal) {
@@ -257,9 +259,12 @@ class KeyRangeScan {
     const uint64_t most_rows = !has_key()                   ? 0
                                : *was_cut && range.rows > 1 ? UINT64_MAX
                                                             : 2 * range.rows;
+    std::atomic<uint64_t> unpaid = 0;
     PartBuffer buffer(most_rows, [&](const RowBatch& rows) {
       RETURN_IF_ERROR(task_.consume(rows));
-      return throttle_.Pay(rows.size(), reader.stop).status();
+      if (!reads_block_writers_) return throttle_.Pay(rows.size(), reader.stop).status();
+      unpaid += rows.size();
+      return absl::OkStatus();
     });
     absl::StatusOr<PartEnd> end = reader.database.Scan(
         task_.request, range.part, [&](const RowBatch& rows) { return buffer.Add(rows); },
@@ -271,7 +276,8 @@ class KeyRangeScan {
     } else if (*was_cut) {
       unread_.Learn(range.rows, buffer.bytes(), SteadyNow() - began);
     }
-    ASSIGN_OR_RETURN(const bool was_early, Deliver(buffer.Take(), reader.stop));
+    ASSIGN_OR_RETURN(const uint64_t delivered, Deliver(buffer.Take()));
+    ASSIGN_OR_RETURN(const bool was_early, throttle_.Pay(unpaid + delivered, reader.stop));
     return Outcome{.needs_help = !was_early};
   }
 
@@ -292,8 +298,8 @@ class KeyRangeScan {
     return Outcome{.gave_up = connected};
   }
 
-  // Returns as Throttle::Pay() does.
-  absl::StatusOr<bool> Deliver(std::vector<RowBatch> batches, const std::stop_token& stop) {
+  // Returns how many rows there were.
+  absl::StatusOr<uint64_t> Deliver(std::vector<RowBatch> batches) {
     uint64_t rows = 0;
     Workers workers;
     for (const RowBatch& batch : batches) {
@@ -302,13 +308,14 @@ class KeyRangeScan {
     }
     RETURN_IF_ERROR(workers.Finish());
     batches.clear();
-    return throttle_.Pay(rows, stop);
+    return rows;
   }
 
   bool has_key() const { return !task_.request.layout.table().key.empty(); }
 
   const ScanTask& task_;
   const size_t max_helpers_;
+  const bool reads_block_writers_;
   size_t helpers_ = 0;
   Throttle throttle_;
   UnreadRanges unread_;
@@ -319,8 +326,8 @@ class KeyRangeScan {
 }  // namespace
 
 absl::Status ScanKeyRanges(ScanConnections connections, const ScanTask& task,
-                           size_t max_connections, const std::stop_token& stop) {
-  return KeyRangeScan(connections, task, max_connections, stop).Run(connections.own, stop);
+                           const TableSurvey& survey, const std::stop_token& stop) {
+  return KeyRangeScan(connections, task, survey, stop).Run(connections.own, stop);
 }
 
 }  // namespace reckon

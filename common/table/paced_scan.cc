@@ -195,7 +195,7 @@ absl::Status ScanAsSurveyed(ScanConnections connections, const ScanTask& task,
   const bool ranges_are_safe = RowsStayInKeyRanges(task.request.layout);
   if (is_gentle ||
       (ranges_are_safe && AreKeyRangesWorthIt(connections, survey, task.pace.max_snapshot_time)))
-    return ScanKeyRanges(connections, task, survey.max_connections, stop);
+    return ScanKeyRanges(connections, task, survey, stop);
   if (ranges_are_safe && survey.can_resort_to_key_ranges)
     return ScanWithinTimeLimit(connections, task, survey, stop);
   return ScanAtOneMoment(connections, task, survey, absl::InfiniteDuration(), stop);

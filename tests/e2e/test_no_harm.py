@@ -86,16 +86,22 @@ def write_until_it_ends(client, database, statement):
 
 
 @pytest.mark.parametrize(
-    "columns",
-    ["(id integer primary key)", "(id text primary key)", "(id text primary key) without rowid"],
+    "columns, chosen",
+    [
+        ("(id integer primary key)", "--table=t"),
+        ("(id text primary key)", "--table=t"),
+        ("(id text primary key) without rowid", "--table=t"),
+        ("(id text)", "--table=t"),
+        ("(id text primary key)", "--table=seen"),
+        ("(id text primary key)", "--query=select * from t"),
+    ],
 )
-def test_writers_get_their_turn_while_a_sqlite_file_is_scanned(sqlite, columns):
+def test_writers_get_their_turn_while_a_sqlite_file_is_scanned(sqlite, columns, chosen):
     source = sqlite(
-        f"create table t{columns}; {NUMBERS} insert into t select i from n; create table other(x)"
+        f"""create table t{columns}; {NUMBERS} insert into t select printf('%0999d', i) from n;
+        create view seen as select * from t; create table other(x)"""
     )
-    client = start(
-        "diff", source, source, "--table=t", "--max-rows-per-second=3000", "--format=jsonl"
-    )
+    client = start("diff", source, source, chosen, "--max-rows-per-second=3000", "--format=jsonl")
     assert write_until_it_ends(client, source, "insert into other values (1)") > 5
     assert finish(client).summary["source_rows"] == 6000
 

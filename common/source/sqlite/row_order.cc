@@ -14,9 +14,8 @@
 namespace reckon::sqlite {
 namespace {
 
-constexpr const char* kStorageQuery = R"(
-SELECT type, wr, journal_mode FROM pragma_table_list(?1) t, pragma_journal_mode
-WHERE t.schema = 'main')";
+constexpr const char* kStorageQuery =
+    "SELECT type, wr FROM pragma_table_list(?1) t WHERE t.schema = 'main'";
 
 constexpr const char* kUniqueIndexesQuery = R"(
 SELECT i.name, k.name, k.coll, k."desc", c."notnull", i.origin = 'pk'
@@ -89,12 +88,12 @@ absl::StatusOr<RowOrder> ReadKeyOrder(Connection& connection, const RowRequest& 
 
 absl::StatusOr<TableOrders> ReadOrders(Connection& connection, const RowRequest& request) {
   ASSIGN_OR_RETURN(const auto facts, connection.Query(kStorageQuery, {request.table.name.name}));
-  TableOrders orders;
+  ASSIGN_OR_RETURN(const auto mode, connection.Query("PRAGMA journal_mode"));
+  TableOrders orders{.is_in_wal_mode = !mode.empty() && mode[0][0] == "wal"};
   const bool has_row_ids = facts.empty() || facts[0][1] == "0";
   if (!has_row_ids && request.table.options.filter.empty())
     RETURN_IF_ERROR(StandInForCollations(connection));
   if (!facts.empty() && facts[0][0] == "table") {
-    orders.is_in_wal_mode = facts[0][2] == "wal";
     ASSIGN_OR_RETURN(orders.key, ReadKeyOrder(connection, request));
     orders.stored = orders.key;
     if (has_row_ids && !orders.key.is_by_row_id && !request.layout.table().Find("_rowid_"))

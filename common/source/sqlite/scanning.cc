@@ -235,8 +235,8 @@ absl::StatusOr<PartEnd> ScanRows(Connection& connection, const RowRequest& reque
 absl::StatusOr<TableSurvey> SurveyTable(Connection& connection, const RowRequest& request,
                                         uint64_t estimated_rows) {
   ASSIGN_OR_RETURN(const TableOrders orders, ReadOrders(connection, request));
-  TableSurvey survey{.can_resort_to_key_ranges =
-                         orders.is_in_wal_mode && !orders.key.terms.empty()};
+  TableSurvey survey{.can_resort_to_key_ranges = orders.is_in_wal_mode && !orders.key.terms.empty(),
+                     .reads_block_writers = !orders.is_in_wal_mode};
   ASSIGN_OR_RETURN(const bool picks_rows, FiltersByIndex(connection, request.table));
   if (picks_rows) return survey;
   ASSIGN_OR_RETURN(const KeyCursor beyond_few,
