@@ -29,6 +29,8 @@ std::string RulesId(const DatabasePair::Plans& plans, const TableSpec& settings)
     rules.Sized(column);
     rules.Sized(NameOf(unit));
   }
+  for (const absl::StatusOr<TablePlan>& plan : plans)
+    rules.Sized(plan->table.options.other_line_end);
   for (const ReadOptions& reading : settings.readings) {
     rules.Sized(reading.encoding);
     rules.Sized(reading.null_text);

@@ -29,6 +29,8 @@ struct TableInfo {
   uint64_t estimated_rows = 0;
   // Changes with every commit. Empty if that cannot be told.
   std::string write_mark;
+  // For delimited text whose lines end in anything but LF.
+  std::string line_end;
 };
 
 // A read of this many keys is likely to be one of several. Without an index, the table is then

@@ -129,6 +129,8 @@ TablePlans PlanTables(const std::array<absl::StatusOr<TableName>, 2>& tables, co
     absl::Status paired = CheckRenames(rules, source, target);
     paired.Update(CheckFirstLines(source, target, rules));
     if (!paired.ok()) return {paired, paired};
+    for (const Role role : {kSource, kTarget})
+      views[role].options.other_line_end = infos[Other(role)]->line_end;
     rules = AgreeOnRules(source, target, WithRestyledColumns(source, target, spec));
   }
   const auto plan = [&](Role role) -> absl::StatusOr<TablePlan> {

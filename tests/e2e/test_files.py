@@ -50,6 +50,18 @@ def test_a_broken_file_names_its_line(csv, content, message):
     assert message in diff(csv(CLEAN), csv(content), "--key=id").refused("bad_input")
 
 
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_the_same_cells_are_equal_whichever_way_the_rows_end(csv, line_end):
+    rows = ["id,v", f'"k{line_end}",a', f'2,"two{line_end}lines"']
+    files = csv("\n".join(rows)), csv(line_end.join(rows))
+    assert diff(*files, "--key=id").status == diff(*reversed(files), "--key=id").status == 0
+
+
+def test_between_two_files_with_lf_a_cr_in_a_cell_counts(csv):
+    files = csv('id,v\n1,"a\r\nb"\n'), csv('id,v\n1,"a\nb"\n')
+    assert diff(*files, "--key=id").rows == [("changed", "1")]
+
+
 def test_an_encoding_is_named_and_never_guessed(csv):
     copies = csv(CLEAN), csv(CLEAN.encode("cp1252"))
     assert diff(*copies, "--key=id", "--target-encoding=windows-1252").status == 0

@@ -85,7 +85,9 @@ absl::StatusOr<TableInfo> Describe(std::span<const files::Part> parts, const Rea
       open.file.EstimateBytes() * CountLineEnds(open.text) / (open.text.size() + 1);
   const double rows =
       static_cast<double>(rows_in_first) * (bytes + 1) / static_cast<double>(parts[0].bytes + 1);
-  return TableInfo{std::move(open.header.schema), static_cast<uint64_t>(rows)};
+  return TableInfo{.schema = std::move(open.header.schema),
+                   .estimated_rows = static_cast<uint64_t>(rows),
+                   .line_end = open.header.line_end};
 }
 
 // Names must be spelled alike, since a line that differs in any way may be a row and no header.

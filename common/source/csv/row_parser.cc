@@ -45,6 +45,13 @@ bool IsEmptyNull(const Header& header, const ReadOptions& reading) {
   return reading.null_text.empty() ? !header.dialect.backslashes : reading.null_text == kEmptyCell;
 }
 
+// What stands for LF within a quoted cell. One file's line ends may have been converted along with
+// those in its cells. Or they may not, so the other file has to be read likewise.
+std::string_view LineEndInCells(const Header& header, const ReadOptions& reading) {
+  if (!reading.against_file) return "";
+  return header.line_end.empty() ? reading.other_line_end : header.line_end;
+}
+
 absl::Status CheckEncodingOfEach(std::span<const Cell> cells, LineNumber line) {
   const auto is_text = [](const Cell& cell) { return CheckEncoding(cell.text, 0).ok(); };
   const auto bad = std::ranges::find_if_not(cells, is_text);
@@ -270,8 +277,7 @@ void RowParser::SpellBlobs(std::span<Cell> cells, std::vector<std::string>& spel
 void RowParser::WriteCell(const Cell& cell, std::string& scratch, ByteWriter& out) const {
   if (IsNull(cell)) return WriteNull(out);
   if (cell.is_literal) return WriteText(cell.text, out);
-  WriteText(Content(cell, reading_.against_file ? std::string_view(header_.line_end) : "", scratch),
-            out);
+  WriteText(Content(cell, LineEndInCells(header_, reading_), scratch), out);
 }
 
 inline void RowParser::WriteCells(std::span<const Cell> cells, std::span<const size_t> places,
