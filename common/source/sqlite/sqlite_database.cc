@@ -64,7 +64,9 @@ class SqliteDatabase final : public Database, public PartReader {
 
   absl::StatusOr<TableSurvey> Survey(const RowRequest& request, uint64_t estimated_rows,
                                      const std::stop_token& stop) override {
-    if (estimated_rows > 0 && estimated_rows < kMinRowsToDivide) return TableSurvey();
+    // For so few rows it is not worth asking whether the file is in WAL mode.
+    if (estimated_rows > 0 && estimated_rows < kMinRowsToDivide)
+      return TableSurvey{.reads_block_writers = true};
     return readers_.Run(stop, [&](Connection& connection) {
       return SurveyTable(connection, request, estimated_rows);
     });
