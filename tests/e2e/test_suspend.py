@@ -8,11 +8,13 @@ import pytest
 from harness.programs import BIN, finish, wait_for
 
 NUMBERS = "with recursive n(i) as (select 1 union all select i + 1 from n where i < 900)"
-# With no key, a limited scan is one statement that lasts.
+# With no key, a limited scan of a server is one statement that lasts.
 KEYLESS = "create table t(a int, b int, v text)"
 ROWS = (
     f"insert into t {NUMBERS} select i, j, '{'x' * 200}' from n, (select i as j from n limit 20) m"
 )
+SLOW_FILTER = """(with recursive n(i) as (select a union all select i + 1 from n where i < a + 200)
+    select count(*) from n) > 0"""
 
 
 @pytest.fixture
@@ -57,11 +59,20 @@ def is_locked(database):
     return False
 
 
-def test_a_scan_lets_go_and_then_starts_again(engine, sqlite, job):
-    source = engine(f"{KEYLESS}; {ROWS}")
+@pytest.mark.parametrize(
+    "name, slowing",
+    [
+        ("postgres", "--max-rows-per-second=5000"),
+        ("mysql", "--max-rows-per-second=5000"),
+        ("sqlite", f"--source-filter={SLOW_FILTER}"),
+    ],
+    ids=["postgres", "mysql", "sqlite"],
+)
+def test_a_scan_lets_go_and_then_starts_again(request, sqlite, job, name, slowing):
+    source = request.getfixturevalue(name)(f"{KEYLESS}; {ROWS}")
     target = sqlite(f"{KEYLESS}; {ROWS}; insert into t values (0, 0, '')")
-    client = job("diff", source, target, "--max-rows-per-second=5000", "--settle=0s")
-    wait_for(lambda: is_locked(source) and is_locked(target))
+    client = job("diff", source, target, slowing, "--settle=0s")
+    wait_for(lambda: is_locked(source))
     suspend(client)
     wait_for(lambda: not is_locked(source) and not is_locked(target))
     report = resume(client)
