@@ -64,6 +64,7 @@ Workers::~Workers() {
 absl::Status Workers::Submit(Task task) {
   // The first task starts no thread, so a small table needs none.
   const bool is_first = submitted_++ == 0;
+  if (!is_first && !scheduling_) scheduling_.emplace();
   if (is_first ||
       (threads_.size() < kMaxThreads && HasSpareCore() && AddThread(threads_, [this] { Work(); })))
     ++busy_threads;

@@ -7,15 +7,20 @@
 
 #include <deque>
 #include <functional>
+#include <optional>
 #include <thread>
 #include <vector>
+
+#include "common/base/batch_scheduling.h"
 
 namespace reckon {
 
 // Runs tasks on a few threads, in no order, until one fails. When the threads fall behind, the
 // submitter runs its task itself, which bounds the memory that waiting tasks hold.
 //
-// One thread submits. The destructor drops tasks that have not started and waits for the others.
+// One thread submits, and destroys it. From its second task on, that thread is taken for a reader
+// of many rows, and has BatchScheduling. The destructor drops tasks that have not started and waits
+// for the others.
 class Workers {
  public:
   using Task = std::function<absl::Status()>;
@@ -40,6 +45,7 @@ class Workers {
   absl::Status failure_ ABSL_GUARDED_BY(mutex_);
   bool closed_ ABSL_GUARDED_BY(mutex_) = false;
   size_t submitted_ = 0;
+  std::optional<BatchScheduling> scheduling_;
   std::vector<std::jthread> threads_;
 };
 

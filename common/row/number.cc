@@ -4,6 +4,7 @@
 #include <dragonbox/dragonbox.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 
@@ -12,6 +13,12 @@ namespace {
 
 // Any number of this many digits fits in 64 bits.
 constexpr size_t kShortDigits = 19;
+
+constexpr auto kPowersOfFive = [] {
+  std::array<uint64_t, 17> powers{1};
+  for (size_t i = 1; i < powers.size(); ++i) powers[i] = 5 * powers[i - 1];
+  return powers;
+}();
 
 // Drops the zeros at both ends of `digits`, keeping the value.
 void TrimZeros(std::string_view& digits, int64_t& exponent) {
@@ -63,7 +70,29 @@ void WriteDecimal(const Decimal& number, ByteWriter& out) {
   WriteValue({number.negative ? Tag::kLongNegative : Tag::kLongPositive, payload.view()}, out);
 }
 
-void WriteFloat(float value, ByteWriter& out) { WriteShortest(value, out); }
+// Dragonbox branches on the number of digits, which in an embedding is as good as random. For sizes
+// from 10^-9 to 2^23, 64 bits can hold both candidates exactly, and that takes half the time.
+void WriteFloat(float value, ByteWriter& out) {
+  // Its size is (kLeadingBit + fraction) / 2^halvings.
+  constexpr uint32_t kLeadingBit = 1 << 23;
+  const auto bits = std::bit_cast<uint32_t>(value);
+  const uint32_t fraction = bits % kLeadingBit;
+  const int halvings = 150 - static_cast<uint8_t>(bits / kLeadingBit);
+  // A power of two is not midway between its neighbours.
+  if (fraction == 0 || halvings < 1 || halvings > 53) return WriteShortest(value, out);
+
+  // Times 10^places, the numbers that read back as the float span more than 1 and less than 10.
+  // They are `centre` ± `reach`, with `point` bits after the point. Neither end is a whole number.
+  const int places = 1 + halvings * 30'103 / 100'000;  // log10(2)
+  const int point = halvings - places + 1;
+  const uint64_t reach = kPowersOfFive[places];
+  const uint64_t centre = reach * 2 * (kLeadingBit + fraction);
+  // A multiple of ten among them is the shortest. Without one it is the nearest, or the even one.
+  const uint64_t tens = ((centre + reach) >> point) / 10;
+  const int has_tens = 10 * tens > (centre - reach) >> point ? 1 : 0;
+  const uint64_t nearest = (centre + (1ULL << (point - 1)) - 1 + (centre >> point & 1)) >> point;
+  WriteScaled(value < 0, std::array{nearest, tens}[has_tens], has_tens - places, out);
+}
 
 void WriteFloat(double value, ByteWriter& out) {
   // Most stored floats have few decimals. No two decimals of 15 digits read as the same double, so

@@ -71,6 +71,29 @@ TEST(Workers, RunEveryTask) {
   EXPECT_EQ(runs, 1000);
 }
 
+// The submitter's policy after one task, after two, and once the workers are gone.
+std::vector<int> PoliciesOfSubmitter(int at_start) {
+  std::vector<int> policies;
+  std::jthread([&] {
+    const sched_param no_priority{};
+    ASSERT_EQ(sched_setscheduler(0, at_start, &no_priority), 0);
+    for (Workers workers; policies.size() < 2;) {
+      Must(workers.Submit([] { return absl::OkStatus(); }));
+      policies.push_back(sched_getscheduler(0));
+    }
+    policies.push_back(sched_getscheduler(0));
+  }).join();
+  return policies;
+}
+
+TEST(Workers, KeepALongReadFromDisplacingItsServer) {
+  EXPECT_THAT(PoliciesOfSubmitter(SCHED_OTHER), ElementsAre(SCHED_OTHER, SCHED_BATCH, SCHED_OTHER));
+}
+
+TEST(Workers, KeepAPolicyThatTheOperatorChose) {
+  EXPECT_THAT(PoliciesOfSubmitter(SCHED_IDLE), ElementsAre(SCHED_IDLE, SCHED_IDLE, SCHED_IDLE));
+}
+
 TEST(Exhaustion, OnAnyThreadBecomesAFailureWithAWayOut) {
   const absl::Status parallel = UnlessExhausted([] {
     InParallel(8, 4, [](size_t) { throw std::bad_alloc(); });

@@ -108,6 +108,19 @@ TEST(Value, AFloatIsItsShortestDecimal) {
   }
 }
 
+// Those with few bits have exact decimals, of which some are midway between two shortest ones.
+TEST(Value, ASingleFloatOfOrdinarySizeIsItsShortestDecimal) {
+  std::mt19937 random(1);
+  for (int power = -60; power <= 2; ++power) {
+    for (int unused_bits = 0; unused_bits < 23; ++unused_bits) {
+      for (int i = 0; i < 40; ++i) {
+        const auto digits = static_cast<float>((random() >> 8 | 1 << 23) >> unused_bits);
+        ExpectShortestDecimal(std::ldexp(i % 2 == 0 ? digits : -digits, power + unused_bits));
+      }
+    }
+  }
+}
+
 RC_GTEST_PROP(Value, AnIntegerIsItsDecimalText, (int64_t value)) {
   RC_ASSERT(OfInteger(value) == Read("number", std::to_string(value)));
   RC_ASSERT(Shown(OfInteger(value)) == std::to_string(value));
