@@ -83,7 +83,7 @@ def fill_pages(database, pages):
 
 def test_a_table_beyond_a_small_cache_is_divided_only_if_a_core_may_be_spare(own_server):
     database = own_server("shared_buffers = 32MB").admin
-    pages = 35_000
+    pages = 10_000
     fill_pages(database, pages)
     copies = Copies(database)
     assert counts(diff(database, database, "--table=t", "--exclude=v")) == (0, pages, pages)

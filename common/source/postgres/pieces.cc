@@ -26,6 +26,8 @@ constexpr uint64_t kMaxBytesOfOneRead = uint64_t{16} << 30;
 constexpr uint64_t kBytesPerSecond = 100 << 20;
 // A server reads this much within a moment, and gets as much of its cache back as soon.
 constexpr uint64_t kHarmlessBytes = 256 << 20;
+// Below this, what pieces add to the time of a read is a few hundredths of a second.
+constexpr uint64_t kQuickBytes = 64 << 20;
 // Before it, a condition on `ctid` reads the whole table.
 constexpr int kFirstVersionWithTidRanges = 140000;
 
@@ -122,8 +124,9 @@ absl::StatusOr<bool> ArePiecesHardOnServer(Connection& connection, const Storage
   uint64_t unringed = 0;
   for (const uint64_t pages : storage.pages) unringed += pages > buffers / 4 ? pages : 0;
   const bool shares_two_cores = cache->Flag(0, 2) && std::thread::hardware_concurrency() <= 2;
-  const uint64_t costly = shares_two_cores ? unringed : std::min(unringed, buffers);
-  return costly * cache->Number(0, 1) > kHarmlessBytes;
+  const uint64_t page_bytes = cache->Number(0, 1);
+  if (shares_two_cores) return unringed * page_bytes > kQuickBytes;
+  return std::min(unringed, buffers) * page_bytes > kHarmlessBytes;
 }
 
 // Such a filter may pick few rows, and each piece would then pay for all of them.
