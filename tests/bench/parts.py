@@ -9,12 +9,13 @@ import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from bench.measure import Scorecard, run
 from bench.orders import Drift, fill_mariadb, make_sqlite_pair, postgres_pair
 from harness.databases import Postgres, PostgresServer
-from harness.mysql import MysqlServer
+from harness.mysql import MARIADB, MysqlServer
 from harness.programs import BIN, Report, wait_for
 
 DIFFERENCES = 1000
@@ -85,7 +86,8 @@ def shares(card: Scorecard, rows: int) -> None:
 
     drift = Drift.plan(rows // 5, DIFFERENCES)
     memory = "--innodb-buffer-pool-size=1G"
-    with MysqlServer(memory) as first, MysqlServer(memory) as second:
+    start = partial(MysqlServer, memory, program=MARIADB)
+    with start() as first, start() as second:
         databases = first.create(), second.create()
         for database, script in zip(databases, (drift.source_sql(), drift.target_sql())):
             fill_mariadb(database, rows // 5)

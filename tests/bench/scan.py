@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -9,7 +10,7 @@ from bench.measure import Run, Scorecard, run, run_together
 from bench.orders import Drift, fill_mariadb, make_csv_pair, make_sqlite_pair, postgres_pair
 from harness.daemons import Fleet
 from harness.databases import Postgres, PostgresServer
-from harness.mysql import MysqlServer
+from harness.mysql import MARIADB, MysqlServer
 from harness.programs import BIN, ROOT, Line
 
 REPEATS = 5
@@ -83,7 +84,8 @@ def on_mariadb(card: Scorecard, rows: int) -> None:
     """At a fifth of the rows, since pt-table-sync is slow."""
     drift = Drift.plan(rows // 5, DIFFERENCES)
     memory = "--innodb-buffer-pool-size=1G"
-    with MysqlServer(memory) as first, MysqlServer(memory) as second:
+    start = partial(MysqlServer, memory, program=MARIADB)
+    with start() as first, start() as second:
         source, target = pair = first.create(), second.create()
         for database, script in zip(pair, (drift.source_sql(), drift.target_sql())):
             fill_mariadb(database, rows // 5)
