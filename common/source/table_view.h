@@ -36,7 +36,7 @@ struct ReadOptions {
   // The other side is a file. A file then reads an empty cell as empty text and not as NULL, and a
   // line end within a cell as the file's own.
   bool against_file = false;
-  // That file's TableInfo::line_end, if it is at hand. A file with LF takes it for its own.
+  // That file's TableInfo::line_end, if it is at hand, so that both files read their cells alike.
   std::string other_line_end;
   // The process's memory budget, to which a format's library is held. Zero if it is not known.
   uint64_t memory_bytes = 0;

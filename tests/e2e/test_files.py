@@ -57,6 +57,13 @@ def test_the_same_cells_are_equal_whichever_way_the_rows_end(csv, line_end):
     assert diff(*files, "--key=id").status == diff(*reversed(files), "--key=id").status == 0
 
 
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_against_a_file_with_cr_a_crlf_in_a_cell_is_one_line_end(csv, line_end):
+    ours = line_end.join(["id,v", '1,"a\r\nb"', '2,"a\r\nb"', '3,"a\rb"'])
+    theirs = "\r".join(["id,v", '1,"a\n\nb"', '2,"a\r\nb"', '3,"a\rb"'])
+    assert diff(csv(ours), csv(theirs), "--key=id").rows == [("changed", "1")]
+
+
 def test_between_two_files_with_lf_a_cr_in_a_cell_counts(csv):
     files = csv('id,v\n1,"a\r\nb"\n'), csv('id,v\n1,"a\nb"\n')
     assert diff(*files, "--key=id").rows == [("changed", "1")]

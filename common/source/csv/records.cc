@@ -169,7 +169,10 @@ std::string_view Content(const Cell& cell, std::string_view line_end, std::strin
     return scratch;
   }
   scratch = cell.text;
-  absl::StrReplaceAll({{"\"\"", "\""}, {{line_end.data(), line_end.size()}, "\n"}}, &scratch);
+  absl::StrReplaceAll({{"\"\"", "\""},
+                       {line_end.empty() ? "" : "\r\n", "\n"},
+                       {line_end == "\r" ? "\r" : "", "\n"}},
+                      &scratch);
   return scratch;
 }
 

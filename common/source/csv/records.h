@@ -61,7 +61,7 @@ class RecordReader {
 size_t WholeRecordBytes(std::string_view text, Dialect dialect);
 
 // The cell's content, in `scratch` if need be. Within quotes, each `line_end` becomes LF, unless
-// that is empty.
+// that is empty. Where it is CR, a CRLF becomes one LF as well.
 std::string_view Content(const Cell& cell, std::string_view line_end, std::string& scratch);
 
 }  // namespace reckon::csv

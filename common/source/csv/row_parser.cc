@@ -49,7 +49,8 @@ bool IsEmptyNull(const Header& header, const ReadOptions& reading) {
 // those in its cells. Or they may not, so the other file has to be read likewise.
 std::string_view LineEndInCells(const Header& header, const ReadOptions& reading) {
   if (!reading.against_file) return "";
-  return header.line_end.empty() ? reading.other_line_end : header.line_end;
+  const bool takes_other = header.line_end.empty() || reading.other_line_end == "\r";
+  return takes_other ? reading.other_line_end : header.line_end;
 }
 
 absl::Status CheckEncodingOfEach(std::span<const Cell> cells, LineNumber line) {
