@@ -164,6 +164,7 @@ Model ModelLike(const Column& column) {
   return {{.type = column.type,
            .form = column.form == Form::kTypedJson ? Form::kPlain : column.form,
            .bits = column.bits,
+           .float_bits = column.float_bits,
            .money_decimals = column.money_decimals,
            .money_zero = column.money_zero}};
 }

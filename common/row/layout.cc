@@ -8,6 +8,7 @@
 #include "common/base/text.h"
 #include "common/row/instants.h"
 #include "common/row/number.h"
+#include "common/row/printed_float.h"
 #include "common/row/spelling.h"
 #include "common/row/value.h"
 
@@ -65,6 +66,10 @@ void WriteShifted(Value value, int shift, ByteWriter& out) {
     number->exponent += shift;
     WriteDecimal(*number, to);
   });
+}
+
+void WritePrintedFloats(Value value, int bits, ByteWriter& out) {
+  WriteEach(value, out, [bits](Value each, ByteWriter& to) { WritePrintedFloat(each, bits, to); });
 }
 
 // Gives each timestamp of the value another instant.
@@ -253,13 +258,20 @@ inline absl::Status Layout::Read(size_t place, Value value, ByteWriter& scratch,
         value, [this](int64_t local) { return values_.InZone(local); }, adjusted.emplace());
   if (adjusted) value = FirstValue(adjusted->view());
   if (reading.conversion != nullptr && value.tag != Tag::kNull) {
+    const int float_bits = reading.model.column.float_bits;
+    const bool is_last_step = !has_value_rules_ && float_bits == 0;
     scratch.Clear();
     absl::Status status = reading.conversion->read(
-        value, {column_at(place), reading.model, values_}, has_value_rules_ ? scratch : out);
+        value, {column_at(place), reading.model, values_}, is_last_step ? out : scratch);
     if (reading.doubts_points) status.Update(CheckLonePoint(value.payload));
     if (!status.ok()) return Within("column " + Quoted(column_at(place).name), status);
-    if (!has_value_rules_) return absl::OkStatus();
+    if (is_last_step) return absl::OkStatus();
     value = FirstValue(scratch.view());
+    if (float_bits != 0) {
+      WritePrintedFloats(value, float_bits, has_value_rules_ ? adjusted.emplace() : out);
+      if (!has_value_rules_) return absl::OkStatus();
+      value = FirstValue(adjusted->view());
+    }
   }
   has_value_rules_ ? values_.Apply(value, out) : WriteValue(value, out);
   return absl::OkStatus();

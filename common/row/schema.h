@@ -87,6 +87,8 @@ struct Column {
   Form form = Form::kPlain;
   // The width of MySQL's BIT.
   int bits = 0;
+  // 32 or 64 for a server's floats, and otherwise zero.
+  int float_bits = 0;
   // The decimals of its currency. Money is stored as if there were two, whatever the locale.
   int money_decimals = 2;
   // How its database prints an amount of zero, which shows the currency and the decimal mark.

@@ -80,6 +80,22 @@ def test_psql_csv(on_postgres, csv, more):
     check_export(csv(copied(on_postgres, f"csv header {more}")), on_postgres, *options)
 
 
+def test_large_floats_equal_their_own_export(postgres, csv, tmp_path):
+    table = postgres(
+        """select setseed(0.5); create table t(id int primary key, f real, d float8, a real[]);
+        insert into t select i, f, d, array[-f, null] from generate_series(1, 4000) i,
+        lateral (select (2 ^ (20 + i / 200.0) * (1 + random()))::real,
+                        2 ^ (50 + i / 200.0) * (1 + random())) as floats(f, d)"""
+    )
+    lines = tmp_path / "t.jsonl"
+    lines.write_text("\n".join(row[0] for row in table.run("select to_json(t)::text from t")))
+    files = csv(copied(table, "csv header")), lines
+    assert [diff(file, table).status for file in files] == [0, 0]
+    table.run("update t set f = f::float8 * (1 + 2 ^ -23) where id % 2 = 0")
+    table.run("update t set d = d * (1 + 2 ^ -52) where id % 2 = 1")
+    assert [diff(file, table).summary["changed"] for file in files] == [4000, 4000]
+
+
 def test_psql_csv_with_no_header(on_postgres, csv):
     assert diff(csv(copied(on_postgres, "csv")), on_postgres, "--columns", COLUMNS).status == 0
 

@@ -70,6 +70,11 @@ Form FormOf(const MYSQL_FIELD& field, Kind kind) {
   return field.type == MYSQL_TYPE_STRING ? Form::kPadded : Form::kDeclared;
 }
 
+int FloatBitsOf(const MYSQL_FIELD& field) {
+  if (field.type == MYSQL_TYPE_FLOAT) return 32;
+  return field.type == MYSQL_TYPE_DOUBLE ? 64 : 0;
+}
+
 }  // namespace
 
 absl::StatusOr<Statement> Statement::Prepare(Connection& connection, const std::string& sql) {
@@ -84,7 +89,8 @@ absl::StatusOr<Statement> Statement::Prepare(Connection& connection, const std::
          .type = {kind},
          .zoneless = field.type == MYSQL_TYPE_DATETIME,
          .form = FormOf(field, kind),
-         .bits = field.type == MYSQL_TYPE_BIT ? static_cast<int>(field.length) : 0});
+         .bits = field.type == MYSQL_TYPE_BIT ? static_cast<int>(field.length) : 0,
+         .float_bits = FloatBitsOf(field)});
     statement.slots_.push_back(
         {type, field.type == MYSQL_TYPE_BIT, std::string(kFirstSlotBytes, '\0')});
     statement.binds_.push_back(

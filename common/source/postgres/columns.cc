@@ -113,6 +113,11 @@ Form FormOf(const Result& columns, int row) {
   return name == "vector" || name == "halfvec" ? Form::kPrintedVector : Form::kPrinted;
 }
 
+int FloatBitsOf(Format format) {
+  if (format == Format::kFloat4) return 32;
+  return format == Format::kFloat8 ? 64 : 0;
+}
+
 ColumnAccess AccessFor(const Result& columns, int row) {
   const std::string column = "t." + SqlIdentifier(columns.At(row, kColumnName));
   const uint64_t type = columns.Number(row, kTypeId);
@@ -164,7 +169,8 @@ absl::StatusOr<Columns> Interpret(Connection& connection, const Result& found) {
         Column{.name = found.Text(row, kColumnName),
                .type = {KindOf(access.format.format), access.format.array},
                .zoneless = found.Number(row, kTypeId) == kTimestamp,
-               .form = FormOf(found, row)});
+               .form = FormOf(found, row),
+               .float_bits = FloatBitsOf(access.format.format)});
     if (named.form == Form::kMoney) {
       RETURN_IF_ERROR(DescribeMoney(connection, named));
     } else if (access.is_computed) {
