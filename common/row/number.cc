@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cmath>
 
@@ -70,15 +71,18 @@ void WriteDecimal(const Decimal& number, ByteWriter& out) {
   WriteValue({number.negative ? Tag::kLongNegative : Tag::kLongPositive, payload.view()}, out);
 }
 
-// Dragonbox branches on the number of digits, which in an embedding is as good as random. For sizes
-// from 10^-9 to 2^23, 64 bits can hold both candidates exactly, and that takes half the time.
+// Dragonbox branches on the number of digits, which in an embedding is as good as random. For
+// floats from 10^-9 to 2^23, 64 bits can hold both candidates exactly, and that takes half the
+// time.
 void WriteFloat(float value, ByteWriter& out) {
-  // Its size is (kLeadingBit + fraction) / 2^halvings.
-  constexpr uint32_t kLeadingBit = 1 << 23;
+  // Its magnitude is (kLeadingBit + fraction) / 2^halvings.
+  constexpr int kFractionBits = 23;
+  constexpr int kExponentBias = 127;
+  constexpr uint32_t kLeadingBit = 1 << kFractionBits;
   const auto bits = std::bit_cast<uint32_t>(value);
   const uint32_t fraction = bits % kLeadingBit;
-  const int halvings = 150 - static_cast<uint8_t>(bits / kLeadingBit);
-  // A power of two is not midway between its neighbours.
+  const int halvings = kExponentBias + kFractionBits - static_cast<uint8_t>(bits / kLeadingBit);
+  // The library takes the other floats, and powers of two, which lie nearer to one neighbour.
   if (fraction == 0 || halvings < 1 || halvings > 53) return WriteShortest(value, out);
 
   // Times 10^places, the numbers that read back as the float span more than 1 and less than 10.

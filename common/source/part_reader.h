@@ -32,7 +32,7 @@ struct TableSurvey {
   // Whether to start over in key ranges if the read takes too long. It is false if no index serves
   // them, or if the read holds no snapshot throughout anyway.
   bool can_resort_to_key_ranges = true;
-  // Nobody can commit while a part is being read, so no pause may fall within one.
+  // Reading a part may keep others from committing, so no pause may fall within one.
   bool reads_block_writers = false;
   // From before any row is read, if the engine has one.
   std::string position;

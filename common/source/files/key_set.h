@@ -14,7 +14,7 @@ namespace reckon::files {
 class KeySet {
  public:
   explicit KeySet(std::span<const std::string_view> keys)
-      // With room for all, since a table that runs out of memory as it grows is left broken.
+      // With room for all, since a hash table that runs out of memory as it grows is left broken.
       : keys_(keys.begin(), keys.end()), first_payloads_(keys_.capacity()) {
     for (const std::string_view key : keys) first_payloads_.insert(FirstValue(key).payload);
   }

@@ -116,7 +116,8 @@ std::vector<KeyCursor> EvenCuts(Storage storage) {
 
 // A sequential scan of more than a quarter of the shared buffers keeps to a small ring of them. A
 // range of `ctid` never does: it pushes other data out, and costs the server a quarter more time.
-// If both share two cores, no second connection could make up for that, however small the cache.
+// Spare cores make up for the time, so with them only the harm to the cache counts. If both share
+// two cores, the time counts, however small the cache.
 absl::StatusOr<bool> ArePiecesHardOnServer(Connection& connection, const Storage& storage) {
   ASSIGN_OR_RETURN(const std::optional<Result> cache, TryQuery(connection, kCacheQuery));
   if (!cache) return false;
@@ -189,7 +190,7 @@ absl::StatusOr<TableSurvey> SurveyTable(Connection& connection, const RowRequest
     survey.way = TableSurvey::Way::kPieces;
     survey.cuts = EvenCuts(storage);
     ASSIGN_OR_RETURN(const bool are_hard, ArePiecesHardOnServer(connection, storage));
-    if (are_hard) survey.time_of_gentler_read = absl::Seconds(storage.bytes / kBytesPerSecond);
+    if (are_hard) survey.time_of_gentler_read = absl::Seconds(storage.bytes) / kBytesPerSecond;
   } else if (storage.bytes > kMaxBytesOfOneRead && survey.can_resort_to_key_ranges) {
     survey.way = TableSurvey::Way::kKeyRanges;
   }
