@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.databases import Postgres, PostgresServer, Sqlite
-from harness.mysql import Mysql
+from harness.mysql import MARIADB, Mysql, MysqlServer
 
 POSTGRES_TABLE = """create table orders(id bigint, customer_id int, status text,
     amount numeric(12,2), created_at timestamptz, note text)"""
@@ -98,6 +98,19 @@ def fill_mariadb(database: Mysql, rows: int) -> None:
         numbers = f"select {first} + n as seq from digits where n <= {rows - first}"
         database.run(f"set sql_log_bin = 0; insert into orders {MARIADB_ROWS} from ({numbers}) s")
     database.run("set sql_log_bin = 0; drop table digits; analyze table orders")
+
+
+@contextmanager
+def mariadb_pair(rows: int, drift: Drift) -> Iterator[tuple[Mysql, Mysql]]:
+    def start() -> MysqlServer:
+        return MysqlServer("--innodb-buffer-pool-size=1G", program=MARIADB)
+
+    with start() as first, start() as second:
+        pair = first.create(), second.create()
+        for database, script in zip(pair, (drift.source_sql(), drift.target_sql())):
+            fill_mariadb(database, rows)
+            database.run(script)
+        yield pair
 
 
 def make_csv_pair(folder: Path, rows: int, drift: Drift) -> tuple[Path, Path]:

@@ -9,13 +9,11 @@ import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 from bench.measure import Scorecard, run
-from bench.orders import Drift, fill_mariadb, make_sqlite_pair, postgres_pair
+from bench.orders import Drift, make_sqlite_pair, mariadb_pair, postgres_pair
 from harness.databases import Postgres, PostgresServer
-from harness.mysql import MARIADB, MysqlServer
 from harness.programs import BIN, Report, wait_for
 
 DIFFERENCES = 1000
@@ -85,14 +83,10 @@ def shares(card: Scorecard, rows: int) -> None:
         note_shares(card, "SQLite", make_sqlite_pair(Path(folder), rows // 2, drift), drift, [])
 
     drift = Drift.plan(rows // 5, DIFFERENCES)
-    memory = "--innodb-buffer-pool-size=1G"
-    start = partial(MysqlServer, memory, program=MARIADB)
-    with start() as first, start() as second:
-        databases = first.create(), second.create()
-        for database, script in zip(databases, (drift.source_sql(), drift.target_sql())):
-            fill_mariadb(database, rows // 5)
-            database.run(script)
-        note_shares(card, "MariaDB", databases, drift, [first.process.pid, second.process.pid])
+    with mariadb_pair(rows // 5, drift) as databases:
+        note_shares(
+            card, "MariaDB", databases, drift, [each.server.process.pid for each in databases]
+        )
 
 
 def rows_read(database: Postgres) -> int:

@@ -2,15 +2,13 @@
 
 import tempfile
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from statistics import median
 
 from bench.measure import Run, Scorecard, run, run_together
-from bench.orders import Drift, fill_mariadb, make_csv_pair, make_sqlite_pair, postgres_pair
+from bench.orders import Drift, make_csv_pair, make_sqlite_pair, mariadb_pair, postgres_pair
 from harness.daemons import Fleet
 from harness.databases import Postgres, PostgresServer
-from harness.mysql import MARIADB, MysqlServer
 from harness.programs import BIN, ROOT, Line
 
 REPEATS = 5
@@ -83,13 +81,7 @@ def first_check(pair: tuple[Postgres, Postgres], drift: Drift) -> Line:
 def on_mariadb(card: Scorecard, rows: int) -> None:
     """At a fifth of the rows, since pt-table-sync is slow."""
     drift = Drift.plan(rows // 5, DIFFERENCES)
-    memory = "--innodb-buffer-pool-size=1G"
-    start = partial(MysqlServer, memory, program=MARIADB)
-    with start() as first, start() as second:
-        source, target = pair = first.create(), second.create()
-        for database, script in zip(pair, (drift.source_sql(), drift.target_sql())):
-            fill_mariadb(database, rows // 5)
-            database.run(script)
+    with mariadb_pair(rows // 5, drift) as pair:
         stream = [
             [*each.shell(), "--quick", "--raw", "-e", "select * from orders"] for each in pair
         ]
@@ -104,7 +96,7 @@ def on_mariadb(card: Scorecard, rows: int) -> None:
             "Streaming SELECT of both sides": (lambda: run_together(stream), 1.5),
             "pt-table-sync": (table_sync, 0.2),
         }
-        race(card, lambda: diff(source, target, drift), rivals)
+        race(card, lambda: diff(*pair, drift), rivals)
 
 
 def on_sqlite(card: Scorecard, rows: int) -> None:
