@@ -20,6 +20,14 @@ int ArenaLimit() {
   return std::max(2, static_cast<int>(std::thread::hardware_concurrency()) / 2);
 }
 
+// When a thread first has to wait, Abseil maps room for the records of many, and aborts if it
+// cannot. So the first wait is made while there is memory.
+void WaitOnce() {
+  absl::Mutex mutex;
+  const absl::MutexLock lock(&mutex);
+  absl::CondVar().WaitWithTimeout(&mutex, absl::ZeroDuration());
+}
+
 }  // namespace
 
 void TuneLibraries() {
@@ -28,6 +36,7 @@ void TuneLibraries() {
   // Debian's build has this check on, and it takes a global lock whenever any mutex is taken.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
 #endif
+  WaitOnce();
 }
 
 }  // namespace reckon
